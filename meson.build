@@ -1,0 +1,37 @@
+project(
+  'replayring',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+if host_machine.system() != 'linux'
+  error('replayring needs Linux: it uses futexes, O_TMPFILE and open-file-description locks')
+endif
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  # A vector kernel and its portable twin must round alike.
+  '-ffp-contract=off',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+  ),
+  language: 'c',
+)
+
+subdir('src')
+subdir('tools')
+if get_option('python')
+  subdir('src/python')
+endif
+if not get_option('tests').disabled()
+  subdir('tests')
+endif
