@@ -1,0 +1,6 @@
+fs = import('fs')
+criterion_dep = dependency('criterion', required: get_option('tests'))
+
+if fs.exists('model/meson.build')
+  subdir('model')
+endif
