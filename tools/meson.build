@@ -1,0 +1,2 @@
+subdir('command')
+subdir('examples')
