@@ -1,0 +1,111 @@
+#include "os/lock.h"
+
+#include "os/error.h"
+#include "os/shm.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+unsigned rri_generation = 1;
+
+/* Held across fork(), so that a child finds every open description in the list. */
+static pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct rri_lock list = {.previous = &list, .next = &list};
+
+static void lock_list(void)
+{
+    pthread_mutex_lock(&list_mutex);
+}
+
+static void unlock_list(void)
+{
+    pthread_mutex_unlock(&list_mutex);
+}
+
+static void forget_locks_in_child(void)
+{
+    for (struct rri_lock *lock = list.next; lock != &list; lock = lock->next)
+        close(lock->fd);
+    list.previous = list.next = &list;
+    rri_generation++;
+    unlock_list();
+}
+
+static pthread_once_t watch_once = PTHREAD_ONCE_INIT;
+static int watch_error;
+
+static void watch_forks(void)
+{
+    watch_error = pthread_atfork(lock_list, unlock_list, forget_locks_in_child);
+}
+
+int rri_lock_open(struct rri_lock *lock, int file)
+{
+    pthread_once(&watch_once, watch_forks);
+    if (watch_error)
+        return rri_fail_memory();
+    lock_list();
+    int status = rri_shm_reopen(file, &lock->fd);
+    if (status == RR_OK) {
+        lock->generation = rri_generation;
+        lock->previous = &list;
+        lock->next = list.next;
+        list.next->previous = lock;
+        list.next = lock;
+    }
+    unlock_list();
+    return status;
+}
+
+static int set_lock(int fd, short type, uint64_t start, off_t length)
+{
+    struct flock range = {
+        .l_type = type, .l_whence = SEEK_SET, .l_start = (off_t)start, .l_len = length};
+    return fcntl(fd, F_OFD_SETLK, &range);
+}
+
+void rri_lock_close(struct rri_lock *lock)
+{
+    if (!rri_lock_is_ours(lock))
+        return;
+    lock_list();
+    /* Closing alone is not enough: a child that has not run yet still has the description. */
+    (void)set_lock(lock->fd, F_UNLCK, 0, 0);
+    rri_shm_close(lock->fd);
+    lock->previous->next = lock->next;
+    lock->next->previous = lock->previous;
+    lock->generation = 0;
+    unlock_list();
+}
+
+static int try_lock(int fd, short type, uint64_t byte)
+{
+    if (set_lock(fd, type, byte, 1) == 0)
+        return 1;
+    if (errno == EAGAIN || errno == EACCES)
+        return 0;
+    return rri_fail_system("cannot take a liveness lock");
+}
+
+int rri_lock_try(int fd, uint64_t byte)
+{
+    return try_lock(fd, F_WRLCK, byte);
+}
+
+int rri_lock_try_shared(int fd, uint64_t byte)
+{
+    return try_lock(fd, F_RDLCK, byte);
+}
+
+void rri_lock_drop(int fd, uint64_t byte)
+{
+    (void)set_lock(fd, F_UNLCK, byte, 1);
+}
+
+bool rri_lock_is_held(int fd, uint64_t byte)
+{
+    struct flock range = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)byte, .l_len = 1};
+    return fcntl(fd, F_OFD_GETLK, &range) < 0 || range.l_type != F_UNLCK;
+}

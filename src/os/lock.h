@@ -1,0 +1,43 @@
+/* Liveness locks: an open-file-description lock on one byte of a table's file.
+ *
+ * The kernel drops such a lock when its holder dies and keeps it while the holder is stopped,
+ * whatever the pid namespace. Nobody ever waits on one.
+ *
+ * A lock lives as long as any descriptor or mapping of its description, also in a forked child.
+ * So each holder locks through a fresh description that is never mapped, and a child closes them
+ * all as it starts. */
+#ifndef RR_OS_LOCK_H
+#define RR_OS_LOCK_H
+
+#include "os/base.h"
+
+struct rri_lock {
+    int fd;
+    unsigned generation; /* of the process that opened it; 0 when it is not open */
+    struct rri_lock *previous, *next;
+};
+
+/* Grows by one in each forked child. */
+extern unsigned rri_generation;
+
+/* Whether this process opened the lock, rather than an ancestor. */
+RRI_INLINE bool rri_lock_is_ours(const struct rri_lock *lock)
+{
+    return lock->generation == rri_generation;
+}
+
+/* Opens a fresh description of `file`. The lock must not move until it is closed. */
+int rri_lock_open(struct rri_lock *lock, int file);
+
+/* Drops every byte that it holds. Does nothing to a lock that is zeroed or inherited. */
+void rri_lock_close(struct rri_lock *lock);
+
+/* 1 if the byte is now held through `fd`, 0 if another holds it, or an error. */
+int rri_lock_try(int fd, uint64_t byte);
+int rri_lock_try_shared(int fd, uint64_t byte);
+void rri_lock_drop(int fd, uint64_t byte);
+
+/* Whether a description other than `fd`'s holds the byte. In doubt, it does. */
+bool rri_lock_is_held(int fd, uint64_t byte);
+
+#endif

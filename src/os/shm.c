@@ -1,0 +1,225 @@
+#include "os/shm.h"
+
+#include "os/error.h"
+#include "os/text.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PREFIX "replayring."
+
+const char *rri_shm_directory(void)
+{
+    const char *chosen = secure_getenv("REPLAYRING_DIR");
+    return chosen && *chosen ? chosen : "/dev/shm";
+}
+
+int rri_shm_path(const char *name, char **path)
+{
+    const char *directory = rri_shm_directory();
+    size_t size = strlen(directory) + sizeof "/" PREFIX + strlen(name);
+    *path = malloc(size);
+    if (!*path)
+        return rri_fail_memory();
+    (void)snprintf(*path, size, "%s/" PREFIX "%s", directory, name);
+    return RR_OK;
+}
+
+int rri_shm_each(int (*visit)(void *context, const char *name), void *context)
+{
+    DIR *directory = opendir(rri_shm_directory());
+    if (!directory)
+        return rri_fail_system("cannot list %s", rri_shm_directory());
+    int status = RR_OK;
+    while (status == RR_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry) {
+            if (errno)
+                status = rri_fail_system("cannot list %s", rri_shm_directory());
+            break;
+        }
+        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) == 0)
+            status = visit(context, entry->d_name + strlen(PREFIX));
+    }
+    closedir(directory);
+    return status;
+}
+
+int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd)
+{
+    /* Past this limit ftruncate() does not just fail: it raises SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+        return rri_fail(RR_NO_SPACE, "the table needs %s, but `ulimit -f` limits a file to %s",
+                        rri_bytes(bytes).text, rri_bytes(limit.rlim_cur).text);
+    *fd = open(rri_shm_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (*fd < 0)
+        return rri_fail_system("cannot create a file in %s", rri_shm_directory());
+    if (ftruncate(*fd, (off_t)bytes) < 0)
+        return rri_fail_system("cannot size a file to %s", rri_bytes(bytes).text);
+    if (fchmod(*fd, mode) < 0)
+        return rri_fail_system("cannot give a file the mode %#o", mode);
+    return RR_OK;
+}
+
+int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes)
+{
+    /* A signal undoes the whole call, so a call must be short enough to fit between two. */
+    uint64_t piece = 4 * RRI_HUGE_PAGE;
+    for (uint64_t done = 0; done < bytes;) {
+        uint64_t length = rri_min(piece, bytes - done);
+        if (fallocate(fd, 0, (off_t)(offset + done), (off_t)length) == 0)
+            done += length;
+        else if (errno == EINTR)
+            piece = rri_max(piece / 2, rri_page_bytes());
+        else
+            return rri_fail_system("cannot reserve memory in %s", rri_shm_directory());
+    }
+    return RR_OK;
+}
+
+static struct rri_phrase proc_path(int fd)
+{
+    struct rri_phrase path = {""};
+    rri_append(path.text, sizeof path.text, "/proc/thread-self/fd/%d", fd);
+    return path;
+}
+
+int rri_shm_link(int fd, const char *path)
+{
+    if (linkat(AT_FDCWD, proc_path(fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return RR_OK;
+    return errno == EEXIST ? RR_EXISTS : rri_fail_system("cannot create %s through /proc", path);
+}
+
+int rri_shm_open(const char *path, bool writable, int *fd)
+{
+    /* Anyone may put things in /dev/shm: follow no link, and hang on no pipe. */
+    *fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (*fd >= 0)
+        return RR_OK;
+    if (errno == ELOOP || errno == EISDIR || errno == ENXIO)
+        return rri_fail(RR_CORRUPT, "%s is not a table: it is not a regular file", path);
+    return errno == ENOENT ? RR_NOT_FOUND : rri_fail_system("cannot open %s", path);
+}
+
+int rri_shm_unlink(const char *path)
+{
+    if (unlink(path) == 0)
+        return RR_OK;
+    return errno == ENOENT ? RR_NOT_FOUND : rri_fail_system("cannot remove %s", path);
+}
+
+int rri_shm_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0 ? RR_OK : rri_fail_system("cannot replace %s", to);
+}
+
+int rri_shm_reopen(int fd, int *fresh)
+{
+    *fresh = open(proc_path(fd).text, O_RDWR | O_CLOEXEC);
+    return *fresh >= 0 ? RR_OK : rri_fail_system("cannot reopen the table through /proc");
+}
+
+void rri_shm_close(int fd)
+{
+    int error = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = error;
+}
+
+int rri_shm_info(int fd, struct rri_file_info *info)
+{
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return rri_fail_system("cannot examine the table's file");
+    *info = (struct rri_file_info){
+        .bytes = (uint64_t)file.st_size,
+        .reserved_bytes = (uint64_t)file.st_blocks * 512,
+        .mode = file.st_mode & 0777,
+        .regular = S_ISREG(file.st_mode),
+        .linked = file.st_nlink > 0,
+    };
+    return RR_OK;
+}
+
+bool rri_shm_is_at(int fd, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+int rri_shm_read(int fd, void *data, size_t bytes, uint64_t offset)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t got = pread(fd, (char *)data + done, bytes - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0)
+            return rri_fail(RR_CORRUPT, "the file ends early");
+        else if (errno != EINTR)
+            return rri_fail_system("cannot read the table's file");
+    }
+    return RR_OK;
+}
+
+uint32_t rri_page_bytes(void)
+{
+    return (uint32_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Maps `bytes` inside a larger reservation, and gives back what is left on either side. */
+static int map_aligned(int fd, uint64_t offset, uint64_t bytes, int protection, int flags,
+                       struct rri_mapping *mapping)
+{
+    size_t length = rri_round_up(bytes, rri_page_bytes());
+    size_t room = length + RRI_HUGE_PAGE;
+    char *start = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED)
+        return rri_fail_system("cannot map %s", rri_bytes(bytes).text);
+    size_t lead = (offset - (uintptr_t)start) % RRI_HUGE_PAGE;
+    char *at = start + lead;
+    if (mmap(at, length, protection, flags | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED) {
+        int status = rri_fail_system("cannot map %s", rri_bytes(bytes).text);
+        munmap(start, room);
+        return status;
+    }
+    if (lead)
+        munmap(start, lead);
+    munmap(at + length, RRI_HUGE_PAGE - lead);
+    *mapping = (struct rri_mapping){at, length};
+    return RR_OK;
+}
+
+int rri_map(int fd, uint64_t offset, uint64_t bytes, bool writable, struct rri_mapping *mapping)
+{
+    return map_aligned(fd, offset, bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED,
+                       mapping);
+}
+
+int rri_map_private(uint64_t bytes, bool huge_pages, struct rri_mapping *mapping)
+{
+    RRI_TRY(map_aligned(-1, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                        mapping));
+    if (huge_pages)
+        (void)madvise(mapping->at, mapping->bytes, MADV_HUGEPAGE);
+    return RR_OK;
+}
+
+void rri_unmap(struct rri_mapping *mapping)
+{
+    if (mapping->at)
+        munmap(mapping->at, mapping->bytes);
+    *mapping = (struct rri_mapping){0};
+}

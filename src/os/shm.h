@@ -1,0 +1,68 @@
+/* Shared-memory objects: files in /dev/shm, and their mappings. */
+#ifndef RR_OS_SHM_H
+#define RR_OS_SHM_H
+
+#include "os/base.h"
+
+#define RRI_HUGE_PAGE (UINT64_C(2) << 20)
+
+/* Where tables live. */
+const char *rri_shm_directory(void);
+
+/* The path of the table with this name, which the caller frees. */
+int rri_shm_path(const char *name, char **path);
+
+/* Calls `visit` with the name of each table, until it fails. */
+int rri_shm_each(int (*visit)(void *context, const char *name), void *context);
+
+/* A file with no name yet: if its creator dies, nothing is left. */
+int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd);
+
+/* Gives a range its memory, so that touching it can never give SIGBUS. */
+int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes);
+
+/* These three leave no message for RR_EXISTS and RR_NOT_FOUND, which callers word. */
+int rri_shm_link(int fd, const char *path);
+int rri_shm_open(const char *path, bool writable, int *fd);
+int rri_shm_unlink(const char *path);
+
+int rri_shm_rename(const char *from, const char *to);
+
+/* Another open file description of the same file, which may have lost its name. */
+int rri_shm_reopen(int fd, int *fresh);
+
+/* Keeps errno. A negative descriptor is ignored. */
+void rri_shm_close(int fd);
+
+struct rri_file_info {
+    uint64_t bytes;
+    uint64_t reserved_bytes;
+    uint32_t mode;
+    bool regular;
+    bool linked;
+};
+int rri_shm_info(int fd, struct rri_file_info *info);
+
+/* Whether `path` names the file that `fd` has open. */
+bool rri_shm_is_at(int fd, const char *path);
+
+/* RR_CORRUPT if the file ends first. */
+int rri_shm_read(int fd, void *data, size_t bytes, uint64_t offset);
+
+struct rri_mapping {
+    char *at;
+    size_t bytes;
+};
+
+uint32_t rri_page_bytes(void);
+
+/* Maps a range so that addresses and offsets agree modulo a huge page. */
+int rri_map(int fd, uint64_t offset, uint64_t bytes, bool writable, struct rri_mapping *mapping);
+
+/* Zeroed private memory that costs nothing until it is touched. */
+int rri_map_private(uint64_t bytes, bool huge_pages, struct rri_mapping *mapping);
+
+/* Ignores a zeroed mapping. */
+void rri_unmap(struct rri_mapping *mapping);
+
+#endif

@@ -1,0 +1,27 @@
+/* Clocks, and sleeping on a word that other processes share. */
+#ifndef RR_OS_SLEEP_H
+#define RR_OS_SLEEP_H
+
+#include "os/base.h"
+
+#define RRI_MICROSECOND INT64_C(1000)
+#define RRI_MILLISECOND INT64_C(1000000)
+
+int64_t rri_now(void);      /* monotonic nanoseconds */
+int64_t rri_wall_now(void); /* nanoseconds since 1970 */
+
+/* Sleeps while `word` holds `value`, for at most `ns`. True if the whole time passed. */
+bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns);
+void rri_wake_all(_Atomic uint32_t *word);
+
+/* One turn of a spin loop. */
+RRI_INLINE void rri_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

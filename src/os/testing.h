@@ -1,0 +1,43 @@
+/* What test builds add. In other builds all of it compiles to nothing. */
+#ifndef RR_OS_TESTING_H
+#define RR_OS_TESTING_H
+
+#include <stdbool.h>
+
+#ifdef RR_TESTING
+
+/* Called at each crash point, where a test kills or stops the process. */
+extern void (*rri_crash_hook)(const char *point);
+
+/* The name of every crash point, ending in NULL. */
+extern const char *const rri_crash_points[];
+
+/* The one safeguard to leave out, to show that a test notices. */
+enum rri_safeguard {
+    RRI_NO_SAFEGUARD,
+    RRI_PIN_FENCE,
+    RRI_SCAN_FENCE,
+    RRI_REVOCATION_CHECK,
+    RRI_DIRECTORY_SIZE,
+    RRI_SCAN_ORDER,
+    RRI_RETIREMENT_STAMP,
+    RRI_TAKEOVER_RETIRES,
+};
+extern enum rri_safeguard rri_removed_safeguard;
+
+#define RRI_CRASH_POINT(name) (rri_crash_hook ? rri_crash_hook(name) : (void)0)
+#define RRI_REMOVED(safeguard) (rri_removed_safeguard == (safeguard))
+#define RRI_POISONS true
+
+#else
+
+#define RRI_CRASH_POINT(name) ((void)0)
+#define RRI_REMOVED(safeguard) false
+#define RRI_POISONS false
+
+#endif
+
+/* What a test build fills a chunk with when it is reused, so that a late read shows. */
+#define RRI_POISON 0xdb
+
+#endif

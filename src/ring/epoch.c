@@ -1,0 +1,61 @@
+#include "ring/epoch.h"
+
+#include "os/lock.h"
+
+uint64_t rri_stamp(struct rri_reclaimer *reclaimer)
+{
+    /* E3 release, pairs with the acquire in rri_pin(): a later epoch implies the eviction. */
+    uint64_t stamp =
+        atomic_fetch_add_explicit(&reclaimer->commons->control->epoch, 1, memory_order_acq_rel);
+    uint64_t cached = reclaimer->last_stamp;
+    reclaimer->last_stamp = stamp;
+    return RRI_REMOVED(RRI_RETIREMENT_STAMP) ? cached : stamp;
+}
+
+/* One attempt is enough. If it fails, the pin was cleared after the caller's fence, and whatever
+ * the reader pins next sees the eviction. */
+static void revoke_pin(struct rri_reclaimer *reclaimer, struct rri_slot *slot, uint64_t pin)
+{
+    RRI_CRASH_POINT("pin.revoking");
+    /* E6 acquire, also on failure, when the reader's own unpin got there first. */
+    if (atomic_compare_exchange_strong_explicit(&slot->pin, &pin, 0, memory_order_acq_rel,
+                                                memory_order_acquire))
+        rri_tally(reclaimer->revocations, 1);
+}
+
+bool rri_scan(struct rri_reclaimer *reclaimer, uint64_t stamp, bool revoke)
+{
+    if (stamp < reclaimer->safe)
+        return true;
+    /* E4, pairs with the fence in rri_pin(); E5, with the one in rri_unpin(). */
+    if (!RRI_REMOVED(RRI_SCAN_FENCE))
+        atomic_thread_fence(memory_order_seq_cst);
+    /* The fence covers every stamp taken so far, so one scan may clear many chunks. */
+    uint64_t safe = reclaimer->last_stamp + 1;
+    uint32_t used = rri_slots_used(reclaimer->commons);
+    for (uint32_t i = 0; i < used; i++) {
+        struct rri_slot *slot = &reclaimer->commons->slots[i];
+        /* E6 acquire, pairs with the releases in rri_pin() and rri_unpin(). */
+        uint64_t pin = atomic_load_explicit(&slot->pin, memory_order_acquire);
+        if (pin == 0 || pin >= safe)
+            continue;
+        if (pin <= stamp && revoke) {
+            revoke_pin(reclaimer, slot, pin);
+        } else {
+            safe = pin;
+            reclaimer->blocker = i;
+        }
+    }
+    reclaimer->safe = safe;
+    return revoke || stamp < safe;
+}
+
+bool rri_pass_dead_blocker(struct rri_reclaimer *reclaimer)
+{
+    struct rri_slot *slot = &reclaimer->commons->slots[reclaimer->blocker];
+    uint64_t pin = RRI_PEEK(&slot->pin);
+    if (pin == 0 || rri_lock_is_held(reclaimer->commons->fd, RRI_SLOT_BYTE(reclaimer->blocker)))
+        return false;
+    revoke_pin(reclaimer, slot, pin);
+    return true;
+}

@@ -1,0 +1,100 @@
+/* Reading a ring.
+ *
+ * Rows are numbered from 0 for ever. Row `seq` lies in logical chunk `seq >> chunk_shift`, and the
+ * directory says which physical chunk holds that. */
+#ifndef RR_RING_RING_H
+#define RR_RING_RING_H
+
+#include "ring/shared.h"
+
+/* One process's way to a ring. Its numbers come from the validated geometry, and bound every
+ * index that is read from shared memory. */
+struct rri_ring {
+    struct rri_head *shared;
+    _Atomic uint32_t *directory;
+    const char *rows;
+    uint64_t row_bytes;
+    uint64_t capacity;
+    uint64_t first_leaf; /* see table/priority.h */
+    uint32_t chunk_shift;
+    uint32_t directory_mask;
+    uint32_t chunks;
+    uint32_t index;
+};
+
+/* The live rows are [oldest, head). */
+struct rri_bounds {
+    uint64_t oldest;
+    uint64_t head;
+    uint64_t cut;
+};
+
+RRI_INLINE uint64_t rri_chunk_rows(const struct rri_ring *ring)
+{
+    return UINT64_C(1) << ring->chunk_shift;
+}
+
+/* The rows from `seq` to the end of its chunk. */
+RRI_INLINE uint64_t rri_rows_left_in_chunk(const struct rri_ring *ring, uint64_t seq)
+{
+    return rri_chunk_rows(ring) - (seq & (rri_chunk_rows(ring) - 1));
+}
+
+RRI_INLINE uint64_t rri_ring_head(const struct rri_ring *ring)
+{
+    /* E1 acquire, pairs with the release in rri_fill_publish(). */
+    return atomic_load_explicit(&ring->shared->head, memory_order_acquire);
+}
+
+RRI_INLINE struct rri_bounds rri_ring_bounds(const struct rri_ring *ring)
+{
+    struct rri_bounds bounds;
+    /* E2 acquire, pairs with the release in rri_fill_cut(): the head is at least the cut. */
+    bounds.cut = atomic_load_explicit(&ring->shared->cut, memory_order_acquire);
+    bounds.head = rri_ring_head(ring);
+    /* The store of the head both publishes and evicts, so no kill can come between the two. */
+    bounds.oldest = rri_max(rri_less(bounds.head, ring->capacity),
+                            rri_min(RRI_PEEK(&ring->shared->tail), bounds.head));
+    return bounds;
+}
+
+RRI_INLINE _Atomic uint32_t *rri_ring_entry(const struct rri_ring *ring, uint64_t seq)
+{
+    return &ring->directory[(seq >> ring->chunk_shift) & ring->directory_mask];
+}
+
+/* No race puts a bad number in the directory, so one is proof of damage. */
+RRI_INLINE uint32_t rri_ring_chunk(const struct rri_ring *ring, uint64_t seq, bool *damaged)
+{
+    uint32_t chunk = RRI_PEEK(rri_ring_entry(ring, seq));
+    if (RRI_UNLIKELY(chunk >= ring->chunks)) {
+        *damaged = true;
+        return 0;
+    }
+    return chunk;
+}
+
+RRI_INLINE uint64_t rri_row_offset(const struct rri_ring *ring, uint32_t chunk, uint64_t seq)
+{
+    uint64_t row = (uint64_t)chunk << ring->chunk_shift | (seq & (rri_chunk_rows(ring) - 1));
+    return row * ring->row_bytes;
+}
+
+/* Always inside the ring, whatever `seq` is. It is that row only if `seq` was within bounds that
+ * were read under the present pin, and the pin is not revoked. */
+RRI_INLINE const char *rri_ring_row(const struct rri_ring *ring, uint64_t seq, bool *damaged)
+{
+    return ring->rows + rri_row_offset(ring, rri_ring_chunk(ring, seq, damaged), seq);
+}
+
+/* For a reader with no pin: whether the rows within `before` were whole when it read them.
+ * A writer retires chunks only when it starts a new one. */
+RRI_INLINE bool rri_ring_kept(const struct rri_ring *ring, const struct rri_bounds *before)
+{
+    /* E5, as in rri_unpin(). */
+    atomic_thread_fence(memory_order_acquire);
+    return rri_ring_head(ring) >> ring->chunk_shift == before->head >> ring->chunk_shift &&
+           RRI_PEEK(&ring->shared->tail) <= before->oldest;
+}
+
+#endif

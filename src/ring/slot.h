@@ -1,0 +1,27 @@
+/* Claiming a reader slot. Holding its liveness lock is the claim, so a dead reader's slot is free
+ * without anybody's help, and whoever claims it next clears it. */
+#ifndef RR_RING_SLOT_H
+#define RR_RING_SLOT_H
+
+#include "os/lock.h"
+#include "ring/holder.h"
+
+/* For one thread at a time, and it must not move. */
+struct rri_claim {
+    struct rri_lock lock;
+    struct rri_slot *slot;
+    uint32_t index;
+};
+
+int rri_slot_claim(const struct rri_commons *commons, enum rri_slot_kind kind,
+                   struct rri_claim *claim);
+
+/* Does nothing to a claim that is zeroed or inherited. */
+void rri_slot_release(struct rri_claim *claim);
+
+/* Returns the leases of dead holders. 1 if there were any, else 0 or an error. */
+int rri_slot_recover_leases(const struct rri_commons *commons);
+
+struct rri_sighting rri_slot_sight(const struct rri_commons *commons, uint32_t index);
+
+#endif
