@@ -1,0 +1,55 @@
+/* Output buffers of exactly the right size, and checks on what lands in them. */
+#ifndef TESTS_BATCH_H
+#define TESTS_BATCH_H
+
+#include "handles.h"
+
+typedef struct batch {
+    const rr_field *outputs;
+    size_t output_count;
+    rr_buf *out;
+    size_t room;  /* views */
+    size_t count; /* of them, filled by the last call */
+    int64_t *ids;
+    double *probabilities;
+    float *weights;
+} batch;
+
+batch *new_batch(const rr_field *outputs, size_t output_count, size_t room);
+batch *sampler_batch(const rr_sampler *sampler, size_t room);
+batch *follower_batch(const rr_follower *follower, size_t room);
+batch *latest_batch(rr_table *table);
+
+int try_sample(rr_sampler *sampler, batch *into, int64_t timeout_ns);
+int try_sample_weighted(rr_sampler *sampler, batch *into, double beta, rr_normalize normalize);
+int try_get(rr_sampler *sampler, const int64_t *ids, batch *into);
+int try_read(rr_follower *follower, batch *into, int64_t timeout_ns);
+int try_latest(rr_table *table, batch *into, const rr_latest_opts *opts);
+
+/* These poll, and must succeed. */
+batch *sample(rr_sampler *sampler, size_t count);
+batch *get(rr_sampler *sampler, const int64_t *ids, size_t count);
+batch *read_rows(rr_follower *follower, size_t max_rows);
+uint64_t available(rr_sampler *sampler);
+
+/* Draws about 200 times per id, and checks that these come in proportion to `weights` (NULL:
+ * equally) and that no other does. With weights, so must the probabilities that it reports. */
+void check_draws(rr_sampler *sampler, const int64_t *ids, const double *weights, size_t count);
+
+/* Every view that a uniform sampler can draw, in the order of rr_ids(). Checks on the way that
+ * rr_get(), rr_available() and rr_sample() agree on which those are. */
+batch *every_view(rr_table *table, rr_sampler *sampler);
+
+void *column(const batch *from, const char *output);
+
+/* Element `index` of an output, counted across the whole batch. */
+double element(const batch *from, const char *output, size_t index);
+
+/* The output holds exactly these elements. */
+#define HOLDS(from, output, ...)                                                                   \
+    check_elements(__FILE__, __LINE__, from, output, (const double[]){__VA_ARGS__},                \
+                   COUNT(((const double[]){__VA_ARGS__})))
+void check_elements(const char *file, int line, const batch *from, const char *output,
+                    const double *want, size_t count);
+
+#endif
