@@ -4,10 +4,14 @@
 
 #include <string.h>
 
-static void push_retired(struct rri_fill *fill, struct rri_retired retired)
+static void push_retired(struct rri_fill *fill, uint64_t stamp, uint32_t chunk)
 {
     uint64_t at = (uint64_t)fill->retired_first + fill->retired_count++;
-    fill->retired[at < fill->ring->chunks ? at : at - fill->ring->chunks] = retired;
+    if (at >= fill->ring->chunks)
+        at -= fill->ring->chunks;
+    fill->retired[at].stamp = stamp;
+    fill->retired[at].chunk = chunk;
+    fill->retired[chunk].queued = true;
 }
 
 static struct rri_retired pop_retired(struct rri_fill *fill)
@@ -16,6 +20,7 @@ static struct rri_retired pop_retired(struct rri_fill *fill)
     if (++fill->retired_first == fill->ring->chunks)
         fill->retired_first = 0;
     fill->retired_count--;
+    fill->retired[oldest.chunk].queued = false;
     return oldest;
 }
 
@@ -49,7 +54,7 @@ bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, char *ro
     uint64_t stamp = RRI_REMOVED(RRI_TAKEOVER_RETIRES) ? 0 : rri_stamp(reclaimer);
     for (chunk = 0; chunk < ring->chunks; chunk++) {
         if (retired[chunk].stamp == 0)
-            push_retired(fill, (struct rri_retired){stamp, chunk});
+            push_retired(fill, stamp, chunk);
     }
     return true;
 }
@@ -65,9 +70,10 @@ static bool retire_evicted(struct rri_fill *fill, struct rri_reclaimer *reclaime
     for (; fill->first_live < first_live; fill->first_live++) {
         bool damaged = false;
         uint32_t chunk = rri_ring_chunk(ring, fill->first_live << ring->chunk_shift, &damaged);
-        if (damaged)
+        /* A queue that held a leased chunk many times over might hold no other. */
+        if (damaged || fill->retired[chunk].queued)
             return false;
-        push_retired(fill, (struct rri_retired){stamp, chunk});
+        push_retired(fill, stamp, chunk);
     }
     RRI_CRASH_POINT("chunk.retired");
     return true;
@@ -87,7 +93,8 @@ static bool find_unread(struct rri_fill *fill, struct rri_reclaimer *reclaimer, 
             leased = rri_is_leased(reclaimer->commons, fill->ring, oldest.chunk);
         if (!leased)
             return true;
-        push_retired(fill, pop_retired(fill));
+        pop_retired(fill);
+        push_retired(fill, oldest.stamp, oldest.chunk);
     }
 }
 

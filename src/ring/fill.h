@@ -16,6 +16,7 @@
 struct rri_retired {
     uint64_t stamp;
     uint32_t chunk;
+    bool queued; /* not of this entry: whether the chunk with this entry's index is in the queue */
 };
 
 struct rri_fill {

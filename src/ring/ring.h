@@ -88,13 +88,13 @@ RRI_INLINE const char *rri_ring_row(const struct rri_ring *ring, uint64_t seq, b
 }
 
 /* For a reader with no pin: whether the rows within `before` were whole when it read them.
- * A writer retires chunks only when it starts a new one. */
+ * They were if their oldest chunk is still live. That the head is in the same chunk would not do:
+ * the fence before a reuse is sure to follow the eviction, but not the latest store of the head. */
 RRI_INLINE bool rri_ring_kept(const struct rri_ring *ring, const struct rri_bounds *before)
 {
     /* E5, as in rri_unpin(). */
     atomic_thread_fence(memory_order_acquire);
-    return rri_ring_head(ring) >> ring->chunk_shift == before->head >> ring->chunk_shift &&
-           RRI_PEEK(&ring->shared->tail) <= before->oldest;
+    return rri_ring_bounds(ring).oldest >> ring->chunk_shift == before->oldest >> ring->chunk_shift;
 }
 
 #endif
