@@ -73,7 +73,7 @@ RR_API void rr_free(void *memory);
 #define RR_MAX_NAME 200        /* bytes in the name of a table or a consumer */
 #define RR_MAX_FIELD_NAME 1024 /* bytes in the name of a field, nesting included */
 #define RR_MAX_FIELDS 1024
-#define RR_MAX_DIMS 12 /* of an output; a field has two fewer, which leaves room for views */
+#define RR_MAX_DIMS 12     /* of an output; a field has two fewer, which leaves room for views */
 #define RR_MAX_RINGS 65536 /* writers times streams */
 #define RR_MAX_READERS 16384
 #define RR_MAX_CONSUMERS 256
@@ -166,8 +166,13 @@ typedef struct rr_create_opts {
 } rr_create_opts;
 
 #define RR_CREATE_OPTS_INIT                                                                        \
-    {sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0, NULL, \
-     0, 0, false, false, {0}}
+    {                                                                                              \
+        sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0,    \
+            NULL, 0, 0, false, false,                                                              \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
 /* Creates a table of `capacity` rows, split evenly over its rings and rounded up, and reserves
@@ -200,7 +205,13 @@ typedef struct rr_open_opts {
     uint8_t reserved[7]; /* zero */
 } rr_open_opts;
 
-#define RR_OPEN_OPTS_INIT {sizeof(rr_open_opts), 0, 0, false, {0}}
+#define RR_OPEN_OPTS_INIT                                                                          \
+    {                                                                                              \
+        sizeof(rr_open_opts), 0, 0, false,                                                         \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
 RR_API void rr_open_opts_init(rr_open_opts *opts, size_t size);
 
 /* RR_NOT_FOUND: no such table. RR_CORRUPT: the file is damaged, or is no table. */
@@ -280,7 +291,12 @@ typedef struct rr_writer_opts {
 } rr_writer_opts;
 
 #define RR_WRITER_OPTS_INIT                                                                        \
-    {sizeof(rr_writer_opts), 5 * RR_SECOND, RR_ANY_SEAT, RR_AUTORESET_UNSET, true, {0}}
+    {                                                                                              \
+        sizeof(rr_writer_opts), 5 * RR_SECOND, RR_ANY_SEAT, RR_AUTORESET_UNSET, true,              \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
 RR_API void rr_writer_opts_init(rr_writer_opts *opts, size_t size);
 
 /* Takes a seat. Its rows stay; episodes that its last holder left open are cut. */
@@ -302,7 +318,10 @@ typedef struct rr_write_opts {
     size_t *written; /* if not NULL, gets the rows that each stream took, also after an error */
 } rr_write_opts;
 
-#define RR_WRITE_OPTS_INIT {sizeof(rr_write_opts), RR_FOREVER, 0, 0, NULL, NULL, 0, NULL, NULL}
+#define RR_WRITE_OPTS_INIT                                                                         \
+    {                                                                                              \
+        sizeof(rr_write_opts), RR_FOREVER, 0, 0, NULL, NULL, 0, NULL, NULL                         \
+    }
 RR_API void rr_write_opts_init(rr_write_opts *opts, size_t size);
 
 /* Adds one row. Once this returns, the row outlives the process. */
@@ -400,8 +419,13 @@ typedef struct rr_sampler_opts {
 } rr_sampler_opts;
 
 #define RR_SAMPLER_OPTS_INIT                                                                       \
-    {sizeof(rr_sampler_opts), 0, NULL, 0, NULL, 0, NULL, 0, 0, RR_PAD_RESET, 1, 0, 1, RR_UNSET,    \
-     RR_UNSET, 1e-6, false, false, true, {0}}
+    {                                                                                              \
+        sizeof(rr_sampler_opts), 0, NULL, 0, NULL, 0, NULL, 0, 0, RR_PAD_RESET, 1, 0, 1, RR_UNSET, \
+            RR_UNSET, 1e-6, false, false, true,                                                    \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
 RR_API void rr_sampler_opts_init(rr_sampler_opts *opts, size_t size);
 
 /* RR_INVALID: among other things, a view that no ring could ever hold. RR_BUSY: no free slot. */
@@ -432,7 +456,9 @@ typedef struct rr_sample_opts {
 } rr_sample_opts;
 
 #define RR_SAMPLE_OPTS_INIT                                                                        \
-    {sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, 0}
+    {                                                                                              \
+        sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, 0           \
+    }
 RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
 
 /* Draws `count` views, with replacement. The same seed and the same rows give the same views.
@@ -482,7 +508,9 @@ typedef struct rr_follower_opts {
 } rr_follower_opts;
 
 #define RR_FOLLOWER_OPTS_INIT                                                                      \
-    {sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, 0}
+    {                                                                                              \
+        sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, 0            \
+    }
 RR_API void rr_follower_opts_init(rr_follower_opts *opts, size_t size);
 
 RR_API int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower **follower);
@@ -532,7 +560,10 @@ typedef struct rr_latest_opts {
     uint32_t stream;
 } rr_latest_opts;
 
-#define RR_LATEST_OPTS_INIT {sizeof(rr_latest_opts), 0, -1, 0, 0}
+#define RR_LATEST_OPTS_INIT                                                                        \
+    {                                                                                              \
+        sizeof(rr_latest_opts), 0, -1, 0, 0                                                        \
+    }
 RR_API void rr_latest_opts_init(rr_latest_opts *opts, size_t size);
 
 /* What rr_latest() returns: a row, or on a table of episodes, a transition. */

@@ -30,6 +30,17 @@ bool rri_is_control(const char *text)
     return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }
 
+void rri_make_printable(char *text)
+{
+    while (*text) {
+        size_t width = rri_utf8_width(text);
+        if (width == 0 || rri_is_control(text))
+            *text++ = '?';
+        else
+            text += width;
+    }
+}
+
 struct rri_phrase rri_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

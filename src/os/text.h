@@ -10,6 +10,9 @@ size_t rri_utf8_width(const char *text);
 /* Whether the valid character at `text` is a C0 or C1 control, which a terminal would obey. */
 bool rri_is_control(const char *text);
 
+/* Puts a question mark for each byte of a control character, or that is not UTF-8. */
+void rri_make_printable(char *text);
+
 /* Returned by value, so that `rri_bytes(n).text` can be an argument. */
 struct rri_phrase {
     char text[48];

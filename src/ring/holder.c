@@ -62,3 +62,36 @@ void rri_append_sighting(char *text, size_t size, const struct rri_sighting *sig
         rri_append(text, size, "pid %u (%s, %s)", sighting->pid, sighting->name,
                    rri_state_name(sighting->state));
 }
+
+bool rri_crowd_has_room(const struct rri_crowd *crowd)
+{
+    return crowd->seen < 64;
+}
+
+void rri_crowd_add(struct rri_crowd *crowd, struct rri_sighting sighting)
+{
+    if (sighting.state == RRI_FREE)
+        return;
+    crowd->counts[sighting.state]++;
+    crowd->seen++;
+    crowd->last = sighting;
+}
+
+void rri_append_crowd(char *text, size_t size, const struct rri_crowd *crowd, const char *noun)
+{
+    if (crowd->seen == 0) {
+        rri_append(text, size, "no %s is attached", noun);
+    } else if (crowd->seen == 1) {
+        rri_append(text, size, "the %s is ", noun);
+        rri_append_sighting(text, size, &crowd->last);
+    } else {
+        rri_append(text, size, "%s%ss", rri_crowd_has_room(crowd) ? "" : "the first ", noun);
+        const char *separator = ":";
+        for (enum rri_state state = RRI_ALIVE; state <= RRI_DEAD; state++) {
+            if (crowd->counts[state] == 0)
+                continue;
+            rri_append(text, size, "%s %u %s", separator, crowd->counts[state], rri_state_name(state));
+            separator = ",";
+        }
+    }
+}

@@ -32,4 +32,19 @@ const char *rri_state_name(enum rri_state state);
 /* Appends "pid 71 (python, stopped)". */
 void rri_append_sighting(char *text, size_t size, const struct rri_sighting *sighting);
 
+/* The holders that somebody waits for, summed up for a message. */
+struct rri_crowd {
+    uint32_t counts[RRI_DEAD + 1];
+    uint32_t seen;
+    struct rri_sighting last;
+};
+
+/* Each sighting costs system calls, so a crowd stops at a few dozen. */
+bool rri_crowd_has_room(const struct rri_crowd *crowd);
+void rri_crowd_add(struct rri_crowd *crowd, struct rri_sighting sighting);
+
+/* Appends "no writer is attached", "the writer is pid 71 (python, dead)" or
+ * "writers: 2 alive, 1 dead". */
+void rri_append_crowd(char *text, size_t size, const struct rri_crowd *crowd, const char *noun);
+
 #endif

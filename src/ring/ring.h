@@ -42,8 +42,9 @@ RRI_INLINE uint64_t rri_rows_left_in_chunk(const struct rri_ring *ring, uint64_t
 
 RRI_INLINE uint64_t rri_ring_head(const struct rri_ring *ring)
 {
-    /* E1 acquire, pairs with the release in rri_fill_publish(). */
-    return atomic_load_explicit(&ring->shared->head, memory_order_acquire);
+    /* E1 acquire, pairs with the release in rri_fill_publish(). The mask keeps sums with a damaged
+     * head from wrapping. */
+    return atomic_load_explicit(&ring->shared->head, memory_order_acquire) & INT64_MAX;
 }
 
 RRI_INLINE struct rri_bounds rri_ring_bounds(const struct rri_ring *ring)

@@ -103,6 +103,7 @@ struct rri_lease_word {
 /* Owned by whoever holds the consumer's name, as are its cursors. */
 struct rri_consumer {
     alignas(RRI_LINE) _Atomic uint32_t slot; /* its holder's, plus 1 */
+    _Atomic uint32_t pid;
     _Atomic uint32_t dropped;
 };
 

@@ -1,0 +1,57 @@
+/* Moving one field of many rows, by a loop chosen for the field's size. */
+#ifndef RR_COPY_COPY_H
+#define RR_COPY_COPY_H
+
+#include "os/process.h"
+
+#include <string.h>
+
+struct rri_copier {
+    /* Packs the `bytes` at `offset` in each of `rows`. */
+    void (*gather)(char *to, const char *const *rows, size_t offset, size_t bytes, size_t count);
+    /* Spreads packed values over rows that lie `stride` apart. */
+    void (*scatter)(char *to, size_t stride, const char *from, size_t bytes, size_t count);
+};
+
+struct rri_copier rri_copier_for(size_t bytes, enum rri_simd simd);
+
+struct rri_copier rri_copier_portable(size_t bytes);
+struct rri_copier rri_copier_avx2(size_t bytes);
+
+/* Copies between `width` and twice as many bytes, as two pieces that may overlap. */
+#define RRI_COPY_ENDS(to, from, bytes, width)                                                      \
+    (memcpy(to, from, width), memcpy((to) + (bytes) - (width), (from) + (bytes) - (width), width))
+
+/* memcpy() with no call for a small value. `bytes` is not 0. */
+RRI_INLINE void rri_copy(char *to, const char *from, size_t bytes)
+{
+    if (bytes <= 8) {
+        if (bytes >= 4)
+            RRI_COPY_ENDS(to, from, bytes, 4);
+        else if (bytes >= 2)
+            RRI_COPY_ENDS(to, from, bytes, 2);
+        else
+            *to = *from;
+    } else if (bytes <= 16) {
+        RRI_COPY_ENDS(to, from, bytes, 8);
+    } else if (bytes <= 32) {
+        RRI_COPY_ENDS(to, from, bytes, 16);
+    } else if (bytes <= 64) {
+        RRI_COPY_ENDS(to, from, bytes, 32);
+    } else if (bytes <= 128) {
+        RRI_COPY_ENDS(to, from, bytes, 64);
+    } else {
+        memcpy(to, from, bytes);
+    }
+}
+
+/* Asks for the cache lines of `bytes` bytes at `at + offset`, which need not be mapped. */
+RRI_INLINE void rri_prefetch(const char *at, ptrdiff_t offset, size_t bytes)
+{
+    const char *start = at + offset;
+    for (size_t done = 0; done < bytes - 1; done += RRI_LINE)
+        __builtin_prefetch(start + done);
+    __builtin_prefetch(start + bytes - 1);
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* The loops of copy.h. Each instruction set compiles this once, with its VECTOR_BYTES. */
+#ifndef RR_COPY_LOOPS_H
+#define RR_COPY_LOOPS_H
+
+#include "copy/copy.h"
+
+typedef char vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+
+RRI_INLINE void move(char *to, const char *from, size_t width)
+{
+    if (width < VECTOR_BYTES) {
+        memcpy(to, from, width);
+        return;
+    }
+    for (size_t done = 0; done < width; done += VECTOR_BYTES)
+        *(vector *)(to + done) = *(const vector *)(from + done);
+}
+
+/* `front` bytes from the start and `back` bytes up to the end cover a value between them. */
+RRI_INLINE void move_ends(char *to, const char *from, size_t bytes, size_t front, size_t back)
+{
+    move(to, from, front);
+    if (back)
+        move(to + bytes - back, from + bytes - back, back);
+}
+
+RRI_INLINE void move_vectors(char *to, const char *from, size_t bytes)
+{
+    for (size_t done = 0; done + 64 < bytes; done += 64)
+        move(to + done, from + done, 64);
+    move(to + bytes - 64, from + bytes - 64, 64);
+}
+
+#define LOOPS(name, statement)                                                                     \
+    static void gather_##name(char *to, const char *const *rows, size_t offset, size_t bytes,      \
+                              size_t count)                                                        \
+    {                                                                                              \
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++, to += bytes)                    \
+        {                                                                                          \
+            const char *from = rows[i] + offset;                                                   \
+            statement;                                                                             \
+        }                                                                                          \
+    }                                                                                              \
+    static void scatter_##name(char *to, size_t stride, const char *from, size_t bytes,            \
+                               size_t count)                                                       \
+    {                                                                                              \
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++, to += stride, from += bytes)    \
+        {                                                                                          \
+            statement;                                                                             \
+        }                                                                                          \
+    }
+
+/* Each size class: the two widths whose sum is its largest value. In rising order. */
+#define SIZE_CLASSES(X)                                                                            \
+    X(1, 0) X(2, 0) X(2, 1) X(4, 0) X(4, 2) X(4, 4) X(8, 4) X(8, 8) X(16, 8) X(16, 16) X(32, 16)   \
+    X(32, 32) X(64, 4) X(64, 16) X(64, 32) X(64, 64) X(128, 32) X(128, 64)
+
+#define CLASS_LOOPS(front, back) LOOPS(front##_##back, move_ends(to, from, bytes, front, back))
+SIZE_CLASSES(CLASS_LOOPS)
+LOOPS(vectors, move_vectors(to, from, bytes))
+LOOPS(large, memcpy(to, from, bytes))
+
+#define CLASS_ENTRY(front, back)                                                                   \
+    {(front) + (back), {gather_##front##_##back, scatter_##front##_##back}},
+
+static struct rri_copier choose_loops(size_t bytes)
+{
+    static const struct {
+        size_t most;
+        struct rri_copier loops;
+    } classes[] = {SIZE_CLASSES(CLASS_ENTRY){1024, {gather_vectors, scatter_vectors}},
+                   {SIZE_MAX, {gather_large, scatter_large}}};
+    size_t i = 0;
+    while (bytes > classes[i].most)
+        i++;
+    return classes[i].loops;
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* Creating a table in two steps, between which nobody else can see it. */
+#ifndef RR_TABLE_CREATE_H
+#define RR_TABLE_CREATE_H
+
+#include "table/table.h"
+
+/* Checks rr_create()'s arguments, and gives a handle that has no file yet. */
+int rri_table_design(const rr_field *fields, size_t field_count, uint64_t capacity,
+                     const rr_create_opts *opts, rr_table **table);
+
+/* Reserves and maps its file. RR_EXISTS, early, if the name is in use and not to be replaced. */
+int rri_table_build(rr_table *table, bool replace);
+
+/* Gives the file its name. */
+int rri_table_publish(rr_table *table, bool replace);
+
+#endif

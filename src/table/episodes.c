@@ -1,0 +1,320 @@
+/* Writing episodes.
+ *
+ * Each call is a tick of some streams, in three passes: decide and check each stream's move, wait
+ * for room, and write. So a call that fails has written nothing. */
+#include "os/text.h"
+#include "table/writer.h"
+
+/* In the order in which they are written. */
+enum move {
+    RESET_BEFORE = 1,
+    STEP = 2,
+    RESET_AFTER = 4,
+};
+
+/* A call's arguments, each with one entry per stream. */
+struct tick {
+    const rr_buf *start; /* what RESET_BEFORE starts from */
+    const rr_buf *values;
+    const rr_buf *final_obs; /* what a step that is followed by RESET_AFTER leads to */
+    const bool *terminated;
+    const bool *truncated;
+};
+
+static const char *value_at(const rr_writer *writer, const rr_buf *values, size_t field,
+                            size_t position)
+{
+    return (const char *)values[field].data + position * writer->schema->columns[field].bytes;
+}
+
+static uint32_t frames_of(const rr_writer *writer, size_t field)
+{
+    return (uint32_t)rri_max(writer->schema->fields[field].stacked, 1);
+}
+
+/* The buffers that a step's field comes from. */
+static const rr_buf *step_source(const rr_writer *writer, const struct tick *tick, unsigned move,
+                                 size_t field)
+{
+    return move & RESET_AFTER && field < writer->schema->obs_count ? tick->final_obs : tick->values;
+}
+
+/* Whether a stream's newest rows hold these frames of a field. */
+static bool ends_with(const rr_writer *writer, const struct rri_stream *stream, size_t field,
+                      const char *frames, uint32_t count)
+{
+    const struct rri_column *column = &writer->schema->columns[field];
+    const struct rri_fill *fill = &stream->fill;
+    bool differs = false;
+    for (uint32_t i = 0; i < count && !differs; i++) {
+        uint64_t seq = fill->head - count + i;
+        uint32_t chunk = rri_ring_chunk(fill->ring, seq, &differs);
+        const char *row = fill->rows + rri_row_offset(fill->ring, chunk, seq);
+        differs |= memcmp(row + column->offset, frames + i * column->stored, column->stored) != 0;
+    }
+    return !differs;
+}
+
+static bool stands_at(const rr_writer *writer, const struct rri_stream *stream, const rr_buf *obs,
+                      size_t position)
+{
+    bool same = stream->phase == RRI_IN_EPISODE;
+    for (size_t i = 0; same && i < writer->schema->obs_count; i++)
+        same = ends_with(writer, stream, i, value_at(writer, obs, i, position), frames_of(writer, i));
+    return same;
+}
+
+static int check_stacks(const rr_writer *writer, const struct rri_stream *stream,
+                        const struct tick *tick, size_t position)
+{
+    for (size_t i = 0; i < writer->schema->obs_count; i++) {
+        size_t frame = writer->schema->columns[i].stored;
+        uint32_t kept = frames_of(writer, i) - 1;
+        const char *next = value_at(writer, step_source(writer, tick, stream->move, i), i, position);
+        bool continues =
+            stream->move & RESET_BEFORE
+                ? memcmp(value_at(writer, tick->start, i, position) + frame, next, kept * frame) == 0
+                : ends_with(writer, stream, i, next, kept);
+        if (!continues)
+            return rri_fail(RR_INVALID,
+                            "field \"%s\" of stream %td: the stack does not continue the previous "
+                            "one; its first %u frames must be the last %u of that",
+                            writer->schema->fields[i].name, stream - writer->streams, kept, kept);
+    }
+    return RR_OK;
+}
+
+static int check_finite(const rr_writer *writer, unsigned move, const struct tick *tick,
+                        size_t position)
+{
+    for (size_t i = 0; i < writer->schema->count; i++) {
+        bool observed = i < writer->schema->obs_count;
+        const rr_buf *sources[] = {move & RESET_BEFORE && observed ? tick->start : NULL,
+                                   move & STEP ? step_source(writer, tick, move, i) : NULL,
+                                   move & RESET_AFTER && observed ? tick->values : NULL};
+        for (size_t j = 0; j < RRI_COUNT_OF(sources); j++) {
+            if (sources[j])
+                RRI_TRY(rri_check_finite(&writer->schema->fields[i],
+                                         value_at(writer, sources[j], i, position), 1));
+        }
+    }
+    return RR_OK;
+}
+
+static int check_move(const rr_writer *writer, struct rri_stream *stream, const struct tick *tick,
+                      size_t position)
+{
+    unsigned move = stream->move;
+    ptrdiff_t index = stream - writer->streams;
+    if ((move & (STEP | RESET_BEFORE)) == STEP) {
+        if (stream->phase != RRI_IN_EPISODE)
+            return rri_fail(RR_INVALID, "stream %td: a step %s; call reset first", index,
+                            stream->phase == RRI_NO_EPISODE ? "before any reset"
+                                                            : "after the episode's end");
+        if (stream->step == UINT32_MAX)
+            return rri_fail(RR_INVALID, "stream %td: an episode has at most %s steps; call reset",
+                            index, rri_number(UINT32_MAX).text);
+    }
+    if (move & RESET_AFTER && !tick->final_obs)
+        return rri_fail(RR_INVALID,
+                        "stream %td: the episode ended in same_step mode, so `final_obs` is needed",
+                        index);
+    if (move & STEP && writer->schema->history)
+        RRI_TRY(check_stacks(writer, stream, tick, position));
+    if (writer->schema->any_finite)
+        RRI_TRY(check_finite(writer, move, tick, position));
+    stream->rows_needed = (move & STEP ? 1 : 0) +
+                          (move & (RESET_BEFORE | RESET_AFTER) ? 1 + writer->schema->history : 0);
+    return RR_OK;
+}
+
+static void publish(const rr_writer *writer, struct rri_stream *stream, unsigned flags,
+                    uint32_t priority)
+{
+    struct rri_fill *fill = &stream->fill;
+    struct rri_row_header header = {
+        .flags = (uint8_t)flags, .step = stream->step, .steps = (uint32_t)stream->steps};
+    memcpy(fill->next, &header, sizeof header);
+    if (writer->prioritized)
+        rri_set_priority(writer, fill->ring, fill->head, priority);
+    rri_fill_publish(fill, 1);
+    RRI_POKE(&fill->ring->shared->steps, stream->steps);
+}
+
+/* One row for each frame of the deepest stack. Whatever a row has no value for is zero. */
+static int write_reset(struct rri_write *write, struct rri_stream *stream, const rr_buf *obs,
+                       size_t position)
+{
+    const rr_writer *writer = write->writer;
+    const struct rri_schema *schema = writer->schema;
+    stream->phase = RRI_NO_EPISODE;
+    stream->step = 0;
+    for (uint32_t age = schema->history + 1; age-- > 0;) {
+        if (stream->fill.room == 0)
+            RRI_TRY(rri_write_continue(write, stream));
+        for (size_t i = 0; i < schema->count; i++) {
+            const struct rri_column *column = &schema->columns[i];
+            char *to = stream->fill.next + column->offset;
+            if (i < schema->obs_count && age < frames_of(writer, i))
+                rri_copy(to, value_at(writer, obs, i, position + 1) - (age + 1) * column->stored,
+                         column->stored);
+            else
+                memset(to, 0, column->stored);
+        }
+        publish(writer, stream, RRI_FIRST, RRI_NO_PRIORITY);
+    }
+    stream->phase = RRI_IN_EPISODE;
+    return RR_OK;
+}
+
+static int write_step(struct rri_write *write, struct rri_stream *stream, const struct tick *tick,
+                      size_t position)
+{
+    const rr_writer *writer = write->writer;
+    if (stream->fill.room == 0)
+        RRI_TRY(rri_write_continue(write, stream));
+    for (size_t i = 0; i < writer->schema->count; i++) {
+        const struct rri_column *column = &writer->schema->columns[i];
+        const rr_buf *source = step_source(writer, tick, stream->move, i);
+        /* The value's last frame. */
+        rri_copy(stream->fill.next + column->offset,
+                 value_at(writer, source, i, position + 1) - column->stored, column->stored);
+    }
+    unsigned flags = tick->terminated[position]  ? RRI_TERMINATED
+                     : tick->truncated[position] ? RRI_TRUNCATED
+                                                 : 0;
+    stream->phase = flags ? RRI_EPISODE_ENDED : RRI_IN_EPISODE;
+    stream->step++;
+    stream->steps++;
+    if (write->opts->ids)
+        write->opts->ids[position] = rri_id(writer->table, stream->fill.ring->index, stream->fill.head);
+    publish(writer, stream, flags, writer->prioritized ? rri_priority_at(write, position) : 0);
+    return RR_OK;
+}
+
+/* Each stream's `move` is set. */
+static int make_moves(struct rri_write *write, const struct tick *tick)
+{
+    unsigned all_moves = 0;
+    RRI_TRY(rri_write_check_priorities(write, write->stream_count));
+    for (size_t i = 0; i < write->stream_count; i++) {
+        RRI_TRY(check_move(write->writer, rri_stream_at(write, i), tick, i));
+        all_moves |= rri_stream_at(write, i)->move;
+    }
+    RRI_TRY(rri_write_admit(write, all_moves & STEP, NULL));
+    for (size_t i = 0; i < write->stream_count; i++) {
+        struct rri_stream *stream = rri_stream_at(write, i);
+        if (write->opts->ids)
+            write->opts->ids[i] = -1;
+        if (stream->move & RESET_BEFORE)
+            RRI_TRY(write_reset(write, stream, tick->start, i));
+        if (stream->move & STEP)
+            RRI_TRY(write_step(write, stream, tick, i));
+        if (stream->move & RESET_AFTER)
+            RRI_TRY(write_reset(write, stream, tick->values, i));
+    }
+    rri_announce_rows(write->writer);
+    if (write->opts->written)
+        *write->opts->written = all_moves != 0;
+    return RR_OK;
+}
+
+static int check_obs(const struct rri_write *write, const rr_buf *obs, size_t obs_count)
+{
+    const struct rri_schema *schema = write->writer->schema;
+    return rri_check_values(schema, schema->obs_count, obs, obs_count, write->stream_count);
+}
+
+static int check_step(const struct rri_write *write, const struct tick *tick, size_t field_count)
+{
+    const struct rri_schema *schema = write->writer->schema;
+    if (!tick->terminated || !tick->truncated)
+        return rri_fail_null(tick->terminated ? "truncated" : "terminated");
+    return rri_check_values(schema, schema->count, tick->values, field_count, write->stream_count);
+}
+
+static int reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const bool *mask,
+                 const rr_write_opts *opts, bool vector)
+{
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, vector));
+    RRI_TRY(check_obs(&write, obs, obs_count));
+    for (size_t i = 0; i < write.stream_count; i++)
+        rri_stream_at(&write, i)->move = !mask || mask[i] ? RESET_BEFORE : 0;
+    return make_moves(&write, &(struct tick){.start = obs});
+}
+
+int rr_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const rr_write_opts *opts)
+{
+    return reset(writer, obs, obs_count, NULL, opts, false);
+}
+
+int rr_vector_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const bool *mask,
+                    const rr_write_opts *opts)
+{
+    return reset(writer, obs, obs_count, mask, opts, true);
+}
+
+int rr_step(rr_writer *writer, const rr_buf *values, size_t field_count, bool terminated,
+            bool truncated, const rr_write_opts *opts)
+{
+    struct tick tick = {.values = values, .terminated = &terminated, .truncated = &truncated};
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, false));
+    RRI_TRY(check_step(&write, &tick, field_count));
+    rri_stream_at(&write, 0)->move = STEP;
+    return make_moves(&write, &tick);
+}
+
+int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_count,
+                   const bool *terminated, const bool *truncated, const rr_buf *final_obs,
+                   size_t obs_count, const rr_write_opts *opts)
+{
+    struct tick tick = {values, values, final_obs, terminated, truncated};
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, true));
+    if (writer->autoreset == RR_AUTORESET_UNSET)
+        return rri_fail(RR_INVALID, "a vector step needs the environment's `autoreset` mode, given "
+                                    "when the writer opens: next_step, same_step or disabled");
+    RRI_TRY(check_step(&write, &tick, field_count));
+    if (final_obs)
+        RRI_TRY(check_obs(&write, final_obs, obs_count));
+    for (size_t i = 0; i < write.stream_count; i++) {
+        struct rri_stream *stream = rri_stream_at(&write, i);
+        stream->move = STEP;
+        if (writer->autoreset == RR_AUTORESET_NEXT_STEP && stream->phase == RRI_EPISODE_ENDED)
+            stream->move = RESET_BEFORE;
+        if (writer->autoreset == RR_AUTORESET_SAME_STEP && (terminated[i] || truncated[i]))
+            stream->move = STEP | RESET_AFTER;
+    }
+    return make_moves(&write, &tick);
+}
+
+static int transition(rr_writer *writer, const struct tick *tick, size_t obs_count,
+                      size_t field_count, const rr_write_opts *opts, bool vector)
+{
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, vector));
+    RRI_TRY(check_obs(&write, tick->start, obs_count));
+    RRI_TRY(check_step(&write, tick, field_count));
+    for (size_t i = 0; i < write.stream_count; i++) {
+        struct rri_stream *stream = rri_stream_at(&write, i);
+        stream->move = stands_at(writer, stream, tick->start, i) ? STEP : RESET_BEFORE | STEP;
+    }
+    return make_moves(&write, tick);
+}
+
+int rr_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count, const rr_buf *values,
+                  size_t field_count, bool terminated, bool truncated, const rr_write_opts *opts)
+{
+    struct tick tick = {obs, values, NULL, &terminated, &truncated};
+    return transition(writer, &tick, obs_count, field_count, opts, false);
+}
+
+int rr_vector_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
+                         const rr_buf *values, size_t field_count, const bool *terminated,
+                         const bool *truncated, const rr_write_opts *opts)
+{
+    struct tick tick = {obs, values, NULL, terminated, truncated};
+    return transition(writer, &tick, obs_count, field_count, opts, true);
+}

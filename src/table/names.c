@@ -1,0 +1,158 @@
+#include "table/names.h"
+
+#include "os/error.h"
+#include "os/lock.h"
+#include "os/shm.h"
+#include "ring/shared.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define UNNAMED "unnamed-"
+
+int rri_check_name(const char *what, const char *name)
+{
+    if (!name || !*name)
+        return rri_fail(RR_INVALID, "a %s's name cannot be %s", what, name ? "empty" : "NULL");
+    if (strlen(name) > RR_MAX_NAME)
+        return rri_fail(RR_INVALID, "%s \"%.60s...\": a name has at most %d bytes", what, name,
+                        RR_MAX_NAME);
+    for (const char *at = name; *at; at += rri_utf8_width(at)) {
+        if (rri_utf8_width(at) == 0)
+            return rri_fail(RR_INVALID, "%s \"%s\": the name is not UTF-8", what, name);
+        if (*at == '/' || rri_is_control(at))
+            return rri_fail(RR_INVALID, "%s \"%s\": a name cannot hold a %s", what, name,
+                            *at == '/' ? "slash" : "control character");
+    }
+    return RR_OK;
+}
+
+bool rri_is_unnamed(const char *name)
+{
+    return strncmp(name, UNNAMED, strlen(UNNAMED)) == 0;
+}
+
+int rri_check_new_name(const char *name)
+{
+    RRI_TRY(rri_check_name("table", name));
+    if (rri_is_unnamed(name))
+        return rri_fail(RR_INVALID, "table \"%s\": names that start with \"" UNNAMED "\" are reserved", name);
+    return RR_OK;
+}
+
+struct rri_phrase rri_made_up_name(uint64_t table_id)
+{
+    struct rri_phrase name = {""};
+    rri_append(name.text, sizeof name.text, UNNAMED "%016" PRIx64, table_id);
+    return name;
+}
+
+int rri_fail_no_table(const char *name)
+{
+    return rri_fail(RR_NOT_FOUND, "there is no table \"%s\" in %s on this host", name,
+                    rri_shm_directory());
+}
+
+int rri_become_user(int fd)
+{
+    int locked = rri_lock_try_shared(fd, RRI_USER_BYTE);
+    if (locked == 0)
+        return RR_NOT_FOUND;
+    return locked < 0 ? locked : RR_OK;
+}
+
+bool rri_remove_if_unused(const char *path)
+{
+    int fd;
+    if (rri_shm_open(path, true, &fd) < 0)
+        return false;
+    bool removed = rri_lock_try(fd, RRI_USER_BYTE) > 0 && rri_shm_is_at(fd, path) &&
+                   rri_shm_unlink(path) == RR_OK;
+    rri_lock_drop(fd, RRI_USER_BYTE);
+    rri_shm_close(fd);
+    return removed;
+}
+
+static int sweep(void *removed, const char *name)
+{
+    if (!rri_is_unnamed(name))
+        return RR_OK;
+    char *path;
+    RRI_TRY(rri_shm_path(name, &path));
+    *(size_t *)removed += rri_remove_if_unused(path);
+    free(path);
+    return RR_OK;
+}
+
+int rr_gc(size_t *removed)
+{
+    size_t count = 0;
+    int status = rri_shm_each(sweep, &count);
+    if (removed)
+        *removed = count;
+    return status;
+}
+
+int rr_remove(const char *name)
+{
+    char *path;
+    RRI_TRY(rri_check_name("table", name));
+    RRI_TRY(rri_shm_path(name, &path));
+    int status = rri_shm_unlink(path);
+    free(path);
+    return status == RR_NOT_FOUND ? rri_fail_no_table(name) : status;
+}
+
+/* Names one after another, each with its NUL. */
+struct listing {
+    char *text;
+    size_t bytes;
+    size_t count;
+};
+
+static int add_name(void *context, const char *name)
+{
+    struct listing *listing = context;
+    if (rri_check_name("table", name) < 0)
+        return RR_OK;
+    size_t bytes = strlen(name) + 1;
+    char *text = realloc(listing->text, listing->bytes + bytes);
+    if (!text)
+        return rri_fail_memory();
+    memcpy(text + listing->bytes, name, bytes);
+    *listing = (struct listing){text, listing->bytes + bytes, listing->count + 1};
+    return RR_OK;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int sort_names(const struct listing *listing, char ***names)
+{
+    char **array = calloc(1, (listing->count + 1) * sizeof *array + listing->bytes);
+    if (!array)
+        return rri_fail_memory();
+    char *text = (char *)(array + listing->count + 1);
+    if (listing->count)
+        memcpy(text, listing->text, listing->bytes);
+    for (size_t i = 0; i < listing->count; i++, text += strlen(text) + 1)
+        array[i] = text;
+    qsort(array, listing->count, sizeof *array, compare_names);
+    *names = array;
+    return RR_OK;
+}
+
+int rr_list(char ***names)
+{
+    RRI_REQUIRE(names);
+    *names = NULL;
+    struct listing listing = {0};
+    int status = rri_shm_each(add_name, &listing);
+    if (status == RR_OK)
+        status = sort_names(&listing, names);
+    free(listing.text);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Tables' names, and the life of a table that has none.
+ *
+ * An unnamed table is linked under a made-up name, so that other processes can open it. Each user
+ * of a table holds a shared lock on one byte of its file; whoever can lock that byte alone knows
+ * that nobody is left. */
+#ifndef RR_TABLE_NAMES_H
+#define RR_TABLE_NAMES_H
+
+#include "os/text.h"
+
+/* `what` is "table" or "consumer". */
+int rri_check_name(const char *what, const char *name);
+
+/* For a table about to be created, which may not look like an unnamed one. */
+int rri_check_new_name(const char *name);
+
+bool rri_is_unnamed(const char *name);
+struct rri_phrase rri_made_up_name(uint64_t table_id);
+
+/* Counts `fd` as a user until it, its copies and its mappings are gone.
+ * RR_NOT_FOUND, with no message: the table is being swept away. */
+int rri_become_user(int fd);
+
+/* Whether it removed the table, which it does if nobody uses it. */
+bool rri_remove_if_unused(const char *path);
+
+RRI_COLD int rri_fail_no_table(const char *name);
+
+#endif

@@ -1,0 +1,75 @@
+#include "table/names.h"
+#include "table/options.h"
+#include "table/table.h"
+#include "table/wait.h"
+
+#include <inttypes.h>
+
+static int attach(rr_table *table, const char *name, uint64_t wanted_id)
+{
+    RRI_TRY(rri_table_set_name(table, name));
+    RRI_TRY(rri_shm_path(name, &table->path));
+    int *fd = &table->commons.fd;
+    int status = rri_shm_open(table->path, !table->monitor, fd);
+    if (status == RR_OK && !table->monitor)
+        status = rri_become_user(*fd);
+    struct rri_file_info file = {0};
+    if (status == RR_OK)
+        status = rri_shm_info(*fd, &file);
+    if (status == RR_NOT_FOUND || (status == RR_OK && !file.linked && rri_is_unnamed(name)))
+        return rri_fail_no_table(name);
+    RRI_TRY(status);
+
+    status = file.regular ? rri_description_read(&table->description, *fd, file.bytes)
+                          : rri_fail(RR_CORRUPT, "it is not a table, nor even a regular file");
+    if (status < 0)
+        return rri_fail(status, "cannot open %s: %s", table->path, rr_last_error());
+    if (wanted_id && wanted_id != table->description.id)
+        return rri_fail(RR_NOT_FOUND, "table \"%s\" was replaced: its id is %016" PRIx64 ", not %016" PRIx64,
+                        name, table->description.id, wanted_id);
+    table->description.blueprint.opts.name = rri_is_unnamed(name) ? NULL : table->name;
+    table->description.blueprint.opts.mode = file.mode;
+    /* A copy of a table may have holes, which a full filesystem would turn into SIGBUS. */
+    if (!table->monitor && file.reserved_bytes < file.bytes)
+        RRI_TRY(rri_shm_reserve(*fd, 0, file.bytes));
+    return rri_table_map(table);
+}
+
+static int open_now(const char *name, const rr_open_opts *opts, rr_table **table)
+{
+    RRI_TRY(rri_table_new(table));
+    (*table)->monitor = opts->monitor;
+    int status = attach(*table, name, opts->table_id);
+    if (status < 0) {
+        /* It never was a user, so it must not sweep the table away. */
+        (*table)->monitor = true;
+        rr_close(*table);
+        *table = NULL;
+    }
+    return status;
+}
+
+static void explain(const struct rri_wait *wait, char *text, size_t size)
+{
+    rri_append(text, size, "table \"%s\" to appear", (const char *)wait->context);
+}
+
+int rr_open(const char *name, const rr_open_opts *opts, rr_table **table)
+{
+    RRI_REQUIRE(table);
+    *table = NULL;
+    RRI_TAKE_OPTS(opts, rr_open_opts, RR_OPEN_OPTS_INIT);
+    RRI_CHECK_RESERVED(opts);
+    RRI_TRY(rri_check_timeout(opts->timeout_ns));
+    RRI_TRY(rri_check_name("table", name));
+    struct rri_wait wait = {
+        .timeout_ns = opts->timeout_ns, .explain = explain, .context = name, .quiet = true};
+    for (;;) {
+        int status = open_now(name, opts, table);
+        if (status != RR_NOT_FOUND)
+            return status;
+        status = rri_nap(&wait, RRI_NOT_WAITING);
+        if (status < 0)
+            return status == RR_TIMEOUT ? RR_NOT_FOUND : status;
+    }
+}

@@ -1,0 +1,18 @@
+/* Whether a table fits, and what would. */
+#ifndef RR_TABLE_PLAN_H
+#define RR_TABLE_PLAN_H
+
+#include "os/room.h"
+#include "table/table.h"
+
+/* RR_NO_SPACE, with the numbers. It spoils the table's blueprint in finding what would fit. */
+RRI_COLD int rri_fail_no_room(rr_table *table, const struct rri_room *room);
+
+/* The private memory of a sampler's sum tree: a double per leaf, and a seventh more for the sums
+ * above them, and again for the minima. */
+RRI_INLINE uint64_t rri_tree_bytes(uint64_t leaves)
+{
+    return (leaves + 2 * (leaves / 7) + 1024) * sizeof(double);
+}
+
+#endif

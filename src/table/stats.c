@@ -1,0 +1,249 @@
+/* rr_stats(). The manual's page on monitoring says what each member means. */
+#include "os/sleep.h"
+#include "ring/lease.h"
+#include "table/census.h"
+#include "table/consumer.h"
+#include "table/json.h"
+#include "table/names.h"
+#include "table/pace.h"
+#include "table/priority.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void put_holder(struct rri_json *json, struct rri_sighting sighting)
+{
+    static const char *const reasons[RRI_REASONS] = {NULL, "rows", "min_size", "pacing", "consumer", "reader"};
+    bool held = sighting.state != RRI_FREE;
+    rri_json_text(json, "state", rri_state_name(sighting.state));
+    if (held)
+        rri_json_count(json, "pid", sighting.pid);
+    else
+        rri_json_null(json, "pid");
+    rri_json_text(json, "process", held ? sighting.name : NULL);
+    rri_json_text(json, "waiting_for", reasons[sighting.reason]);
+    uint64_t waited = rri_less((uint64_t)rri_wall_now(), (uint64_t)sighting.waiting_since);
+    rri_json_real(json, "waiting_seconds", sighting.state == RRI_WAITING ? (double)waited / 1e9 : 0);
+}
+
+static void put_identity(struct rri_json *json, const rr_table *table)
+{
+    char text[24];
+    rri_json_text(json, "name", table->name);
+    (void)snprintf(text, sizeof text, "%016" PRIx64, table->description.id);
+    rri_json_text(json, "id", text);
+    rri_json_bool(json, "named", !rri_is_unnamed(table->name));
+    rri_json_bool(json, "removed", !rri_shm_is_at(table->commons.fd, table->path));
+    rri_json_text(json, "version", RR_VERSION);
+    rri_json_count(json, "layout", RRI_LAYOUT_VERSION);
+    rri_json_real(json, "created", (double)table->description.created / 1e9);
+    (void)snprintf(text, sizeof text, "%04o", rri_opts_of(table)->mode);
+    rri_json_text(json, "mode", text);
+}
+
+static void put_options(struct rri_json *json, const rr_table *table)
+{
+    const rr_create_opts *opts = rri_opts_of(table);
+    rri_json_bool(json, "episodes", opts->episodes);
+    rri_json_bool(json, "prioritized", opts->prioritized);
+    rri_json_count(json, "min_size", opts->min_size);
+    rri_json_count(json, "streams", opts->streams);
+    rri_json_count(json, "rings", rri_ring_count(table));
+    rri_json_count(json, "reader_slots", opts->readers);
+    if (opts->stall_timeout_ns == RR_FOREVER)
+        rri_json_null(json, "stall_timeout");
+    else
+        rri_json_real(json, "stall_timeout", (double)opts->stall_timeout_ns / 1e9);
+}
+
+/* Over every slot that was ever used, of the counter at this offset. */
+static uint64_t sum_slots(const rr_table *table, size_t offset)
+{
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < rri_slots_used(&table->commons); i++)
+        sum += RRI_PEEK((_Atomic uint64_t *)((char *)&table->commons.slots[i] + offset));
+    return sum;
+}
+
+static void put_totals(struct rri_json *json, const rr_table *table)
+{
+    rr_counters counters = {.size = sizeof counters};
+    (void)rr_count(table, &counters);
+    uint64_t takeovers = 0;
+    for (uint32_t i = 0; i < rri_opts_of(table)->writers; i++)
+        takeovers += RRI_PEEK(&table->seats[i].takeovers);
+    const struct {
+        const char *key;
+        uint64_t value;
+    } totals[] = {
+        {"size", counters.held},
+        {"capacity", rr_table_capacity(table)},
+        {"bytes", counters.bytes},
+        {"row_bytes", rri_schema_of(table)->row_bytes},
+        {"inserted", counters.inserted},
+        {"sampled", counters.sampled},
+        {"evicted", counters.evicted},
+        {"epoch", RRI_PEEK(&table->commons.control->epoch)},
+        {"revocations", counters.revocations},
+        {"redrawn", sum_slots(table, offsetof(struct rri_slot, redrawn))},
+        {"takeovers", takeovers},
+    };
+    for (size_t i = 0; i < RRI_COUNT_OF(totals); i++)
+        rri_json_count(json, totals[i].key, totals[i].value);
+    rri_json_bool(json, "shutdown", RRI_PEEK(&table->commons.control->shutdown));
+}
+
+static void put_field(struct rri_json *json, const rr_table *table, uint32_t index)
+{
+    const rr_field *field = &rri_schema_of(table)->fields[index];
+    rri_json_open(json, NULL, "{");
+    rri_json_text(json, "name", field->name);
+    rri_json_text(json, "dtype", rr_dtype_name(field->dtype));
+    rri_json_open(json, "shape", "[");
+    for (uint32_t i = 0; i < field->ndim; i++)
+        rri_json_count(json, NULL, (uint64_t)field->shape[i]);
+    rri_json_close(json, "]");
+    rri_json_count(json, "stacked", field->stacked);
+    rri_json_bool(json, "finite", field->finite);
+    rri_json_close(json, "}");
+}
+
+static void put_writer(struct rri_json *json, const rr_table *table, uint32_t index)
+{
+    const struct rri_seat *seat = &table->seats[index];
+    const struct rri_ring *rings = rri_seat_rings(table, index);
+    struct rri_census census = rri_count_rings(table, rings, rri_opts_of(table)->streams);
+    rri_json_open(json, NULL, "{");
+    rri_json_count(json, "index", index);
+    put_holder(json, rri_holder_sight(&seat->holder, table->commons.fd, RRI_SEAT_BYTE(index)));
+    rri_json_count(json, "size", census.held);
+    rri_json_count(json, "capacity", rri_opts_of(table)->capacities[index]);
+    rri_json_count(json, "chunk_rows", rri_chunk_rows(rings));
+    rri_json_count(json, "inserted", census.inserted);
+    rri_json_count(json, "revocations", RRI_PEEK(&seat->revocations));
+    rri_json_count(json, "takeovers", RRI_PEEK(&seat->takeovers));
+    rri_json_close(json, "}");
+}
+
+static void put_lag(struct rri_json *json, const rr_table *table, uint64_t position)
+{
+    if (position == 0) {
+        rri_json_null(json, "lag");
+        return;
+    }
+    uint64_t heads = 0;
+    for (uint32_t i = 0; i < rri_ring_count(table); i++)
+        heads += rri_ring_head(&table->rings[i]);
+    rri_json_count(json, "lag", rri_less(heads, position - 1));
+}
+
+static void put_reader(struct rri_json *json, const rr_table *table, uint32_t index)
+{
+    static const char *const kinds[RRI_SLOT_KINDS] = {"table", "sampler", "follower"};
+    const rr_create_opts *opts = rri_opts_of(table);
+    const struct rri_slot *slot = &table->commons.slots[index];
+    struct rri_sighting sighting = rri_slot_sight(&table->commons, index);
+    if (sighting.state == RRI_FREE)
+        return;
+    rri_json_open(json, NULL, "{");
+    rri_json_count(json, "slot", index);
+    rri_json_text(json, "kind", kinds[RRI_PEEK(&slot->kind) % RRI_SLOT_KINDS]);
+    put_holder(json, sighting);
+    rri_json_bool(json, "pinned", RRI_PEEK(&slot->pin) != 0);
+    rri_json_count(json, "taken", RRI_PEEK(&slot->taken));
+    rri_json_count(json, "revoked", RRI_PEEK(&slot->revoked));
+    rri_json_count(json, "lost", RRI_PEEK(&slot->lost));
+    put_lag(json, table, RRI_PEEK(&slot->position));
+    uint32_t consumer = RRI_PEEK(&slot->consumer) - 1;
+    rri_json_text(json, "consumer", consumer < opts->consumer_count ? opts->consumers[consumer] : NULL);
+    rri_json_close(json, "}");
+}
+
+static void put_consumer(struct rri_json *json, const rr_table *table, uint32_t index)
+{
+    rri_json_open(json, NULL, "{");
+    rri_json_text(json, "name", rri_opts_of(table)->consumers[index]);
+    put_holder(json, rri_consumer_sight(table, index));
+    rri_json_bool(json, "dropped", RRI_PEEK(&table->consumers[index].dropped));
+    rri_json_count(json, "lag", rri_consumer_lag(table, index));
+    rri_json_close(json, "}");
+}
+
+static void put_lease(struct rri_json *json, const rr_table *table, uint32_t index)
+{
+    uint64_t word = RRI_PEEK(&table->commons.leases[index].word);
+    if (word == 0)
+        return;
+    rri_json_open(json, NULL, "{");
+    rri_json_count(json, "slot", rri_lease_slot(word));
+    put_holder(json, rri_slot_sight(&table->commons, rri_lease_slot(word)));
+    rri_json_count(json, "writer", rri_lease_ring(word) / rri_opts_of(table)->streams);
+    rri_json_count(json, "stream", rri_lease_ring(word) % rri_opts_of(table)->streams);
+    rri_json_close(json, "}");
+}
+
+static void put_array(struct rri_json *json, const char *key, const rr_table *table, size_t count,
+                      void (*put)(struct rri_json *, const rr_table *, uint32_t))
+{
+    rri_json_open(json, key, "[");
+    for (uint32_t i = 0; i < count; i++)
+        put(json, table, i);
+    rri_json_close(json, "]");
+}
+
+static void put_priorities(struct rri_json *json, const rr_table *table)
+{
+    if (!rri_opts_of(table)->prioritized) {
+        rri_json_null(json, "priorities");
+        return;
+    }
+    rri_json_open(json, "priorities", "{");
+    rri_json_real(json, "max", rri_priority_in(rri_default_priority(table)));
+    rri_json_count(json, "updated", sum_slots(table, offsetof(struct rri_slot, updated)));
+    rri_json_count(json, "late", sum_slots(table, offsetof(struct rri_slot, late)));
+    rri_json_close(json, "}");
+}
+
+static void put_pacing(struct rri_json *json, const rr_table *table)
+{
+    const rr_create_opts *opts = rri_opts_of(table);
+    if (!rri_is_paced(table)) {
+        rri_json_null(json, "pacing");
+        return;
+    }
+    double balance = rri_balance(table, rri_inserted(table));
+    const char *ahead = balance > 0 ? "writers" : "samplers";
+    bool waits = balance > opts->error_buffer || balance < -opts->error_buffer;
+    rri_json_open(json, "pacing", "{");
+    rri_json_real(json, "samples_per_insert", opts->samples_per_insert);
+    rri_json_real(json, "error_buffer", opts->error_buffer);
+    rri_json_count(json, "samples", RRI_PEEK(&table->commons.control->paced_samples));
+    rri_json_real(json, "balance", balance);
+    rri_json_text(json, "ahead", waits ? ahead : NULL);
+    rri_json_close(json, "}");
+}
+
+int rr_stats(const rr_table *table, char **json)
+{
+    RRI_REQUIRE(json);
+    *json = NULL;
+    RRI_REQUIRE(table);
+    const rr_create_opts *opts = rri_opts_of(table);
+    struct rri_json out = {0};
+    rri_json_open(&out, NULL, "{");
+    put_identity(&out, table);
+    put_totals(&out, table);
+    put_options(&out, table);
+    put_array(&out, "fields", table, rri_schema_of(table)->count, put_field);
+    put_array(&out, "writers", table, opts->writers, put_writer);
+    put_array(&out, "readers", table, rri_slots_used(&table->commons), put_reader);
+    put_priorities(&out, table);
+    put_pacing(&out, table);
+    put_array(&out, "consumers", table, opts->consumer_count, put_consumer);
+    rri_json_open(&out, "leases", "{");
+    rri_json_count(&out, "cap", opts->leases);
+    put_array(&out, "held", table, opts->leases, put_lease);
+    rri_json_close(&out, "}");
+    rri_json_close(&out, "}");
+    return rri_json_finish(&out, json);
+}

@@ -1,0 +1,211 @@
+#include "table/table.h"
+
+#include "table/names.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+int rri_table_new(rr_table **table)
+{
+    *table = calloc(1, sizeof **table);
+    if (!*table)
+        return rri_fail_memory();
+    (*table)->commons.fd = -1;
+    RRI_POKE(&(*table)->references, 1);
+    return RR_OK;
+}
+
+static void *section(const rr_table *table, enum rri_section which)
+{
+    return table->words.at + table->description.layout.sections[which].offset;
+}
+
+static void find_rings(rr_table *table)
+{
+    const struct rri_blueprint *blueprint = rri_blueprint_of(table);
+    struct rri_head *heads = section(table, RRI_HEADS);
+    char *directory = section(table, RRI_DIRECTORIES);
+    const char *rows = table->rows.at;
+    uint64_t leaf = 0;
+    uint32_t index = 0;
+    for (uint32_t seat = 0; seat < blueprint->opts.writers; seat++) {
+        struct rri_footprint footprint = rri_footprint(blueprint, seat);
+        for (uint32_t stream = 0; stream < blueprint->opts.streams; stream++, index++) {
+            table->rings[index] = (struct rri_ring){
+                .shared = &heads[stream],
+                .directory = (_Atomic uint32_t *)directory,
+                .rows = rows + stream * footprint.ring_bytes,
+                .row_bytes = blueprint->schema.row_bytes,
+                .capacity = blueprint->shapes[seat].capacity,
+                .first_leaf = leaf,
+                .chunk_shift = blueprint->shapes[seat].chunk_shift,
+                .directory_mask = (uint32_t)(footprint.directory_entries - 1),
+                .chunks = blueprint->shapes[seat].chunks,
+                .index = index,
+            };
+            directory += footprint.directory_bytes;
+            leaf += footprint.leaves;
+        }
+        heads += table->description.layout.heads_per_seat;
+        rows += footprint.seat_bytes;
+    }
+}
+
+int rri_table_map(rr_table *table)
+{
+    struct rri_extent rows = table->description.layout.sections[RRI_ROWS];
+    struct rri_commons *commons = &table->commons;
+    RRI_TRY(rri_map(commons->fd, 0, rows.offset, !table->monitor, &table->words));
+    RRI_TRY(rri_map(commons->fd, rows.offset, rows.bytes, false, &table->rows));
+    table->rings = calloc(rri_ring_count(table), sizeof *table->rings);
+    if (!table->rings)
+        return rri_fail_memory();
+    find_rings(table);
+    table->ring_bits = rri_log2_up(rri_ring_count(table));
+    commons->control = section(table, RRI_CONTROL);
+    commons->slots = section(table, RRI_SLOTS);
+    commons->leases = section(table, RRI_LEASES);
+    commons->slot_count = rri_opts_of(table)->readers;
+    commons->lease_count = rri_opts_of(table)->leases;
+    table->seats = section(table, RRI_SEATS);
+    table->consumers = section(table, RRI_CONSUMERS);
+    table->cursors = section(table, RRI_CURSORS);
+    table->logs = section(table, RRI_LOGS);
+    table->priorities = section(table, RRI_PRIORITIES);
+    return RR_OK;
+}
+
+int rri_table_set_name(rr_table *table, const char *name)
+{
+    table->name = strdup(name);
+    if (!table->name)
+        return rri_fail_memory();
+    table->description.blueprint.opts.name = rri_is_unnamed(name) ? NULL : table->name;
+    table->description.blueprint.opts.if_exists = RR_IF_EXISTS_ERROR;
+    return RR_OK;
+}
+
+struct rri_extent rri_seat_extent(const rr_table *table, uint32_t seat)
+{
+    uint64_t start = (uint64_t)(rri_seat_rings(table, seat)->rows - table->rows.at);
+    return (struct rri_extent){table->description.layout.sections[RRI_ROWS].offset + start,
+                               rri_footprint(rri_blueprint_of(table), seat).seat_bytes};
+}
+
+static void free_claim(struct rri_claim *claim)
+{
+    if (claim)
+        rri_slot_release(claim);
+    free(claim);
+}
+
+int rri_borrow_slot(rr_table *table, struct rri_claim **claim)
+{
+    for (size_t i = 0; i < RRI_IDLE_CLAIMS; i++) {
+        if (!RRI_PEEK(&table->idle_claims[i]))
+            continue;
+        *claim = atomic_exchange(&table->idle_claims[i], NULL);
+        if (*claim && rri_lock_is_ours(&(*claim)->lock))
+            return RR_OK;
+        free_claim(*claim);
+    }
+    *claim = calloc(1, sizeof **claim);
+    if (!*claim)
+        return rri_fail_memory();
+    int status = rri_slot_claim(&table->commons, RRI_TABLE_SLOT, *claim);
+    if (status < 0)
+        free(*claim);
+    return status;
+}
+
+void rri_return_slot(rr_table *table, struct rri_claim *claim)
+{
+    for (size_t i = 0; i < RRI_IDLE_CLAIMS; i++) {
+        struct rri_claim *none = NULL;
+        if (atomic_compare_exchange_strong(&table->idle_claims[i], &none, claim))
+            return;
+    }
+    free_claim(claim);
+}
+
+rr_table *rr_retain(rr_table *table)
+{
+    if (table)
+        atomic_fetch_add(&table->references, 1);
+    return table;
+}
+
+void rr_close(rr_table *table)
+{
+    if (!table || atomic_fetch_sub(&table->references, 1) > 1)
+        return;
+    int error = errno;
+    for (size_t i = 0; i < RRI_IDLE_CLAIMS; i++)
+        free_claim(RRI_PEEK(&table->idle_claims[i]));
+    rri_unmap(&table->words);
+    rri_unmap(&table->rows);
+    /* A forked child shares this description, and with it the lock that says "in use". */
+    rri_shm_close(table->commons.fd);
+    if (table->path && !table->monitor && rri_is_unnamed(table->name))
+        (void)rri_remove_if_unused(table->path);
+    rri_blueprint_free(&table->description.blueprint);
+    free(RRI_PEEK(&table->latest_view));
+    free(table->rings);
+    free(table->name);
+    free(table->path);
+    free(table);
+    errno = error;
+}
+
+const char *rr_table_name(const rr_table *table)
+{
+    return table ? table->name : NULL;
+}
+
+uint64_t rr_table_id(const rr_table *table)
+{
+    return table ? table->description.id : 0;
+}
+
+uint64_t rr_table_capacity(const rr_table *table)
+{
+    return table ? rri_blueprint_of(table)->capacity : 0;
+}
+
+const rr_field *rr_table_fields(const rr_table *table, size_t *field_count)
+{
+    if (field_count)
+        *field_count = table ? rri_schema_of(table)->count : 0;
+    return table ? rri_schema_of(table)->fields : NULL;
+}
+
+const rr_create_opts *rr_table_opts(const rr_table *table)
+{
+    return table ? rri_opts_of(table) : NULL;
+}
+
+int rri_check_usable(const rr_table *table)
+{
+    RRI_REQUIRE(table);
+    if (table->monitor)
+        return rri_fail(RR_INVALID, "table \"%s\" was opened as a monitor, which is read-only",
+                        table->name);
+    return RR_OK;
+}
+
+int rri_fail_damaged(const rr_table *table)
+{
+    return rri_fail(RR_CORRUPT, "table \"%s\" is damaged: a ring's head or directory is impossible",
+                    table->name);
+}
+
+int rri_fail_inherited(const char *handle)
+{
+    return rri_fail(RR_CLOSED, "this %s came through a fork; open another in the child", handle);
+}
+
+int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position)
+{
+    return rri_fail(RR_INVALID, "the id at position %zu, %" PRId64 ", never existed in table \"%s\"",
+                    position, id, table->name);
+}
