@@ -17,6 +17,8 @@ add_project_arguments(
   # A vector kernel and its portable twin must round alike.
   '-ffp-contract=off',
   cc.get_supported_arguments(
+    # Lets -O2 vectorise simple loops, as -O3 and clang do.
+    '-fvect-cost-model=dynamic',
     '-Wformat=2',
     '-Wmissing-prototypes',
     '-Wshadow',

@@ -210,8 +210,8 @@ int rri_map(int fd, uint64_t offset, uint64_t bytes, bool writable, struct rri_m
 
 int rri_map_private(uint64_t bytes, bool huge_pages, struct rri_mapping *mapping)
 {
-    RRI_TRY(map_aligned(-1, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                        mapping));
+    RRI_TRY(
+        map_aligned(-1, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, mapping));
     if (huge_pages)
         (void)madvise(mapping->at, mapping->bytes, MADV_HUGEPAGE);
     return RR_OK;

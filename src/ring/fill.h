@@ -31,7 +31,8 @@ struct rri_fill {
     uint32_t retired_count;
 };
 
-/* Takes a ring over. `retired` is zeroed, with one entry per chunk. False if the ring is damaged. */
+/* Takes a ring over. `retired` is zeroed, with one entry per chunk. False if the ring is damaged.
+ */
 bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, char *rows,
                     struct rri_retired *retired, struct rri_reclaimer *reclaimer);
 

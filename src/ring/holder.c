@@ -90,7 +90,8 @@ void rri_append_crowd(char *text, size_t size, const struct rri_crowd *crowd, co
         for (enum rri_state state = RRI_ALIVE; state <= RRI_DEAD; state++) {
             if (crowd->counts[state] == 0)
                 continue;
-            rri_append(text, size, "%s %u %s", separator, crowd->counts[state], rri_state_name(state));
+            rri_append(text, size, "%s %u %s", separator, crowd->counts[state],
+                       rri_state_name(state));
             separator = ",";
         }
     }

@@ -56,8 +56,11 @@ int rri_write_begin(struct rri_write *write, rr_writer *writer, const rr_write_o
     write->streams = vector ? opts->streams : &opts->stream;
     write->stream_count = !vector ? 1 : opts->streams ? opts->stream_count : writer->stream_count;
     write->largest_priority = 0;
-    write->wait = (struct rri_wait){.table = writer->table, .holder = &writer->seat->holder,
-                                    .timeout_ns = opts->timeout_ns, .explain = explain_wait, .context = write};
+    write->wait = (struct rri_wait){.table = writer->table,
+                                    .holder = &writer->seat->holder,
+                                    .timeout_ns = opts->timeout_ns,
+                                    .explain = explain_wait,
+                                    .context = write};
     return check_streams(write);
 }
 
@@ -101,7 +104,8 @@ static int open_chunk(struct rri_write *write, struct rri_stream *stream, bool m
     int64_t stall_timeout = rri_opts_of(writer->table)->stall_timeout_ns;
     bool revoke = stall_timeout == 0;
     enum rri_opened opened;
-    while ((opened = rri_fill_open_chunk(&stream->fill, &writer->reclaimer, revoke)) == RRI_PINNED) {
+    while ((opened = rri_fill_open_chunk(&stream->fill, &writer->reclaimer, revoke)) ==
+           RRI_PINNED) {
         revoke = stall_is_over(writer, stall_timeout);
         if (revoke || rri_pass_dead_blocker(&writer->reclaimer))
             continue;

@@ -28,7 +28,8 @@ static int check_pacing(const rr_create_opts *opts)
                         opts->samples_per_insert);
     if (opts->samples_per_insert == 0 && opts->error_buffer != 0)
         return rri_fail(RR_INVALID, "`error_buffer` needs `samples_per_insert`");
-    if (opts->samples_per_insert > 0 && !(isfinite(opts->error_buffer) && opts->error_buffer >= 0.5))
+    if (opts->samples_per_insert > 0 &&
+        !(isfinite(opts->error_buffer) && opts->error_buffer >= 0.5))
         return rri_fail(RR_INVALID,
                         "`samples_per_insert` needs a finite `error_buffer` of at least half a "
                         "batch, not %g",
@@ -41,17 +42,19 @@ static int check_options(const rr_create_opts *opts)
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(check_range("writers", opts->writers, 1, RR_MAX_RINGS));
     RRI_TRY(check_range("streams", opts->streams, 1, RR_MAX_RINGS));
-    RRI_TRY(check_range("writers * streams", (uint64_t)opts->writers * opts->streams, 1,
-                        RR_MAX_RINGS));
+    RRI_TRY(
+        check_range("writers * streams", (uint64_t)opts->writers * opts->streams, 1, RR_MAX_RINGS));
     RRI_TRY(check_range("readers", opts->readers, 1, RR_MAX_READERS));
     RRI_TRY(check_range("leases", opts->leases, 0, RR_MAX_LEASES));
     RRI_TRY(check_range("consumers", opts->consumer_count, 0, RR_MAX_CONSUMERS));
     RRI_TRY(check_range("if_exists", opts->if_exists, 0, RR_IF_EXISTS_REPLACE));
     RRI_TRY(check_range("chunk_rows", opts->chunk_rows, 0, UINT64_C(1) << MAX_CHUNK_SHIFT));
     if (opts->chunk_rows & (opts->chunk_rows - 1))
-        return rri_fail(RR_INVALID, "`chunk_rows` must be a power of two, not %u", opts->chunk_rows);
+        return rri_fail(RR_INVALID, "`chunk_rows` must be a power of two, not %u",
+                        opts->chunk_rows);
     if (opts->mode > 0777 || (opts->mode & 0600) != 0600)
-        return rri_fail(RR_INVALID, "`mode` must be at most 0777, and let the owner read and write; got %#o",
+        return rri_fail(RR_INVALID,
+                        "`mode` must be at most 0777, and let the owner read and write; got %#o",
                         opts->mode);
     if (opts->stall_timeout_ns < 0)
         return rri_fail(RR_INVALID, "`stall_timeout` is negative");
@@ -136,7 +139,8 @@ static int shape_seat(struct rri_blueprint *blueprint, uint32_t seat, uint64_t c
     struct rri_shape *shape = &blueprint->shapes[seat];
     shape->capacity = capacity;
     shape->chunk_shift = choose_chunk_shift(blueprint, capacity);
-    bool large = rri_times(blueprint->schema.row_bytes, UINT64_C(1) << shape->chunk_shift) > LARGE_CHUNK;
+    bool large =
+        rri_times(blueprint->schema.row_bytes, UINT64_C(1) << shape->chunk_shift) > LARGE_CHUNK;
     uint64_t chunks = least_chunks(blueprint, shape) + (large ? 1 : 2);
     if (chunks > MAX_CHUNKS)
         return rri_fail(RR_INVALID, "`chunk_rows` is too small for a ring of %s rows",
@@ -188,7 +192,8 @@ int rri_blueprint_build(struct rri_blueprint *blueprint, const rr_field *fields,
 
     uint64_t most = blueprint->capacity - (opts->episodes ? blueprint->ring_count : 0);
     if (opts->min_size > most)
-        return rri_fail(RR_INVALID, "`min_size` is %s, but at this capacity the table holds at most %s",
+        return rri_fail(RR_INVALID,
+                        "`min_size` is %s, but at this capacity the table holds at most %s",
                         rri_number(opts->min_size).text, rri_number(most).text);
     return RR_OK;
 }

@@ -86,8 +86,8 @@ void rri_append_writers(char *text, size_t size, const rr_table *table)
 {
     struct rri_crowd crowd = {0};
     for (uint32_t i = 0; i < rri_opts_of(table)->writers && rri_crowd_has_room(&crowd); i++)
-        rri_crowd_add(&crowd, rri_holder_sight(&table->seats[i].holder, table->commons.fd,
-                                               RRI_SEAT_BYTE(i)));
+        rri_crowd_add(
+            &crowd, rri_holder_sight(&table->seats[i].holder, table->commons.fd, RRI_SEAT_BYTE(i)));
     rri_append_crowd(text, size, &crowd, "writer");
 }
 

@@ -9,7 +9,8 @@ uint64_t rri_consumer_limit(const rr_table *table, const struct rri_ring *ring, 
     uint64_t limit = UINT64_MAX;
     for (uint32_t i = 0; i < rri_opts_of(table)->consumer_count; i++) {
         /* E8 acquire, pairs with the release in rr_ack(): the consumer is done with those rows. */
-        uint64_t cursor = atomic_load_explicit(rri_cursor(table, i, ring->index), memory_order_acquire);
+        uint64_t cursor =
+            atomic_load_explicit(rri_cursor(table, i, ring->index), memory_order_acquire);
         uint64_t own = rri_plus(rri_less(cursor, rri_rows_behind(table)), ring->capacity);
         if (own < limit && !RRI_PEEK(&table->consumers[i].dropped)) {
             limit = own;
@@ -24,7 +25,8 @@ uint64_t rri_consumer_lag(const rr_table *table, uint32_t consumer)
     uint64_t lag = 0;
     for (uint32_t i = 0; i < rri_ring_count(table); i++) {
         struct rri_bounds bounds = rri_ring_bounds(&table->rings[i]);
-        lag += rri_less(bounds.head, rri_max(bounds.oldest, RRI_PEEK(rri_cursor(table, consumer, i))));
+        lag +=
+            rri_less(bounds.head, rri_max(bounds.oldest, RRI_PEEK(rri_cursor(table, consumer, i))));
     }
     return lag;
 }
@@ -65,8 +67,8 @@ static int find_consumer(const rr_table *table, const char *name)
             return (int)i;
         rri_append(known, sizeof known, "%s\"%s\"", i ? ", " : "", opts->consumers[i]);
     }
-    return rri_fail(RR_NOT_FOUND, "table \"%s\" has no consumer \"%.200s\"; it has %s", table->name, name,
-                    *known ? known : "none: name them in `consumers` when creating it");
+    return rri_fail(RR_NOT_FOUND, "table \"%s\" has no consumer \"%.200s\"; it has %s", table->name,
+                    name, *known ? known : "none: name them in `consumers` when creating it");
 }
 
 static void explain_holder(const struct rri_wait *wait, char *text, size_t size)

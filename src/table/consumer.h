@@ -1,4 +1,5 @@
-/* Named consumers: a cursor per ring that outlives its process, and that writers do not overtake. */
+/* Named consumers: a cursor per ring that outlives its process, and that writers do not overtake.
+ */
 #ifndef RR_TABLE_CONSUMER_H
 #define RR_TABLE_CONSUMER_H
 
@@ -7,7 +8,8 @@
 /* The first row that the consumer has not acknowledged. */
 RRI_INLINE _Atomic uint64_t *rri_cursor(const rr_table *table, uint32_t consumer, uint32_t ring)
 {
-    return &table->cursors[(size_t)consumer * table->description.layout.cursors_per_consumer + ring];
+    return &table
+                ->cursors[(size_t)consumer * table->description.layout.cursors_per_consumer + ring];
 }
 
 /* The rows before its own that a follower's view needs. */

@@ -22,7 +22,8 @@ static int design(rr_table *table, const rr_field *fields, size_t field_count, u
     while (description->id == 0)
         RRI_TRY(rri_entropy(&description->id));
     description->created = rri_wall_now();
-    return rri_table_set_name(table, opts->name ? opts->name : rri_made_up_name(description->id).text);
+    return rri_table_set_name(table,
+                              opts->name ? opts->name : rri_made_up_name(description->id).text);
 }
 
 int rri_table_design(const rr_field *fields, size_t field_count, uint64_t capacity,
@@ -39,7 +40,8 @@ int rri_table_design(const rr_field *fields, size_t field_count, uint64_t capaci
 
 static int fail_exists(const rr_table *table)
 {
-    return rri_fail(RR_EXISTS, "table \"%s\" exists; remove it, or set `if_exists` to open or replace it",
+    return rri_fail(RR_EXISTS,
+                    "table \"%s\" exists; remove it, or set `if_exists` to open or replace it",
                     table->name);
 }
 
@@ -66,7 +68,8 @@ static int make_room(rr_table *table, const char *path, bool replace)
     struct rri_room room;
     RRI_TRY(rri_room(&room));
     uint64_t bytes = table->description.layout.bytes;
-    if (bytes > room.bytes && bytes <= rri_plus(room.bytes, old_bytes) && rri_remove_if_unused(path))
+    if (bytes > room.bytes && bytes <= rri_plus(room.bytes, old_bytes) &&
+        rri_remove_if_unused(path))
         RRI_TRY(rri_room(&room));
     return bytes > room.bytes ? rri_fail_no_room(table, &room) : RR_OK;
 }

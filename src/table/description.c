@@ -85,7 +85,8 @@ int rri_description_finish(struct rri_description *description)
                         rri_bytes(description->blueprint.schema.row_bytes).text);
     /* Logs of updates hold 32-bit positions. */
     if (description->blueprint.opts.prioritized && description->layout.leaves > UINT32_MAX)
-        return rri_fail(RR_INVALID, "a prioritized table's capacity is limited to about 4,000,000,000");
+        return rri_fail(RR_INVALID,
+                        "a prioritized table's capacity is limited to about 4,000,000,000");
     return RR_OK;
 }
 
@@ -122,8 +123,10 @@ void rri_description_write(const struct rri_description *description, char *to)
     to = mempcpy(header + 1, blueprint->shapes, opts->writers * sizeof *blueprint->shapes);
     for (size_t i = 0; i < blueprint->schema.count; i++) {
         const rr_field *field = &blueprint->schema.fields[i];
-        struct stored_field stored = {
-            .dtype = field->dtype, .ndim = field->ndim, .stacked = field->stacked, .finite = field->finite};
+        struct stored_field stored = {.dtype = field->dtype,
+                                      .ndim = field->ndim,
+                                      .stacked = field->stacked,
+                                      .finite = field->finite};
         memcpy(stored.shape, field->shape, sizeof stored.shape);
         to = mempcpy(to, &stored, sizeof stored);
     }
@@ -156,8 +159,11 @@ static int build_blueprint(struct rri_blueprint *blueprint, const struct header 
     const char *end = (const char *)header + header->bytes;
     for (uint32_t i = 0; i < header->field_count; i++) {
         rr_field *field = &arguments->fields[i];
-        *field = (rr_field){.name = next_name(&names, end), .dtype = (rr_dtype)stored[i].dtype,
-                            .ndim = stored[i].ndim, .stacked = stored[i].stacked, .finite = stored[i].finite};
+        *field = (rr_field){.name = next_name(&names, end),
+                            .dtype = (rr_dtype)stored[i].dtype,
+                            .ndim = stored[i].ndim,
+                            .stacked = stored[i].stacked,
+                            .finite = stored[i].finite};
         memcpy(field->shape, stored[i].shape, sizeof field->shape);
     }
     for (uint32_t i = 0; i < header->consumer_count; i++)
@@ -215,7 +221,9 @@ static int parse(struct rri_description *description, const struct header *heade
     bool same = ((struct header *)expected)->bytes == header->bytes &&
                 memcmp(expected, header, header->bytes) == 0;
     free(expected);
-    return same ? RR_OK : rri_fail(RR_CORRUPT, "its header contradicts itself, or uses features of a later release");
+    return same ? RR_OK
+                : rri_fail(RR_CORRUPT,
+                           "its header contradicts itself, or uses features of a later release");
 }
 
 int rri_description_read(struct rri_description *description, int fd, uint64_t file_bytes)

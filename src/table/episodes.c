@@ -60,7 +60,8 @@ static bool stands_at(const rr_writer *writer, const struct rri_stream *stream, 
 {
     bool same = stream->phase == RRI_IN_EPISODE;
     for (size_t i = 0; same && i < writer->schema->obs_count; i++)
-        same = ends_with(writer, stream, i, value_at(writer, obs, i, position), frames_of(writer, i));
+        same =
+            ends_with(writer, stream, i, value_at(writer, obs, i, position), frames_of(writer, i));
     return same;
 }
 
@@ -70,11 +71,12 @@ static int check_stacks(const rr_writer *writer, const struct rri_stream *stream
     for (size_t i = 0; i < writer->schema->obs_count; i++) {
         size_t frame = writer->schema->columns[i].stored;
         uint32_t kept = frames_of(writer, i) - 1;
-        const char *next = value_at(writer, step_source(writer, tick, stream->move, i), i, position);
-        bool continues =
-            stream->move & RESET_BEFORE
-                ? memcmp(value_at(writer, tick->start, i, position) + frame, next, kept * frame) == 0
-                : ends_with(writer, stream, i, next, kept);
+        const char *next =
+            value_at(writer, step_source(writer, tick, stream->move, i), i, position);
+        bool continues = stream->move & RESET_BEFORE
+                             ? memcmp(value_at(writer, tick->start, i, position) + frame, next,
+                                      kept * frame) == 0
+                             : ends_with(writer, stream, i, next, kept);
         if (!continues)
             return rri_fail(RR_INVALID,
                             "field \"%s\" of stream %td: the stack does not continue the previous "
@@ -187,7 +189,8 @@ static int write_step(struct rri_write *write, struct rri_stream *stream, const 
     stream->step++;
     stream->steps++;
     if (write->opts->ids)
-        write->opts->ids[position] = rri_id(writer->table, stream->fill.ring->index, stream->fill.head);
+        write->opts->ids[position] =
+            rri_id(writer->table, stream->fill.ring->index, stream->fill.head);
     publish(writer, stream, flags, writer->prioritized ? rri_priority_at(write, position) : 0);
     return RR_OK;
 }

@@ -16,9 +16,10 @@ struct rri_footprint rri_footprint(const struct rri_blueprint *blueprint, uint32
         .leaves = shape->capacity + chunk_rows,
     };
     if (RRI_REMOVED(RRI_DIRECTORY_SIZE))
-        footprint.directory_entries = UINT64_C(1)
-                                      << rri_log2_up(rri_divide_up(shape->capacity, chunk_rows) + 1);
-    footprint.directory_bytes = rri_round_up(footprint.directory_entries * sizeof(uint32_t), RRI_LINE);
+        footprint.directory_entries =
+            UINT64_C(1) << rri_log2_up(rri_divide_up(shape->capacity, chunk_rows) + 1);
+    footprint.directory_bytes =
+        rri_round_up(footprint.directory_entries * sizeof(uint32_t), RRI_LINE);
     footprint.seat_bytes =
         rri_round_up(rri_times(footprint.ring_bytes, blueprint->opts.streams), rri_page_bytes());
     return footprint;

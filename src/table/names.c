@@ -37,7 +37,8 @@ int rri_check_new_name(const char *name)
 {
     RRI_TRY(rri_check_name("table", name));
     if (rri_is_unnamed(name))
-        return rri_fail(RR_INVALID, "table \"%s\": names that start with \"" UNNAMED "\" are reserved", name);
+        return rri_fail(RR_INVALID,
+                        "table \"%s\": names that start with \"" UNNAMED "\" are reserved", name);
     return RR_OK;
 }
 

@@ -25,7 +25,8 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
     if (status < 0)
         return rri_fail(status, "cannot open %s: %s", table->path, rr_last_error());
     if (wanted_id && wanted_id != table->description.id)
-        return rri_fail(RR_NOT_FOUND, "table \"%s\" was replaced: its id is %016" PRIx64 ", not %016" PRIx64,
+        return rri_fail(RR_NOT_FOUND,
+                        "table \"%s\" was replaced: its id is %016" PRIx64 ", not %016" PRIx64,
                         name, table->description.id, wanted_id);
     table->description.blueprint.opts.name = rri_is_unnamed(name) ? NULL : table->name;
     table->description.blueprint.opts.mode = file.mode;

@@ -64,10 +64,11 @@ static void append_samplers(char *text, size_t size, const struct rri_commons *c
 void rri_explain_pacing(const rr_table *table, bool writer, char *text, size_t size)
 {
     double balance = rri_balance(table, rri_inserted(table));
-    rri_append(text, size,
-               "pacing in table \"%s\": %s are %.10g samples ahead of %s, and error_buffer is %.10g; ",
-               table->name, writer ? "writers" : "samplers", writer ? balance : -balance,
-               writer ? "samplers" : "writers", rri_opts_of(table)->error_buffer);
+    rri_append(
+        text, size,
+        "pacing in table \"%s\": %s are %.10g samples ahead of %s, and error_buffer is %.10g; ",
+        table->name, writer ? "writers" : "samplers", writer ? balance : -balance,
+        writer ? "samplers" : "writers", rri_opts_of(table)->error_buffer);
     if (writer)
         append_samplers(text, size, &table->commons);
     else

@@ -44,7 +44,8 @@ int rri_fail_no_room(rr_table *table, const struct rri_room *room)
     const char *name = rri_opts_of(table)->name;
     return rri_fail(RR_NO_SPACE, "%s%s%s needs %s, but %s has %s free; %s",
                     name ? "table \"" : "the table", name ? name : "", name ? "\"" : "",
-                    rri_bytes(bytes).text, owners[room->limit], rri_bytes(room->bytes).text, advice);
+                    rri_bytes(bytes).text, owners[room->limit], rri_bytes(room->bytes).text,
+                    advice);
 }
 
 int rr_plan(const rr_field *fields, size_t field_count, uint64_t capacity,

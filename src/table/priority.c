@@ -38,7 +38,8 @@ static int check_ids(const rr_table *table, const int64_t *ids, size_t count)
     for (size_t i = 0; i < count; i++) {
         uint32_t index;
         uint64_t seq;
-        if (!rri_split_id(table, ids[i], &index, &seq) || seq >= rri_ring_head(&table->rings[index]))
+        if (!rri_split_id(table, ids[i], &index, &seq) ||
+            seq >= rri_ring_head(&table->rings[index]))
             return rri_fail_unknown_id(table, ids[i], i);
         const struct rri_ring *ring = &table->rings[index];
         _Atomic uint64_t *word = &table->priorities[rri_leaf(ring, seq)];

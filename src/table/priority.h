@@ -1,8 +1,9 @@
 /* Priorities, as they are shared.
  *
- * Each row has one atomic word, its leaf: the lap of the row, and its priority as a float. An update
- * is a compare-and-swap, so a late one cannot land on the next occupant. A ring has a chunk's worth
- * more leaves than rows, so the writer can set those of rows that it has not yet published.
+ * Each row has one atomic word, its leaf: the lap of the row, and its priority as a float. An
+ * update is a compare-and-swap, so a late one cannot land on the next occupant. A ring has a
+ * chunk's worth more leaves than rows, so the writer can set those of rows that it has not yet
+ * published.
  *
  * Samplers keep sums of their own, and learn of updates from a log per slot. An updater lists the
  * leaves, advances `log_begun`, swaps the words, and advances `log_done`. A sampler reads entries

@@ -33,8 +33,8 @@ RRI_INLINE void copy_row(const struct rri_schema *schema, char *row, const rr_bu
 {
     const struct rri_column *columns = schema->columns;
     for (size_t i = 0, count = schema->count; i < count; i++)
-        rri_copy(row + columns[i].offset, (const char *)values[i].data + position * columns[i].bytes,
-                 columns[i].bytes);
+        rri_copy(row + columns[i].offset,
+                 (const char *)values[i].data + position * columns[i].bytes, columns[i].bytes);
 }
 
 static void copy_rows(const struct rri_schema *schema, char *to, const rr_buf *values,
@@ -48,7 +48,8 @@ static void copy_rows(const struct rri_schema *schema, char *to, const rr_buf *v
     for (size_t done = 0; done < rows; done += block) {
         for (size_t i = 0; i < schema->count; i++) {
             const struct rri_column *column = &schema->columns[i];
-            column->copier.scatter(to + done * schema->row_bytes + column->offset, schema->row_bytes,
+            column->copier.scatter(to + done * schema->row_bytes + column->offset,
+                                   schema->row_bytes,
                                    (const char *)values[i].data + (position + done) * column->bytes,
                                    column->bytes, rri_min(block, rows - done));
         }
@@ -141,7 +142,8 @@ int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count, const rr_w
     stream->rows_needed = 1;
     RRI_TRY(rri_write_admit(&write, true, NULL));
     for (size_t i = 0; i < field_count; i++)
-        values[i] = (rr_buf){stream->fill.next + schema->columns[i].offset, schema->columns[i].bytes};
+        values[i] =
+            (rr_buf){stream->fill.next + schema->columns[i].offset, schema->columns[i].bytes};
     stream->reserved_at = stream->fill.head + 1;
     return RR_OK;
 }
@@ -155,7 +157,8 @@ int rr_commit(rr_writer *writer, const rr_write_opts *opts)
     if (stream->reserved_at != stream->fill.head + 1)
         return rri_fail(RR_INVALID, "stream %u has no reserved row to commit", write.opts->stream);
     for (size_t i = 0; schema->any_finite && i < schema->count; i++)
-        RRI_TRY(rri_check_finite(&schema->fields[i], stream->fill.next + schema->columns[i].offset, 1));
+        RRI_TRY(
+            rri_check_finite(&schema->fields[i], stream->fill.next + schema->columns[i].offset, 1));
     RRI_TRY(rri_write_check_priorities(&write, 1));
     if (write.largest_priority)
         rri_raise_default_priority(writer->table, write.largest_priority);

@@ -51,10 +51,9 @@ int rri_explain_buffers(const rr_field *fields, size_t field_count, const rr_buf
             return rri_fail(RR_INVALID, "field \"%s\": the size of %zu values overflows",
                             fields[i].name, count);
         if (buffers[i].size != bytes)
-            return rri_fail(RR_INVALID,
-                            "field \"%s\": expected %" PRIu64 " bytes (%zu of %s), got %zu",
-                            fields[i].name, bytes, count, rri_type_of(&fields[i]).text,
-                            buffers[i].size);
+            return rri_fail(
+                RR_INVALID, "field \"%s\": expected %" PRIu64 " bytes (%zu of %s), got %zu",
+                fields[i].name, bytes, count, rri_type_of(&fields[i]).text, buffers[i].size);
         if (!buffers[i].data && bytes)
             return rri_fail(RR_INVALID, "field \"%s\": the buffer is NULL", fields[i].name);
     }
@@ -120,8 +119,9 @@ static int check_type(const rr_field *field)
         return rri_fail(RR_INVALID, "field \"%s\": `reserved` must be zero", name);
     for (uint32_t i = 0; i < field->ndim; i++) {
         if (field->shape[i] < 1)
-            return rri_fail(RR_INVALID, "field \"%s\": each extent of the shape of %s must be at least 1",
-                            name, rri_type_of(field).text);
+            return rri_fail(RR_INVALID,
+                            "field \"%s\": each extent of the shape of %s must be at least 1", name,
+                            rri_type_of(field).text);
     }
     if (rr_field_bytes(field) > MAX_ROW_BYTES)
         return rri_fail(RR_INVALID, "field \"%s\": %s is too large; the limit of a row is %s", name,

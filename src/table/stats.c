@@ -13,7 +13,8 @@
 
 static void put_holder(struct rri_json *json, struct rri_sighting sighting)
 {
-    static const char *const reasons[RRI_REASONS] = {NULL, "rows", "min_size", "pacing", "consumer", "reader"};
+    static const char *const reasons[RRI_REASONS] = {NULL,     "rows",     "min_size",
+                                                     "pacing", "consumer", "reader"};
     bool held = sighting.state != RRI_FREE;
     rri_json_text(json, "state", rri_state_name(sighting.state));
     if (held)
@@ -23,7 +24,8 @@ static void put_holder(struct rri_json *json, struct rri_sighting sighting)
     rri_json_text(json, "process", held ? sighting.name : NULL);
     rri_json_text(json, "waiting_for", reasons[sighting.reason]);
     uint64_t waited = rri_less((uint64_t)rri_wall_now(), (uint64_t)sighting.waiting_since);
-    rri_json_real(json, "waiting_seconds", sighting.state == RRI_WAITING ? (double)waited / 1e9 : 0);
+    rri_json_real(json, "waiting_seconds",
+                  sighting.state == RRI_WAITING ? (double)waited / 1e9 : 0);
 }
 
 static void put_identity(struct rri_json *json, const rr_table *table)
@@ -155,7 +157,8 @@ static void put_reader(struct rri_json *json, const rr_table *table, uint32_t in
     rri_json_count(json, "lost", RRI_PEEK(&slot->lost));
     put_lag(json, table, RRI_PEEK(&slot->position));
     uint32_t consumer = RRI_PEEK(&slot->consumer) - 1;
-    rri_json_text(json, "consumer", consumer < opts->consumer_count ? opts->consumers[consumer] : NULL);
+    rri_json_text(json, "consumer",
+                  consumer < opts->consumer_count ? opts->consumers[consumer] : NULL);
     rri_json_close(json, "}");
 }
 

@@ -206,6 +206,7 @@ int rri_fail_inherited(const char *handle)
 
 int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position)
 {
-    return rri_fail(RR_INVALID, "the id at position %zu, %" PRId64 ", never existed in table \"%s\"",
-                    position, id, table->name);
+    return rri_fail(RR_INVALID,
+                    "the id at position %zu, %" PRId64 ", never existed in table \"%s\"", position,
+                    id, table->name);
 }

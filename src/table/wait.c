@@ -42,8 +42,8 @@ RRI_COLD static int give_up(struct rri_wait *wait, int status)
         return status;
     char reason[RRI_MESSAGE / 2] = "";
     wait->explain(wait, reason, sizeof reason);
-    return rri_fail(status, "%s waiting for %s", status == RR_TIMEOUT ? "timed out" : "interrupted while",
-                    reason);
+    return rri_fail(status, "%s waiting for %s",
+                    status == RR_TIMEOUT ? "timed out" : "interrupted while", reason);
 }
 
 RRI_COLD static bool hook_ends_wait(struct rri_wait *wait, int64_t now)
@@ -133,4 +133,13 @@ bool rri_out_of_patience(struct rri_patience *patience)
     if (patience->failures++ == 0)
         patience->since = now;
     return patience->failures >= 32 && now - patience->since >= RR_SECOND;
+}
+
+int rri_fail_overtaken(const rr_table *table)
+{
+    return rri_fail(
+        RR_BUSY,
+        "writers overtook every try to read table \"%s\" for a second; create it with a "
+        "larger capacity, a `stall_timeout`, or `leases=` for latest and lease",
+        table->name);
 }

@@ -52,5 +52,6 @@ struct rri_patience {
 
 /* Records a failure. True once there have been many, over a long time. */
 RRI_COLD bool rri_out_of_patience(struct rri_patience *patience);
+RRI_COLD int rri_fail_overtaken(const rr_table *table);
 
 #endif

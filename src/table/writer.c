@@ -70,8 +70,10 @@ static void explain_seats(const struct rri_wait *wait, char *text, size_t size)
 
 static int lock_seat(rr_writer *writer, const rr_writer_opts *opts)
 {
-    struct rri_wait wait = {.table = writer->table, .timeout_ns = opts->timeout_ns,
-                            .explain = explain_seats, .context = &opts->index};
+    struct rri_wait wait = {.table = writer->table,
+                            .timeout_ns = opts->timeout_ns,
+                            .explain = explain_seats,
+                            .context = &opts->index};
     RRI_TRY(rri_lock_open(&writer->lock, writer->table->commons.fd));
     for (;;) {
         writer->index = (uint32_t)opts->index;
@@ -137,7 +139,8 @@ static int check_options(const rr_table *table, const rr_writer_opts *opts)
     uint32_t seats = rri_opts_of(table)->writers;
     RRI_CHECK_RESERVED(opts);
     if (opts->index != RR_ANY_SEAT && (uint32_t)opts->index >= seats)
-        return rri_fail(RR_INVALID, "table \"%s\" has seats for writers 0 to %u, and none with index %d",
+        return rri_fail(RR_INVALID,
+                        "table \"%s\" has seats for writers 0 to %u, and none with index %d",
                         table->name, seats - 1, opts->index);
     if ((unsigned)opts->autoreset > RR_AUTORESET_DISABLED)
         return rri_fail(RR_INVALID, "%d is no autoreset mode", (int)opts->autoreset);

@@ -87,9 +87,9 @@ RRI_INLINE int rri_check_values(const struct rri_schema *schema, size_t wanted,
 /* Refuses NaN and infinity in `count` values at `data`, if the field asks for that. */
 int rri_check_finite(const rr_field *field, const char *data, size_t count);
 
-/* Waits until pacing and consumers let each stream take its `rows_needed`, and until each that needs
- * any has a chunk open. `inserts` is whether the rows count for pacing. Sets `most`, if not NULL, to
- * how many rows every stream can then take at once. */
+/* Waits until pacing and consumers let each stream take its `rows_needed`, and until each that
+ * needs any has a chunk open. `inserts` is whether the rows count for pacing. Sets `most`, if not
+ * NULL, to how many rows every stream can then take at once. */
 int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most);
 
 /* Opens a stream's next chunk in the middle of a call, when it is too late to time out. */

@@ -30,6 +30,8 @@ BUILD_PACKAGES = {
     "ninja-build": "command -v ninja",
     "liburing-dev": "pkg-config liburing",
     "libnuma-dev": "pkg-config numa",
+    "libxxhash-dev": "pkg-config libxxhash",
+    "liblz4-dev": "pkg-config liblz4",
     "libjansson-dev": "pkg-config jansson",
     "libncurses-dev": "pkg-config ncursesw",
 }

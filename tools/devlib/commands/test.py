@@ -51,5 +51,5 @@ def main(args: argparse.Namespace) -> int:
         summary.append(f"{name:12}{time.monotonic() - stage_began:6.1f} s   {tally}")
         total += tally
     summary.append(f"{'in all':12}{time.monotonic() - began:6.1f} s")
-    print("", *summary, total, sep="\n")
+    print("", *summary, f"{total.passed} passed, {total.failed} failed", sep="\n")
     return 1 if total.failed else 0

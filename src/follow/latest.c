@@ -1,0 +1,169 @@
+/* A ring's newest row. */
+#include "follow/follower.h"
+#include "follow/lease.h"
+#include "ring/epoch.h"
+#include "table/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* From this size on, a copy is too long to do under a pin if a lease is free. */
+#define LONG_COPY 65536
+
+struct request {
+    const rr_table *table;
+    const struct rri_view *view;
+    const struct rri_ring *ring;
+    const struct rri_claim *claim;
+    const rr_buf *out;
+    uint64_t least; /* the oldest row that will do */
+    struct rri_picks picks;
+};
+
+enum outcome {
+    COPIED,
+    NO_ROW,
+    OVERTAKEN,
+    NO_LEASE,
+};
+
+static int shared_view(rr_table *table, const struct rri_view **view)
+{
+    *view = atomic_load(&table->latest_view);
+    if (*view)
+        return RR_OK;
+    const rr_sampler_opts shape = RR_SAMPLER_OPTS_INIT;
+    struct rri_view *made;
+    struct rri_view *found = NULL;
+    RRI_TRY(rri_view_new(table, &shape, &made));
+    if (!atomic_compare_exchange_strong(&table->latest_view, &found, made))
+        free(made);
+    *view = atomic_load(&table->latest_view);
+    return RR_OK;
+}
+
+int rr_latest_outputs(rr_table *table, const rr_field **outputs, size_t *output_count)
+{
+    RRI_REQUIRE(table);
+    RRI_REQUIRE(outputs);
+    RRI_REQUIRE(output_count);
+    const struct rri_view *view;
+    RRI_TRY(shared_view(table, &view));
+    *outputs = view->outputs;
+    *output_count = view->count;
+    return RR_OK;
+}
+
+/* Pins, and picks the newest view. Rows that a reset wrote are none. */
+static bool pin_newest(struct request *request)
+{
+    rri_pin(&request->table->commons, request->claim->slot);
+    struct rri_bounds bounds = rri_ring_bounds(request->ring);
+    for (uint64_t end = bounds.head; end > rri_max(request->least, bounds.oldest); end--) {
+        if (rri_pick_if_drawable(request->view, request->ring, &bounds, end - 1, &request->picks,
+                                 0))
+            return true;
+    }
+    return false;
+}
+
+static enum outcome copy_newest(struct request *request, bool by_lease)
+{
+    struct rri_picks *picks = &request->picks;
+    if (!pin_newest(request))
+        return rri_unpin(request->claim->slot) ? NO_ROW : OVERTAKEN;
+    if (!by_lease) {
+        rri_gather(request->view, picks, 1, request->out, 0);
+        bool whole = rri_unpin(request->claim->slot) || rri_pick_is_live(request->view, picks, 0);
+        return whole ? COPIED : OVERTAKEN;
+    }
+    struct rri_lease_ticket ticket;
+    enum rri_leased leased = rri_lease_and_unpin(request->table, request->claim, request->ring,
+                                                 picks->seqs[0], &ticket, &picks->rows[0]);
+    picks->damaged |= leased == RRI_LEASE_DAMAGED;
+    if (leased != RRI_LEASED)
+        return leased == RRI_OVERTAKEN ? OVERTAKEN : NO_LEASE;
+    rri_gather(request->view, picks, 1, request->out, 0);
+    rri_lease_return(&ticket);
+    return COPIED;
+}
+
+/* 1 if it copied a row, 0 if there is none, or an error. */
+static int try_latest(struct request *request)
+{
+    const struct rri_commons *commons = &request->table->commons;
+    bool may_lease = commons->lease_count && request->view->single;
+    bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
+    struct rri_patience patience = {0};
+    if (rri_ring_head(request->ring) <= request->least)
+        return 0;
+    for (;;) {
+        enum outcome outcome = copy_newest(request, by_lease);
+        if (request->picks.damaged)
+            return rri_fail_damaged(request->table);
+        if (outcome == COPIED || outcome == NO_ROW)
+            return outcome == COPIED;
+        by_lease = may_lease && (outcome == OVERTAKEN || rri_slot_recover_leases(commons) > 0);
+        if (rri_out_of_patience(&patience))
+            return rri_fail_overtaken(request->table);
+    }
+}
+
+static int find_ring(struct request *request, const rr_latest_opts *opts)
+{
+    const rr_table *table = request->table;
+    const rr_create_opts *made = rri_opts_of(table);
+    if (opts->writer >= made->writers || opts->stream >= made->streams)
+        return rri_fail(RR_INVALID,
+                        "table \"%s\" has writers 0 to %u with streams 0 to %u, and no writer %u "
+                        "with stream %u",
+                        table->name, made->writers - 1, made->streams - 1, opts->writer,
+                        opts->stream);
+    request->ring = rri_seat_rings(table, opts->writer) + opts->stream;
+    request->least = 0;
+    if (opts->after == -1)
+        return RR_OK;
+    uint32_t ring;
+    if (!rri_split_id(table, opts->after, &ring, &request->least) || ring != request->ring->index)
+        return rri_fail(RR_INVALID,
+                        "`after` is %" PRId64 ", which is no id of writer %u, stream %u",
+                        opts->after, opts->writer, opts->stream);
+    request->least++;
+    return RR_OK;
+}
+
+int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_latest_opts *opts,
+              int64_t *id)
+{
+    RRI_REQUIRE(id);
+    *id = -1;
+    RRI_TRY(rri_check_usable(table));
+    RRI_TAKE_OPTS(opts, rr_latest_opts, RR_LATEST_OPTS_INIT);
+    RRI_TRY(rri_check_timeout(opts->timeout_ns));
+    struct request request;
+    request.table = table;
+    request.out = out;
+    request.picks.damaged = false;
+    RRI_TRY(find_ring(&request, opts));
+    RRI_TRY(shared_view(table, &request.view));
+    RRI_TRY(rri_check_outputs(request.view, out, output_count, 1));
+    struct rri_claim *claim;
+    RRI_TRY(rri_borrow_slot(table, &claim));
+    request.claim = claim;
+    struct rri_wait wait = {.table = table,
+                            .holder = &claim->slot->holder,
+                            .timeout_ns = opts->timeout_ns,
+                            .explain = rri_explain_no_new_rows,
+                            .quiet = true};
+    int status;
+    while ((status = try_latest(&request)) == 0 &&
+           (status = rri_await(&wait, &table->commons.control->rows_bell, RRI_FOR_ROWS)) == RR_OK) {
+    }
+    rri_wait_end(&wait);
+    if (status == 1) {
+        *id = rri_id(table, request.ring->index, request.picks.seqs[0]);
+        rri_tally(&claim->slot->taken, 1);
+    }
+    rri_return_slot(table, claim);
+    return status == 1 || status == RR_TIMEOUT ? RR_OK : status;
+}

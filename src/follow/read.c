@@ -1,0 +1,121 @@
+/* Reading by copy: one run of one ring under each pin. */
+#include "follow/follower.h"
+#include "ring/epoch.h"
+
+/* Rows looked at under one pin, of which resets may leave few to copy. */
+#define MOST_ROWS (4 * RRI_PIECE)
+
+struct reading {
+    const rr_buf *out;
+    int64_t *ids;
+    size_t room;
+    size_t count;
+    struct rri_picks picks;
+};
+
+/* Picks up to `most` views from `seq` on. Returns the row after the last that it looked at. */
+static uint64_t pick_run(const struct rri_view *view, const struct rri_ring *ring,
+                         const struct rri_bounds *bounds, uint64_t seq, struct rri_picks *picks,
+                         size_t *most)
+{
+    size_t count = 0;
+    for (uint64_t end = rri_min(bounds->head, seq + MOST_ROWS); seq < end && count < *most; seq++) {
+        if (view->single)
+            rri_pick(picks, count++, ring, seq);
+        else
+            count += rri_pick_if_drawable(view, ring, bounds, seq, picks, count);
+    }
+    *most = count;
+    return seq;
+}
+
+/* Copies up to `most` views of one place. */
+static int read_run(rr_follower *follower, struct rri_place *place, size_t most,
+                    struct reading *reading)
+{
+    const struct rri_view *view = follower->view;
+    const struct rri_ring *ring = place->ring;
+    struct rri_picks *picks = &reading->picks;
+    struct rri_patience patience = {0};
+    for (;; most = rri_divide_up(most, 2)) {
+        rri_pin(&follower->table->commons, follower->slot);
+        struct rri_bounds bounds = rri_ring_bounds(ring);
+        uint64_t first = rri_first_readable(follower, place, &bounds, &patience);
+        size_t count = most;
+        uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
+        rri_gather(view, picks, count, reading->out, reading->count);
+        uint64_t passed =
+            view->episodes && end > bounds.oldest
+                ? rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged))
+                : end;
+        bool whole = rri_unpin(follower->slot) ||
+                     rri_ring_bounds(ring).oldest <= rri_less(first, view->least_behind);
+        if (picks->damaged)
+            return rri_fail_damaged(follower->table);
+        if (whole) {
+            for (size_t i = 0; reading->ids && i < count; i++)
+                reading->ids[reading->count + i] =
+                    rri_id(follower->table, ring->index, picks->seqs[i]);
+            reading->count += count;
+            rri_advance(follower, place, end, passed, count);
+            return RR_OK;
+        }
+        rri_tally(&follower->slot->redrawn, count);
+        if (rri_out_of_patience(&patience))
+            return rri_fail_overtaken(follower->table);
+    }
+}
+
+static uint32_t count_places_with_rows(const rr_follower *follower)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < follower->place_count; i++)
+        count += rri_has_rows(&follower->places[i]);
+    return count;
+}
+
+/* Goes round the rings that have rows, giving each an equal share of the room that is left. */
+static int read_rounds(rr_follower *follower, void *context)
+{
+    struct reading *reading = context;
+    /* A writer of nothing but resets could keep this going for ever, so the idle rounds are few. */
+    for (uint64_t idle = 0; reading->count < reading->room;) {
+        uint32_t sharers = count_places_with_rows(follower);
+        if (sharers == 0)
+            break;
+        size_t before = reading->count;
+        size_t share =
+            rri_min(rri_max((reading->room - before) / sharers, 1), follower->view->piece);
+        for (; sharers > 0 && reading->count < reading->room; sharers--) {
+            struct rri_place *place = rri_next_place(follower);
+            int status = place ? read_run(follower, place, share, reading) : RR_OK;
+            /* What was read must be delivered. A lasting error comes again. */
+            if (status < 0)
+                return reading->count ? 1 : status;
+        }
+        if (reading->count == before && ++idle > rr_table_capacity(follower->table))
+            break;
+    }
+    return reading->count > 0;
+}
+
+int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
+            int64_t timeout_ns, int64_t *ids, size_t *count)
+{
+    RRI_REQUIRE(count);
+    *count = 0;
+    RRI_TRY(rri_check_follower(follower));
+    RRI_TRY(rri_check_outputs(follower->view, out, output_count, max_rows));
+    if (max_rows == 0)
+        return rr_ack(follower);
+    /* The picks are large, and are set before they are read. */
+    struct reading reading;
+    reading.out = out;
+    reading.ids = ids;
+    reading.room = max_rows;
+    reading.count = 0;
+    reading.picks.damaged = false;
+    RRI_TRY(rri_follow(follower, timeout_ns, read_rounds, &reading));
+    *count = reading.count;
+    return RR_OK;
+}

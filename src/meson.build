@@ -1,0 +1,133 @@
+sources = files(
+  'copy/portable.c',
+  'follow/follower.c',
+  'follow/latest.c',
+  'follow/lease.c',
+  'follow/read.c',
+  'os/error.c',
+  'os/lock.c',
+  'os/process.c',
+  'os/room.c',
+  'os/shm.c',
+  'os/sleep.c',
+  'os/text.c',
+  'ring/epoch.c',
+  'ring/fill.c',
+  'ring/holder.c',
+  'ring/lease.c',
+  'ring/slot.c',
+  'sample/batch.c',
+  'sample/gather.c',
+  'sample/get.c',
+  'sample/index.c',
+  'sample/portable.c',
+  'sample/sampler.c',
+  'sample/tree.c',
+  'sample/uniform.c',
+  'sample/view.c',
+  'table/admit.c',
+  'table/blueprint.c',
+  'table/census.c',
+  'table/consumer.c',
+  'table/create.c',
+  'table/description.c',
+  'table/dtype.c',
+  'table/episodes.c',
+  'table/json.c',
+  'table/layout.c',
+  'table/names.c',
+  'table/open.c',
+  'table/options.c',
+  'table/pace.c',
+  'table/plan.c',
+  'table/priority.c',
+  'table/rows.c',
+  'table/schema.c',
+  'table/stats.c',
+  'table/table.c',
+  'table/wait.c',
+  'table/writer.c',
+)
+
+# Only these may assume AVX2, and they run only where rri_simd() finds it.
+avx2_sources = files('copy/avx2.c', 'sample/avx2.c')
+
+# Each library's Debian package, for the message.
+libraries = [dependency('threads')]
+foreach name, package : {'libxxhash': 'libxxhash-dev'}
+  library = dependency(name, required: false)
+  if not library.found()
+    error('replayring needs @0@; on Debian or Ubuntu, install @1@'.format(name, package))
+  endif
+  # xxHash is compiled in, from its header.
+  libraries += name == 'libxxhash' ? library.partial_dependency(compile_args: true) : library
+endforeach
+
+public_include = include_directories('../include')
+private_include = [public_include, include_directories('.')]
+installs_library = not get_option('python')
+shared_settings = {
+  'include_directories': private_include,
+  'dependencies': libraries,
+  'gnu_symbol_visibility': 'hidden',
+  'pic': true,
+}
+
+kernels = []
+if host_machine.cpu_family() == 'x86_64'
+  avx2_library = static_library('avx2', avx2_sources, c_args: '-mavx2', kwargs: shared_settings)
+  kernels += avx2_library.extract_all_objects(recursive: false)
+endif
+
+replayring_static = static_library(
+  'replayring',
+  sources,
+  objects: kernels,
+  install: installs_library,
+  kwargs: shared_settings,
+)
+replayring_static_dep = declare_dependency(
+  link_with: replayring_static,
+  include_directories: public_include,
+  dependencies: libraries,
+)
+
+replayring_shared = shared_library(
+  'replayring',
+  link_whole: replayring_static,
+  dependencies: libraries,
+  # Once loaded it stays, since it leaves a fork handler behind.
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'replayring.map',
+    '-Wl,-z,nodelete',
+  ],
+  link_depends: 'replayring.map',
+  version: meson.project_version(),
+  install: installs_library,
+  build_by_default: installs_library,
+)
+replayring_dep = declare_dependency(link_with: replayring_shared, include_directories: public_include)
+
+# With crash points and poisoned chunks: see os/testing.h.
+replayring_testing_dep = declare_dependency(
+  link_with: static_library(
+    'replayring-testing',
+    sources,
+    'os/testing.c',
+    objects: kernels,
+    c_args: '-DRR_TESTING',
+    build_by_default: false,
+    kwargs: shared_settings,
+  ),
+  compile_args: '-DRR_TESTING',
+  include_directories: private_include,
+  dependencies: libraries,
+)
+
+if installs_library
+  install_headers('../include/replayring.h')
+  import('pkgconfig').generate(
+    replayring_shared,
+    description: 'A replay buffer for reinforcement learning, in shared memory',
+  )
+endif

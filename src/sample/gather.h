@@ -1,0 +1,42 @@
+/* Copying views out of the rows. This is the code that runs under a pin that may be revoked, so
+ * nothing that it reads from a row decides where it reads or writes. */
+#ifndef RR_SAMPLE_GATHER_H
+#define RR_SAMPLE_GATHER_H
+
+#include "sample/rule.h"
+
+/* Views that have been chosen. A view that is a single plain row needs no facts. */
+struct rri_picks {
+    const char *rows[RRI_PIECE];
+    uint64_t seqs[RRI_PIECE];
+    uint32_t rings[RRI_PIECE];
+    struct rri_facts facts[RRI_PIECE];
+    bool damaged;
+};
+
+RRI_INLINE void rri_pick(struct rri_picks *picks, size_t at, const struct rri_ring *ring,
+                         uint64_t seq)
+{
+    picks->rows[at] = rri_ring_row(ring, seq, &picks->damaged);
+    picks->seqs[at] = seq;
+    picks->rings[at] = ring->index;
+}
+
+/* Keeps those of the picks in [from, to) that can be drawn, in order, and returns their new end.
+ * `bounds` has an entry for each of the table's rings. */
+size_t rri_keep_drawable(const struct rri_view *view, const struct rri_bounds *bounds,
+                         struct rri_picks *picks, size_t from, size_t to);
+
+/* Picks one view, if it can be drawn. `seq` may be anything. */
+bool rri_pick_if_drawable(const struct rri_view *view, const struct rri_ring *ring,
+                          const struct rri_bounds *bounds, uint64_t seq, struct rri_picks *picks,
+                          size_t at);
+
+/* Copies the first `count` picks to the views of `out` from `at` on. */
+void rri_gather(const struct rri_view *view, struct rri_picks *picks, size_t count,
+                const rr_buf *out, size_t at);
+
+/* After a pin was revoked: whether what was copied for this pick is whole. */
+bool rri_pick_is_live(const struct rri_view *view, const struct rri_picks *picks, size_t index);
+
+#endif

@@ -1,0 +1,212 @@
+#include "sample/index.h"
+
+#include "table/priority.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+int rri_index_open(struct rri_index *index, const struct rri_view *view,
+                   const struct rri_selection *selection, double alpha, double epsilon)
+{
+    const rr_table *table = view->table;
+    index->view = view;
+    index->selection = selection;
+    index->alpha = alpha;
+    index->epsilon = epsilon;
+    index->bounds = calloc(rri_ring_count(table), sizeof *index->bounds);
+    if (alpha > 0)
+        index->log_positions = calloc(table->commons.slot_count, sizeof *index->log_positions);
+    if (!index->bounds || (alpha > 0 && !index->log_positions))
+        return rri_fail_memory();
+    return rri_tree_open(&index->tree, table->description.layout.leaves, alpha > 0);
+}
+
+void rri_index_close(struct rri_index *index)
+{
+    rri_tree_close(&index->tree);
+    free(index->bounds);
+    free(index->log_positions);
+}
+
+RRI_INLINE bool holds_view(const struct rri_index *index, uint64_t leaf)
+{
+    uint64_t bits;
+    memcpy(&bits, &index->tree.sums[0][leaf], sizeof bits);
+    return bits != 0;
+}
+
+static void weigh_queued(struct rri_index *index)
+{
+    const _Atomic uint64_t *words = index->view->table->priorities;
+    size_t count = index->unweighed;
+    for (size_t i = 0; i < count; i++)
+        index->values[i] = rri_priority_in(RRI_PEEK(&words[index->leaves[i]])) + index->epsilon;
+    if (index->alpha != 1)
+        index->tree.kernels->power(index->values, count, index->alpha);
+    for (size_t i = 0; i < count; i++)
+        rri_tree_set(&index->tree, index->leaves[i],
+                     index->values[i] > 0 ? index->values[i] : -0.0);
+    index->unweighed = 0;
+}
+
+RRI_INLINE void queue(struct rri_index *index, uint64_t leaf)
+{
+    index->leaves[index->unweighed++] = leaf;
+    if (index->unweighed == RRI_UNWEIGHED)
+        weigh_queued(index);
+}
+
+/* A leaf takes at most one call that draws it between two calls of weigh_queued(). */
+RRI_INLINE void set_drawable(struct rri_index *index, uint64_t leaf, bool drawable)
+{
+    if (holds_view(index, leaf) == drawable)
+        return;
+    index->drawable += drawable ? 1 : UINT64_MAX;
+    if (drawable && index->log_positions)
+        queue(index, leaf);
+    else
+        rri_tree_set(&index->tree, leaf, drawable);
+}
+
+RRI_INLINE uint64_t next_leaf(const struct rri_ring *ring, uint64_t leaf)
+{
+    return leaf + 1 == ring->first_leaf + rri_leaf_count(ring) ? ring->first_leaf : leaf + 1;
+}
+
+static void clear_rows(struct rri_index *index, const struct rri_ring *ring, uint64_t seq,
+                       uint64_t end)
+{
+    for (uint64_t leaf = rri_leaf(ring, seq); seq < end; seq++, leaf = next_leaf(ring, leaf))
+        set_drawable(index, leaf, false);
+}
+
+static void judge_rows(struct rri_index *index, const struct rri_ring *ring, uint64_t seq,
+                       uint64_t end)
+{
+    const struct rri_view *view = index->view;
+    struct rri_trial trial = {.ring = ring, .bounds = &index->bounds[ring->index]};
+    for (uint64_t leaf = rri_leaf(ring, seq); seq < end; seq++, leaf = next_leaf(ring, leaf)) {
+        struct rri_facts facts;
+        set_drawable(
+            index, leaf,
+            view->single ||
+                rri_can_draw(view, &trial, rri_ring_row(ring, seq, &trial.damaged), seq, &facts));
+    }
+    index->damaged |= trial.damaged;
+}
+
+static void follow_ring(struct rri_index *index, const struct rri_ring *ring)
+{
+    const struct rri_view *view = index->view;
+    struct rri_bounds then = index->bounds[ring->index];
+    struct rri_bounds now = rri_ring_bounds(ring);
+    if (now.head == then.head && now.oldest == then.oldest && now.cut == then.cut)
+        return;
+    index->bounds[ring->index] = now;
+    /* Only damage moves a ring backwards. */
+    if (now.head < then.head || now.oldest < then.oldest) {
+        clear_rows(index, ring, then.oldest, then.head);
+        then = (struct rri_bounds){0};
+    }
+    clear_rows(index, ring, then.oldest, rri_min(now.oldest, then.head));
+    /* The views that waited for more rows, and those whose history has gone. */
+    uint64_t recent = rri_max(rri_less(then.head, view->reach - 1), now.oldest);
+    if (now.oldest != then.oldest)
+        judge_rows(index, ring, now.oldest,
+                   rri_min(now.oldest + rri_behind(view, UINT32_MAX), recent));
+    judge_rows(index, ring, recent, now.head);
+}
+
+void rri_index_follow_rings(struct rri_index *index)
+{
+    for (uint32_t i = 0; i < index->selection->count; i++)
+        follow_ring(index, &index->view->table->rings[index->selection->rings[i]]);
+    if (index->unweighed)
+        weigh_queued(index);
+    if (index->tree.stale_count)
+        rri_tree_settle(&index->tree);
+}
+
+/* Queues the leaves that one slot has updated. False if its log has lapped us. */
+static bool read_log(struct rri_index *index, uint32_t slot_index, bool wanted)
+{
+    const rr_table *table = index->view->table;
+    const struct rri_slot *slot = &table->commons.slots[slot_index];
+    uint64_t from = index->log_positions[slot_index];
+    /* E9 acquire, both loads; they pair with the releases in update_piece(). */
+    uint64_t done = atomic_load_explicit(&slot->log_done, memory_order_acquire);
+    uint64_t begun = atomic_load_explicit(&slot->log_begun, memory_order_acquire);
+    index->log_positions[slot_index] = done;
+    uint64_t safe = table->description.layout.log_entries - rri_log_piece(table);
+    if (!wanted || begun - from > safe)
+        return false;
+    if (begun == from)
+        return true;
+    for (uint64_t at = from; at != begun; at++) {
+        uint64_t leaf = RRI_PEEK(rri_log_entry(table, slot_index, at));
+        if (leaf < table->description.layout.leaves && holds_view(index, leaf))
+            queue(index, leaf);
+    }
+    /* E10, pairs with the fence in update_piece(). */
+    atomic_thread_fence(memory_order_acquire);
+    return RRI_PEEK(&slot->log_begun) - from <= safe;
+}
+
+static void weigh_all(struct rri_index *index)
+{
+    for (uint32_t i = 0; i < index->selection->count; i++) {
+        const struct rri_ring *ring = &index->view->table->rings[index->selection->rings[i]];
+        const struct rri_bounds *bounds = &index->bounds[ring->index];
+        uint64_t leaf = rri_leaf(ring, bounds->oldest);
+        for (uint64_t seq = bounds->oldest; seq < bounds->head;
+             seq++, leaf = next_leaf(ring, leaf)) {
+            if (holds_view(index, leaf))
+                queue(index, leaf);
+        }
+    }
+}
+
+void rri_index_catch_up(struct rri_index *index)
+{
+    if (index->log_positions) {
+        bool complete = true;
+        for (uint32_t i = 0; i < rri_slots_used(&index->view->table->commons); i++)
+            complete = read_log(index, i, complete);
+        if (!complete)
+            weigh_all(index);
+        weigh_queued(index);
+    }
+    rri_index_follow_rings(index);
+}
+
+static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
+{
+    const struct rri_ring *ring = table->rings;
+    for (uint32_t left = rri_ring_count(table); left > 1;) {
+        uint32_t half = left / 2;
+        ring += ring[half].first_leaf <= leaf ? half : 0;
+        left -= half;
+    }
+    return ring;
+}
+
+bool rri_index_pick(struct rri_index *index, double *fractions, struct rri_picks *picks,
+                    size_t count)
+{
+    const struct rri_view *view = index->view;
+    uint64_t *leaves = picks->seqs;
+    double total = rri_tree_total(&index->tree);
+    for (size_t i = 0; i < count; i++)
+        fractions[i] *= total;
+    rri_tree_find(&index->tree, fractions, leaves, count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t leaf = leaves[i];
+        const struct rri_ring *ring = ring_of_leaf(view->table, leaf);
+        uint64_t oldest = index->bounds[ring->index].oldest;
+        uint64_t start = rri_leaf(ring, oldest);
+        fractions[i] = rri_tree_leaf(&index->tree, leaf);
+        rri_pick(picks, i, ring, oldest + leaf - start + (leaf < start ? rri_leaf_count(ring) : 0));
+    }
+    picks->damaged |= index->damaged;
+    return view->single || rri_keep_drawable(view, index->bounds, picks, 0, count) == count;
+}

@@ -1,0 +1,51 @@
+/* A sampler's own account of what can be drawn, and of what each view weighs.
+ *
+ * It is derived from the rings and the shared priorities, so a kill can leave nothing of it half
+ * done for others. A leaf is 0 where no view can be drawn, and -0 where one weighs nothing.
+ *
+ * Catching up needs no pin. It can misjudge only a row that was evicted meanwhile, and the next
+ * catch-up clears that. So after one under a pin, all that it holds can be read under that pin. */
+#ifndef RR_SAMPLE_INDEX_H
+#define RR_SAMPLE_INDEX_H
+
+#include "sample/gather.h"
+#include "sample/tree.h"
+
+#define RRI_UNWEIGHED 256
+
+struct rri_index {
+    const struct rri_view *view;
+    const struct rri_selection *selection;
+    struct rri_bounds *bounds; /* as of the last catch-up, for each of the table's rings */
+    uint64_t *log_positions;   /* per slot; NULL if all views weigh the same */
+    double alpha;
+    double epsilon;
+    uint64_t drawable;
+    bool damaged;
+    struct rri_tree tree;
+
+    /* Leaves whose priorities wait to be raised to `alpha`. */
+    size_t unweighed;
+    uint64_t leaves[RRI_UNWEIGHED];
+    double values[RRI_UNWEIGHED];
+};
+
+/* The index starts zeroed, and is to be closed also after a failure. Without a positive `alpha` all
+ * views weigh the same. */
+int rri_index_open(struct rri_index *index, const struct rri_view *view,
+                   const struct rri_selection *selection, double alpha, double epsilon);
+void rri_index_close(struct rri_index *index);
+
+/* Catches up on updated priorities, and on the rings. This may take long: call it with no pin. */
+void rri_index_catch_up(struct rri_index *index);
+
+/* Catches up on new and evicted rows alone. */
+void rri_index_follow_rings(struct rri_index *index);
+
+/* Picks the view at each of the fractions of the total weight, which is positive, and replaces the
+ * fraction with that view's weight. False if one turns out not to be drawable, which takes a
+ * revoked pin or a damaged table. */
+bool rri_index_pick(struct rri_index *index, double *fractions, struct rri_picks *picks,
+                    size_t count);
+
+#endif

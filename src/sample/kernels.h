@@ -1,0 +1,32 @@
+/* The arithmetic of weighted draws. Every instruction set gives the same bits. */
+#ifndef RR_SAMPLE_KERNELS_H
+#define RR_SAMPLE_KERNELS_H
+
+#include "os/process.h"
+
+#define RRI_FANOUT 8 /* doubles in a cache line */
+
+struct rri_kernels {
+    /* Moves each node to its child in `level`: the first that weighs something and whose running
+     * sum passes the target, or else the last that weighs something. Takes the sum before that
+     * child from the target, and asks for the child's own children in `below`, which may be NULL.
+     */
+    void (*descend)(const double *level, const double *below, uint64_t *nodes, double *targets,
+                    size_t count);
+    /* Raises each value, which is not negative, to a positive power; right to about 1e-12. */
+    void (*power)(double *values, size_t count, double exponent);
+};
+
+extern const struct rri_kernels rri_kernels_portable;
+extern const struct rri_kernels rri_kernels_avx2;
+
+const struct rri_kernels *rri_kernels_for(enum rri_simd simd);
+
+/* The end of a step of `descend`, given a bit per child for each of its two conditions. */
+RRI_INLINE unsigned rri_choose_child(unsigned weighs, unsigned passes)
+{
+    unsigned both = weighs & passes;
+    return RRI_UNLIKELY(!both) ? rri_log2_down(weighs) : (unsigned)__builtin_ctz(both);
+}
+
+#endif
