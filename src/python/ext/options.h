@@ -1,0 +1,44 @@
+/* Fills the library's option structs from dicts. A new option takes one line in a table. */
+#ifndef RR_PYTHON_OPTIONS_H
+#define RR_PYTHON_OPTIONS_H
+
+#include "binding.h"
+
+typedef enum option_kind {
+    OPTION_BOOL,
+    OPTION_INDEX, /* int32_t, not negative */
+    OPTION_U32,
+    OPTION_U64,
+    OPTION_REAL,
+    OPTION_SECONDS, /* int64_t nanoseconds; None is for ever */
+    OPTION_CHOICE,  /* an enum */
+    OPTION_TEXT,
+    OPTION_SHAPE, /* rr_field's extents, in place */
+    /* A pointer to an array. */
+    OPTION_U32S,
+    OPTION_U64S,
+    OPTION_TEXTS,
+} option_kind;
+
+typedef struct option {
+    const char *name; /* NULL ends a table */
+    option_kind kind;
+    size_t offset;
+    uint64_t minimum;
+    const char *const *choices; /* by the enum's value, ending in NULL; "" cannot be chosen */
+    size_t count_offset;        /* where an array's length goes */
+    size_t count_size;          /* 0: nowhere */
+} option;
+
+#define OPTION(type, member, option_kind) .kind = (option_kind), .offset = offsetof(type, member)
+#define COUNTED_BY(type, member)                                                                   \
+    .count_offset = offsetof(type, member), .count_size = sizeof(((type *)0)->member)
+
+/* Sets a member of `target` for each entry of `dict`; None leaves the default.
+ * What the members point to is appended to the list `keep`, and lasts as long as that. */
+bool read_options(PyObject *dict, const option *options, void *target, PyObject *keep);
+
+/* Zeroed memory that lasts as long as the list `keep`. */
+void *kept_memory(PyObject *keep, size_t size);
+
+#endif

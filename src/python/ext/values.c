@@ -1,0 +1,193 @@
+#include "values.h"
+
+#include "arrays.h"
+#include "batch.h"
+#include "errors.h"
+
+bool values_init(values *values, size_t count)
+{
+    values->bufs = PyMem_Calloc(count, sizeof(rr_buf));
+    values->holds = PyMem_Calloc(count, sizeof(hold));
+    if (!values->bufs || !values->holds) {
+        PyErr_NoMemory();
+        return false;
+    }
+    values->count = count;
+    return true;
+}
+
+void values_free(values *values)
+{
+    values_release(values);
+    PyMem_Free(values->bufs);
+    PyMem_Free(values->holds);
+    memset(values, 0, sizeof *values);
+}
+
+static PyObject *child_keys(const node *at)
+{
+    PyObject *keys = PyList_New((Py_ssize_t)at->child_count);
+    for (size_t i = 0; keys && i < at->child_count; i++) {
+        PyList_SET_ITEM(keys, i, Py_NewRef(at->children[i].key));
+    }
+    return keys;
+}
+
+/* Names a key that `dict` should not have, or else one that it lacks. */
+COLD static bool wrong_keys(const node *at, PyObject *dict)
+{
+    PyObject *expected = child_keys(at);
+    PyObject *got = expected ? PyDict_Keys(dict) : NULL;
+    for (Py_ssize_t i = 0; got && !PyErr_Occurred() && i < PyList_GET_SIZE(got); i++) {
+        PyObject *key = PyList_GET_ITEM(got, i);
+        if (PySequence_Contains(expected, key) == 0) {
+            PyErr_Format(error_class(RR_INVALID), "%U: %.80R is unknown; expected %.400R, got %.400R",
+                         at->label, key, expected, got);
+        }
+    }
+    for (size_t i = 0; got && !PyErr_Occurred() && i < at->child_count; i++) {
+        if (PySequence_Contains(got, at->children[i].key) == 0) {
+            PyErr_Format(error_class(RR_INVALID), "%U is missing: expected %.400R, got %.400R",
+                         at->children[i].label, expected, got);
+        }
+    }
+    Py_XDECREF(expected);
+    Py_XDECREF(got);
+    return !PyErr_Occurred() && refuse("%U: the dict changed while it was read", at->label);
+}
+
+static PyObject *as_dict(const node *at, PyObject *value)
+{
+    if (Py_IS_TYPE(value, &batch_type)) {
+        return Py_NewRef(((batch *)value)->data);
+    }
+    if (PyObject_HasAttrString(value, "keys")) {
+        return PyObject_CallOneArg((PyObject *)&PyDict_Type, value);
+    }
+    PyObject *keys = child_keys(at);
+    if (keys) {
+        PyErr_Format(error_class(RR_INVALID), "%U: expected a dict of %.400R, got %s", at->label,
+                     keys, Py_TYPE(value)->tp_name);
+        Py_DECREF(keys);
+    }
+    return NULL;
+}
+
+static PyObject *as_tuple(const node *at, PyObject *value)
+{
+    if (!PyTuple_Check(value) && !PyList_Check(value)) {
+        return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
+                            at->label, at->child_count, Py_TYPE(value)->tp_name);
+    }
+    PyObject *tuple = PySequence_Tuple(value);
+    if (tuple && (size_t)PyTuple_GET_SIZE(tuple) != at->child_count) {
+        PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got one of %zd",
+                     at->label, at->child_count, PyTuple_GET_SIZE(tuple));
+        Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+INLINE bool take_child(values *values, const node *at, PyObject *value, lead *lead, bool output)
+{
+    if (!output) {
+        return values_take(values, at, value, lead);
+    }
+    if (at->kind != NODE_LEAF) {
+        return values_take_outputs(values, at, value, lead);
+    }
+    return take_output(at, value, lead, &values->bufs[at->index], &values->holds[at->index]);
+}
+
+INLINE bool take_dict(values *values, const node *at, PyObject *dict, lead *lead, bool output)
+{
+    if (UNLIKELY((size_t)PyDict_GET_SIZE(dict) != at->child_count)) {
+        return wrong_keys(at, dict);
+    }
+    /* Keys usually come interned and in the fields' order, and then need no look-up. */
+    bool in_order = true;
+    Py_ssize_t position = 0;
+    for (const node *child = at->children; child < at->children + at->child_count; child++) {
+        PyObject *key, *value;
+        in_order = in_order && PyDict_Next(dict, &position, &key, &value) && key == child->key;
+        if (!in_order) {
+            value = PyDict_GetItemWithError(dict, child->key);
+            if (UNLIKELY(!value)) {
+                return !PyErr_Occurred() && wrong_keys(at, dict);
+            }
+        }
+        if (!take_child(values, child, value, lead, output)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+INLINE bool take_branch(values *values, const node *at, PyObject *value, lead *lead, bool output)
+{
+    /* The value may be borrowed from a dict, and converting may run code that changes that. */
+    Py_INCREF(value);
+    PyObject *parts = at->kind == NODE_TUPLE ? as_tuple(at, value)
+                      : PyDict_Check(value)  ? Py_NewRef(value)
+                                             : as_dict(at, value);
+    bool ok = parts != NULL;
+    if (at->kind == NODE_DICT) {
+        ok = ok && take_dict(values, at, parts, lead, output);
+    } else {
+        for (size_t i = 0; ok && i < at->child_count; i++) {
+            ok = take_child(values, &at->children[i], PyTuple_GET_ITEM(parts, i), lead, output);
+        }
+    }
+    Py_XDECREF(parts);
+    Py_DECREF(value);
+    return ok;
+}
+
+bool values_take_branch(values *values, const node *at, PyObject *value, lead *lead)
+{
+    /* A constant lead makes a second copy of the loop, for single rows. */
+    if (lead->ndim == 0) {
+        return take_branch(values, at, value, &(struct lead){0}, false);
+    }
+    return take_branch(values, at, value, lead, false);
+}
+
+bool values_take_outputs(values *values, const node *at, PyObject *value, lead *lead)
+{
+    return take_branch(values, at, value, lead, true);
+}
+
+bool values_allocate(values *values, const layout *layout, size_t rows)
+{
+    lead lead = {1, {(npy_intp)rows}};
+    for (size_t i = 0; i < layout->leaf_count; i++) {
+        PyObject *array = array_new(layout->leaves[i], &lead);
+        if (!array) {
+            return false;
+        }
+        values->holds[i].owner = array;
+        values->bufs[i] = (rr_buf){array_data(array), rows * layout->leaves[i]->bytes};
+    }
+    return true;
+}
+
+PyObject *values_assemble(const values *values, const node *at)
+{
+    if (at->kind == NODE_LEAF) {
+        return Py_NewRef(values->holds[at->index].owner);
+    }
+    bool is_tuple = at->kind == NODE_TUPLE;
+    PyObject *parts = is_tuple ? PyTuple_New((Py_ssize_t)at->child_count) : PyDict_Copy(at->blank);
+    for (size_t i = 0; parts && i < at->child_count; i++) {
+        PyObject *part = values_assemble(values, &at->children[i]);
+        if (part && is_tuple) {
+            PyTuple_SET_ITEM(parts, i, part);
+            continue;
+        }
+        if (!part || PyDict_SetItem(parts, at->children[i].key, part) < 0) {
+            Py_CLEAR(parts);
+        }
+        Py_XDECREF(part);
+    }
+    return parts;
+}

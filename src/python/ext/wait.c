@@ -1,0 +1,54 @@
+#include "wait.h"
+
+#define WARN_AFTER_NS (10 * RR_SECOND)
+
+typedef struct watch {
+    handle *owner;
+    PyThreadState *thread;
+    bool should_warn;
+} watch;
+
+static bool may_go_on(watch *watch, const char *reason, int64_t waited_ns)
+{
+    if (PyErr_CheckSignals() < 0) {
+        return false;
+    }
+    if (watch->owner && watch->owner->closed) {
+        return fail(RR_CLOSED, "the %s was closed during a wait", watch->owner->kind->noun);
+    }
+    if (watch->should_warn && waited_ns >= WARN_AFTER_NS) {
+        watch->should_warn = false;
+        return PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+                                "replayring has waited 10 s, with no timeout, for %s", reason) == 0;
+    }
+    return true;
+}
+
+static bool on_wait(void *context, const char *reason, int64_t waited_ns)
+{
+    watch *watch = context;
+    PyEval_RestoreThread(watch->thread);
+    if (watch->owner) {
+        watch->owner->waiting = true;
+    }
+    bool go_on = may_go_on(watch, reason, waited_ns);
+    watch->thread = PyEval_SaveThread();
+    /* A signal handler may have made a call of its own, which removed the hook. */
+    rr_set_wait_hook(on_wait, watch);
+    return !go_on;
+}
+
+int run_released(handle *owner, attempt attempt, void *call, int64_t timeout_ns)
+{
+    watch watch = {owner, PyEval_SaveThread(), timeout_ns == RR_FOREVER};
+    rr_set_wait_hook(on_wait, &watch);
+    int status = attempt(call, timeout_ns);
+    int number = errno;
+    rr_set_wait_hook(NULL, NULL);
+    PyEval_RestoreThread(watch.thread);
+    if (owner) {
+        owner->waiting = false;
+    }
+    errno = number;
+    return status;
+}
