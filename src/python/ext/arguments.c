@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static bool intern_names(signature *signature)
+static bool intern_names(Signature *signature)
 {
     /* Backwards, since the first entry marks the work as done. */
     for (int i = MAX_PARAMETERS - 1; i >= 0; i--) {
@@ -18,7 +18,7 @@ static bool intern_names(signature *signature)
     return true;
 }
 
-static int find_parameter(const signature *signature, PyObject *name)
+static int find_parameter(const Signature *signature, PyObject *name)
 {
     for (int i = 0; i < MAX_PARAMETERS && signature->names[i]; i++) {
         if (signature->interned[i] == name) {
@@ -35,7 +35,7 @@ static int find_parameter(const signature *signature, PyObject *name)
 
 #define wrong_call(...) (PyErr_Format(PyExc_TypeError, __VA_ARGS__), false)
 
-bool bind_keywords(signature *signature, FAST_PARAMETERS, PyObject **bound)
+bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound)
 {
     const char *function = signature->function;
     if (UNLIKELY(!signature->interned[0]) && !intern_names(signature)) {
@@ -92,6 +92,15 @@ bool to_integer(PyObject *value, const char *name, uint64_t minimum, uint64_t ma
     return forget_conversion_error() &&
            refuse("%s: expected an integer from %llu to %llu, got %.80R", name,
                   (unsigned long long)minimum, (unsigned long long)maximum, value);
+}
+
+bool to_truth(PyObject *value, const char *name, bool *result)
+{
+    bool known = PyLong_Check(value) || PyArray_IsScalar(value, Bool);
+    int number = known ? PyObject_IsTrue(value) : -1;
+    *result = number == 1;
+    return number >= 0 || (forget_conversion_error() &&
+                           refuse("%s: expected True or False, got %.80R", name, value));
 }
 
 bool to_real(PyObject *value, const char *name, double *result)

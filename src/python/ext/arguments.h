@@ -6,18 +6,18 @@
 
 #define MAX_PARAMETERS 12
 
-typedef struct signature {
+typedef struct Signature {
     const char *function;
     int required;
     int positional; /* the rest are keyword-only */
     const char *names[MAX_PARAMETERS];
     PyObject *interned[MAX_PARAMETERS]; /* filled on first use */
-} signature;
+} Signature;
 
-bool bind_keywords(signature *signature, FAST_PARAMETERS, PyObject **bound);
+bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound);
 
 /* Puts each argument, borrowed, at its parameter's place in `bound`, which starts as NULLs. */
-INLINE bool bind_arguments(signature *signature, FAST_PARAMETERS, PyObject **bound)
+INLINE bool bind_arguments(Signature *signature, FAST_PARAMETERS, PyObject **bound)
 {
     if (kwnames || UNLIKELY(nargs != signature->required)) {
         return bind_keywords(signature, FAST_ARGUMENTS, bound);
@@ -38,6 +38,18 @@ INLINE bool given(const PyObject *argument)
 /* An integer in [minimum, maximum]. A whole float, such as 1e6, will do. */
 bool to_integer(PyObject *value, const char *name, uint64_t minimum, uint64_t maximum,
                 uint64_t *result);
+
+/* A number of rows. */
+INLINE bool to_count(PyObject *value, const char *name, size_t minimum, size_t *result)
+{
+    uint64_t count = 0;
+    bool ok = to_integer(value, name, minimum, PY_SSIZE_T_MAX, &count);
+    *result = (size_t)count;
+    return ok;
+}
+
+/* A bool or an int. A string such as "no" is refused, although it is true. */
+bool to_truth(PyObject *value, const char *name, bool *result);
 
 /* A number that is neither negative nor NaN. */
 bool to_real(PyObject *value, const char *name, double *result);

@@ -14,22 +14,22 @@ enum {
     HUGE_PAGE = 2 << 20,
 };
 
-typedef struct block {
+typedef struct Block {
     PyObject ob_base;
     size_t capacity;
     _Alignas(ALIGNMENT) char data[];
-} block;
+} Block;
 
 /* Oldest first. The GIL guards it. */
 static struct {
     size_t count;
     size_t bytes;
-    block *blocks[CACHE_BLOCKS];
+    Block *blocks[CACHE_BLOCKS];
 } cache;
 
-static block *uncache(size_t i)
+static Block *uncache(size_t i)
 {
-    block *found = cache.blocks[i];
+    Block *found = cache.blocks[i];
     cache.bytes -= found->capacity;
     for (cache.count--; i < cache.count; i++) {
         cache.blocks[i] = cache.blocks[i + 1];
@@ -44,28 +44,28 @@ static size_t round_capacity(size_t size)
     return (size + step - 1) & ~(step - 1);
 }
 
-static block *block_new(size_t size)
+static Block *block_new(size_t size)
 {
     size_t capacity = round_capacity(size);
     for (size_t i = cache.count; i-- > 0;) {
         if (cache.blocks[i]->capacity == capacity) {
-            return (block *)PyObject_Init((PyObject *)uncache(i), &block_type);
+            return (Block *)PyObject_Init((PyObject *)uncache(i), &block_type);
         }
     }
     bool huge = capacity >= 2 * HUGE_PAGE;
     void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, sizeof(block) + capacity) != 0) {
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, sizeof(Block) + capacity) != 0) {
         PyErr_Format(error_class(RR_NO_SPACE), "no private memory for an array of %zu bytes", size);
         return NULL;
     }
     if (huge) {
         (void)madvise(memory, capacity, MADV_HUGEPAGE); /* as NumPy does; only a hint */
     }
-    ((block *)memory)->capacity = capacity;
-    return (block *)PyObject_Init(memory, &block_type);
+    ((Block *)memory)->capacity = capacity;
+    return (Block *)PyObject_Init(memory, &block_type);
 }
 
-static void block_dealloc(block *self)
+static void block_dealloc(Block *self)
 {
     if (self->capacity > CACHE_BYTES) {
         free(self);
@@ -79,24 +79,21 @@ static void block_dealloc(block *self)
 }
 
 /* NumPy asks for this before it makes an array writable again. */
-static int block_buffer(block *self, Py_buffer *view, int flags)
+static int block_buffer(Block *self, Py_buffer *view, int flags)
 {
     return PyBuffer_FillInfo(view, (PyObject *)self, self->data, (Py_ssize_t)self->capacity, 0,
                              flags);
 }
 
 PyTypeObject block_type = {
-    TYPE_HEAD,
-    .tp_name = "replayring._core.Block",
+    TYPE_SLOTS("_core.Block", Block, 0),
     .tp_doc = "The memory of one array.",
-    .tp_basicsize = sizeof(block),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_dealloc = (destructor)block_dealloc,
     .tp_as_buffer = &(PyBufferProcs){.bf_getbuffer = (getbufferproc)block_buffer},
 };
 
 /* Takes over the reference to `owner`. */
-static PyObject *wrap(const node *leaf, const lead *lead, const npy_intp *strides, void *data,
+static PyObject *wrap(const Node *leaf, const Lead *lead, const npy_intp *strides, void *data,
                       int flags, PyObject *owner)
 {
     npy_intp extents[RR_MAX_DIMS + 2];
@@ -113,19 +110,19 @@ static PyObject *wrap(const node *leaf, const lead *lead, const npy_intp *stride
     return array;
 }
 
-PyObject *array_new(const node *leaf, const lead *lead)
+PyObject *array_new(const Node *leaf, const Lead *lead)
 {
     size_t size = 0;
     if (__builtin_mul_overflow(lead_count(lead), leaf->bytes, &size) || size > PY_SSIZE_T_MAX / 2) {
         return PyErr_Format(error_class(RR_NO_SPACE), "%U: %zu values of %zu bytes are too many",
                             leaf->label, lead_count(lead), leaf->bytes);
     }
-    block *memory = block_new(size);
+    Block *memory = block_new(size);
     return memory ? wrap(leaf, lead, NULL, memory->data, NPY_ARRAY_CARRAY, (PyObject *)memory)
                   : NULL;
 }
 
-PyObject *array_view(const node *leaf, const void *data, size_t rows, size_t stride,
+PyObject *array_view(const Node *leaf, const void *data, size_t rows, size_t stride,
                      PyObject *owner)
 {
     npy_intp strides[RR_MAX_DIMS + 1] = {(npy_intp)stride};
@@ -134,11 +131,22 @@ PyObject *array_view(const node *leaf, const void *data, size_t rows, size_t str
         strides[axis] = bytes;
         bytes *= leaf->shape[axis - 1];
     }
-    return wrap(leaf, &(lead){1, {(npy_intp)rows}}, strides, (void *)data, 0, Py_NewRef(owner));
+    return wrap(leaf, &(Lead){1, {(npy_intp)rows}}, strides, (void *)data, 0, Py_NewRef(owner));
 }
 
-void array_truncate(PyObject *array, size_t rows)
+void array_truncate(const Node *leaf, PyObject **array, size_t rows)
 {
-    PyArray_DIMS((PyArrayObject *)array)[0] = (npy_intp)rows;
-    PyArray_UpdateFlags((PyArrayObject *)array, NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS);
+    PyArrayObject *whole = (PyArrayObject *)*array;
+    /* A few rows must not keep a large block alive. */
+    if (rows < (size_t)PyArray_DIM(whole, 0) / 4) {
+        PyObject *copy = array_of_rows(leaf, rows);
+        if (copy) {
+            memcpy(array_data(copy), PyArray_DATA(whole), rows * leaf->bytes);
+            Py_SETREF(*array, copy);
+            return;
+        }
+        PyErr_Clear();
+    }
+    PyArray_DIMS(whole)[0] = (npy_intp)rows;
+    PyArray_UpdateFlags(whole, NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS);
 }

@@ -7,14 +7,20 @@
 extern PyTypeObject block_type;
 
 /* An uninitialized array with memory of its own: writable, in C order, aligned to 64 bytes. */
-PyObject *array_new(const node *leaf, const lead *lead);
+PyObject *array_new(const Node *leaf, const Lead *lead);
 
 /* A read-only array of `rows`, `stride` bytes apart, that keeps `owner` alive. */
-PyObject *array_view(const node *leaf, const void *data, size_t rows, size_t stride,
+PyObject *array_view(const Node *leaf, const void *data, size_t rows, size_t stride,
                      PyObject *owner);
 
-/* Shortens the first axis of a new array that nobody else has seen. */
-void array_truncate(PyObject *array, size_t rows);
+/* The same, as [rows, ...]. */
+INLINE PyObject *array_of_rows(const Node *leaf, size_t rows)
+{
+    return array_new(leaf, &(Lead){1, {(npy_intp)rows}});
+}
+
+/* Shortens the first axis of a new array that nobody else has seen. Never fails. */
+void array_truncate(const Node *leaf, PyObject **array, size_t rows);
 
 INLINE void *array_data(PyObject *array)
 {

@@ -4,7 +4,7 @@
 
 #include <structmember.h>
 
-static void detach(batch *self)
+static void detach(Batch *self)
 {
     if (self->source) {
         *self->link = self->next;
@@ -15,7 +15,7 @@ static void detach(batch *self)
     }
 }
 
-void batch_attach(batch *self, handle *source)
+void batch_attach(Batch *self, Handle *source)
 {
     detach(self);
     self->source = source;
@@ -29,12 +29,12 @@ void batch_attach(batch *self, handle *source)
     Py_CLEAR(self->streams);
 }
 
-bool batch_settle(batch *self, const rr_table *table)
+bool batch_settle(Batch *self, const rr_table *table)
 {
     detach(self);
-    lead rows = {1, {ANY_EXTENT}};
+    Lead rows = {1, {ANY_EXTENT}};
     rr_buf ids = {0};
-    hold held = {0};
+    Hold held = {0};
     bool ok = take_value(&argument_leaves.ids, self->ids, &rows, &ids, &held);
     PyObject *writers = ok ? PyArray_SimpleNew(1, rows.extents, NPY_INT32) : NULL;
     PyObject *streams = writers ? PyArray_SimpleNew(1, rows.extents, NPY_INT32) : NULL;
@@ -51,9 +51,9 @@ bool batch_settle(batch *self, const rr_table *table)
 }
 
 /* Takes over the references, which may be NULL after a failure. */
-static batch *batch_of(PyObject *data, PyObject *ids)
+static Batch *batch_of(PyObject *data, PyObject *ids)
 {
-    batch *self = data && ids ? (batch *)PyType_GenericAlloc(&batch_type, 0) : NULL;
+    Batch *self = data && ids ? (Batch *)PyType_GenericAlloc(&batch_type, 0) : NULL;
     if (!self) {
         Py_XDECREF(data);
         Py_XDECREF(ids);
@@ -64,10 +64,9 @@ static batch *batch_of(PyObject *data, PyObject *ids)
     return self;
 }
 
-batch *batch_new(const layout *layout, const values *values, size_t rows)
+Batch *batch_new(const Layout *layout, const Values *values, PyObject *ids)
 {
-    PyObject *ids = array_new(&argument_leaves.ids, &(lead){1, {(npy_intp)rows}});
-    return batch_of(ids ? values_assemble(values, &layout->root) : NULL, ids);
+    return batch_of(values_assemble(values, &layout->root), Py_NewRef(ids));
 }
 
 static PyObject *batch_construct(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *kwargs)
@@ -78,7 +77,7 @@ static PyObject *batch_construct(PyTypeObject *Py_UNUSED(type), PyObject *args, 
                                      &ids, &writers, &streams, &probabilities, &weights)) {
         return NULL;
     }
-    batch *self = batch_of(Py_NewRef(data), Py_NewRef(ids));
+    Batch *self = batch_of(Py_NewRef(data), Py_NewRef(ids));
     if (self) {
         self->writers = Py_NewRef(writers);
         self->streams = Py_NewRef(streams);
@@ -89,7 +88,7 @@ static PyObject *batch_construct(PyTypeObject *Py_UNUSED(type), PyObject *args, 
 }
 
 /* There is no tp_clear: a cycle through a batch also passes through something that has one. */
-static int batch_traverse(batch *self, visitproc visit, void *arg)
+static int batch_traverse(Batch *self, visitproc visit, void *arg)
 {
     Py_VISIT(self->data);
     Py_VISIT(self->ids);
@@ -100,7 +99,7 @@ static int batch_traverse(batch *self, visitproc visit, void *arg)
     return 0;
 }
 
-static void batch_dealloc(batch *self)
+static void batch_dealloc(Batch *self)
 {
     PyObject_GC_UnTrack(self);
     detach(self);
@@ -113,7 +112,7 @@ static void batch_dealloc(batch *self)
     PyObject_GC_Del(self);
 }
 
-static bool knows_origins(batch *self)
+static bool knows_origins(Batch *self)
 {
     if (self->source) {
         return batch_settle(self, self->source->table);
@@ -121,17 +120,17 @@ static bool knows_origins(batch *self)
     return self->writers || refuse("the ids of this batch were changed, and name no rows");
 }
 
-static PyObject *batch_writers(batch *self, void *Py_UNUSED(closure))
+static PyObject *batch_writers(Batch *self, void *Py_UNUSED(closure))
 {
     return knows_origins(self) ? Py_NewRef(self->writers) : NULL;
 }
 
-static PyObject *batch_streams(batch *self, void *Py_UNUSED(closure))
+static PyObject *batch_streams(Batch *self, void *Py_UNUSED(closure))
 {
     return knows_origins(self) ? Py_NewRef(self->streams) : NULL;
 }
 
-static PyObject *batch_reduce(batch *self, PyObject *Py_UNUSED(ignored))
+static PyObject *batch_reduce(Batch *self, PyObject *Py_UNUSED(ignored))
 {
     if (!knows_origins(self)) {
         return NULL;
@@ -141,47 +140,47 @@ static PyObject *batch_reduce(batch *self, PyObject *Py_UNUSED(ignored))
                          self->weights ? self->weights : Py_None);
 }
 
-static PyObject *batch_repr(batch *self)
+static PyObject *batch_repr(Batch *self)
 {
-    return call_package("replayring._fields", "describe_batch", (PyObject *)self);
+    return call_package("replayring._names", "describe_batch", (PyObject *)self);
 }
 
-static Py_ssize_t batch_length(batch *self)
+static Py_ssize_t batch_length(Batch *self)
 {
     return PyDict_Size(self->data);
 }
 
-static PyObject *batch_subscript(batch *self, PyObject *key)
+static PyObject *batch_subscript(Batch *self, PyObject *key)
 {
     return PyObject_GetItem(self->data, key);
 }
 
-static int batch_contains(batch *self, PyObject *key)
+static int batch_contains(Batch *self, PyObject *key)
 {
     return PyDict_Contains(self->data, key);
 }
 
-static PyObject *batch_iter(batch *self)
+static PyObject *batch_iter(Batch *self)
 {
     return PyObject_GetIter(self->data);
 }
 
-static PyObject *batch_keys(batch *self, PyObject *Py_UNUSED(ignored))
+static PyObject *batch_keys(Batch *self, PyObject *Py_UNUSED(ignored))
 {
     return PyObject_CallMethod(self->data, "keys", NULL);
 }
 
-static PyObject *batch_values(batch *self, PyObject *Py_UNUSED(ignored))
+static PyObject *batch_values(Batch *self, PyObject *Py_UNUSED(ignored))
 {
     return PyObject_CallMethod(self->data, "values", NULL);
 }
 
-static PyObject *batch_items(batch *self, PyObject *Py_UNUSED(ignored))
+static PyObject *batch_items(Batch *self, PyObject *Py_UNUSED(ignored))
 {
     return PyObject_CallMethod(self->data, "items", NULL);
 }
 
-static PyObject *batch_get(batch *self, PyObject *args)
+static PyObject *batch_get(Batch *self, PyObject *args)
 {
     PyObject *key, *fallback = Py_None;
     if (!PyArg_UnpackTuple(args, "get", 1, 2, &key, &fallback)) {
@@ -201,11 +200,11 @@ static PyMethodDef methods[] = {
 };
 
 static PyMemberDef members[] = {
-    {"data", T_OBJECT, offsetof(batch, data), READONLY, "The arrays, as a plain dict."},
-    {"ids", T_OBJECT, offsetof(batch, ids), READONLY, "The id of each view, as int64."},
-    {"probabilities", T_OBJECT, offsetof(batch, probabilities), READONLY,
+    {"data", T_OBJECT, offsetof(Batch, data), READONLY, "The arrays, as a plain dict."},
+    {"ids", T_OBJECT, offsetof(Batch, ids), READONLY, "The id of each view, as int64."},
+    {"probabilities", T_OBJECT, offsetof(Batch, probabilities), READONLY,
      "Each view's chance in one draw, as float64. None unless the sampler has `alpha`."},
-    {"weights", T_OBJECT, offsetof(batch, weights), READONLY,
+    {"weights", T_OBJECT, offsetof(Batch, weights), READONLY,
      "Importance weights, as float32. None unless the sampler has `alpha`."},
     {0},
 };
@@ -217,13 +216,10 @@ static PyGetSetDef properties[] = {
 };
 
 PyTypeObject batch_type = {
-    TYPE_HEAD,
-    .tp_name = "replayring.Batch",
+    TYPE_SLOTS("Batch", Batch, Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_MAPPING),
     .tp_doc = "Batch(data, ids, writers, streams, probabilities=None, weights=None)\n--\n\n"
               "A read-only mapping from names to arrays, which the caller owns.\n\n"
               "As for any mapping, len() counts the names. len(batch.ids) counts the rows.",
-    .tp_basicsize = sizeof(batch),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_MAPPING,
     .tp_new = batch_construct,
     .tp_dealloc = (destructor)batch_dealloc,
     .tp_traverse = (traverseproc)batch_traverse,

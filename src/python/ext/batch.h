@@ -4,7 +4,7 @@
 
 #include "handle.h"
 
-typedef struct batch {
+typedef struct Batch {
     PyObject ob_base;
     PyObject *data;
     PyObject *ids;
@@ -16,20 +16,20 @@ typedef struct batch {
      * when the source closes. */
     PyObject *writers;
     PyObject *streams;
-    handle *source;
-    struct batch *next;
-    struct batch **link; /* what points to this one */
-} batch;
+    Handle *source;
+    struct Batch *next;
+    struct Batch **link; /* what points to this one */
+} Batch;
 
 extern PyTypeObject batch_type;
 
-/* A batch of the arrays in `values`, with room for `rows` ids. */
-batch *batch_new(const layout *layout, const values *values, size_t rows);
+/* A batch of the arrays in `values`. */
+Batch *batch_new(const Layout *layout, const Values *values, PyObject *ids);
 
 /* Says where the ids come from: an open handle. Forgets what was known of earlier ids. */
-void batch_attach(batch *self, handle *source);
+void batch_attach(Batch *self, Handle *source);
 
 /* Works out `writers` and `streams` now, and leaves the source's list even if that fails. */
-bool batch_settle(batch *self, const rr_table *table);
+bool batch_settle(Batch *self, const rr_table *table);
 
 #endif

@@ -28,11 +28,19 @@
 #define FAST_ARGUMENTS args, nargs, kwnames
 #define FAST_METHOD(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
 
-/* PyVarObject_HEAD_INIT ends in a comma, which clang-format cannot see. */
-#define TYPE_HEAD .ob_base = {.ob_base = {.ob_refcnt = 1}}
+/* The first slots of a type whose objects are the struct `Object`. */
+#define TYPE_SLOTS(name, Object, flags)                                                            \
+    .ob_base = {.ob_base = {.ob_refcnt = 1}}, .tp_name = "replayring." name,                       \
+    .tp_basicsize = sizeof(Object), .tp_flags = Py_TPFLAGS_DEFAULT | (flags)
 
-extern PyTypeObject table_type, writer_type, vector_writer_type, sampler_type, follower_type,
-    lease_type;
+/* Text from the library, which a damaged table could make invalid. */
+INLINE PyObject *decode_name(const char *text)
+{
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+/* Something from one of the package's Python modules. */
+PyObject *package_attribute(const char *module, const char *name);
 
 /* Calls a function of one of the package's Python modules, with `argument` unless it is NULL. */
 PyObject *call_package(const char *module, const char *function, PyObject *argument);

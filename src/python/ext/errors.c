@@ -1,13 +1,15 @@
 #include "errors.h"
 
 static const char *const class_names[] = {
-    [RR_OK] = "Error",           [-RR_INVALID] = "SchemaError",  [-RR_NOT_FOUND] = "NotFound",
-    [-RR_EXISTS] = "Exists",     [-RR_NO_SPACE] = "NoSpace",     [-RR_TIMEOUT] = "Timeout",
-    [-RR_EVICTED] = "Evicted",   [-RR_BUSY] = "Busy",            [-RR_CLOSED] = "Closed",
-    [-RR_CORRUPT] = "Corrupt",   [-RR_INTERRUPTED] = "Error",    [-RR_SYSTEM] = "SystemFailure",
+    [RR_OK] = "Error",         [-RR_INVALID] = "SchemaError", [-RR_NOT_FOUND] = "NotFound",
+    [-RR_EXISTS] = "Exists",   [-RR_NO_SPACE] = "NoSpace",    [-RR_TIMEOUT] = "Timeout",
+    [-RR_EVICTED] = "Evicted", [-RR_BUSY] = "Busy",           [-RR_CLOSED] = "Closed",
+    [-RR_CORRUPT] = "Corrupt", [-RR_INTERRUPTED] = "Error",   [-RR_SYSTEM] = "SystemFailure",
 };
 
-enum { CLASS_COUNT = sizeof class_names / sizeof *class_names };
+enum {
+    CLASS_COUNT = sizeof class_names / sizeof *class_names
+};
 
 static PyObject *classes[CLASS_COUNT];
 static PyObject *denied;
@@ -55,6 +57,9 @@ PyObject *error_take(void)
 {
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
+    if (!type) {
+        return NULL;
+    }
     PyErr_NormalizeException(&type, &error, &traceback);
     if (traceback) {
         PyException_SetTraceback(error, traceback);

@@ -20,6 +20,11 @@ INLINE bool succeeded(int status)
     return status >= 0;
 }
 
+INLINE PyObject *none_unless_failed(int status)
+{
+    return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* Raises the class of `status`, with a message in the format of PyUnicode_FromFormat(). */
 #define fail(status, ...) (PyErr_Format(error_class(status), __VA_ARGS__), false)
 #define refuse(...) fail(RR_INVALID, __VA_ARGS__)

@@ -5,17 +5,19 @@
 #include <semaphore.h>
 #include <time.h>
 
-enum { SLICE_NS = 50 * 1000 * 1000 };
+enum {
+    SLICE_NS = 50 * 1000 * 1000
+};
 
-typedef struct turn {
+typedef struct Turn {
     uintptr_t thread;
     sem_t granted;
-    struct turn *next;
-} turn;
+    struct Turn *next;
+} Turn;
 
-handle *handle_new(PyTypeObject *type, const handle_kind *kind, void *object, rr_table *table)
+Handle *handle_new(PyTypeObject *type, const HandleKind *kind, void *object, rr_table *table)
 {
-    handle *self = (handle *)type->tp_alloc(type, 0);
+    Handle *self = (Handle *)type->tp_alloc(type, 0);
     if (!self) {
         kind->close(object);
         rr_close(table);
@@ -28,14 +30,23 @@ handle *handle_new(PyTypeObject *type, const handle_kind *kind, void *object, rr
     return self;
 }
 
-bool handle_lay_out(handle *self)
+static const rr_field *fields_of(const Handle *self, size_t *count)
 {
-    size_t count = 0;
-    const rr_field *fields = self->kind->fields(self->object, &count);
-    return layout_init(&self->layout, fields, count) && values_init(&self->values, count);
+    return self->kind->fields ? self->kind->fields(self->object, count)
+                              : rr_table_fields(self->table, count);
 }
 
-static void release(handle *self)
+bool handle_lay_out(Handle *self)
+{
+    size_t count = 0;
+    const rr_field *fields = fields_of(self, &count);
+    if (layout_init(&self->layout, fields, count) && values_init(&self->values, count)) {
+        self->names = PyDict_Keys(self->layout.root.blank);
+    }
+    return self->names != NULL;
+}
+
+static void release(Handle *self)
 {
     void *object = self->object;
     if (!object) {
@@ -44,7 +55,7 @@ static void release(handle *self)
     self->object = NULL;
     PyObject *error = error_take();
     while (self->batches) {
-        batch *next = (batch *)Py_NewRef(self->batches);
+        Batch *next = (Batch *)Py_NewRef(self->batches);
         if (!batch_settle(next, self->table)) {
             PyErr_Clear(); /* the batch reports it, if it is ever asked */
         }
@@ -56,7 +67,7 @@ static void release(handle *self)
     self->table = NULL;
 }
 
-void handle_dealloc(handle *self)
+void handle_dealloc(Handle *self)
 {
     if (self->weak_references) {
         PyObject_ClearWeakRefs((PyObject *)self);
@@ -64,21 +75,18 @@ void handle_dealloc(handle *self)
     release(self);
     values_free(&self->values);
     layout_clear(&self->layout);
+    Py_XDECREF(self->names);
     Py_TYPE(self)->tp_free(self);
 }
 
-bool raise_closed(const handle *self)
+bool raise_closed(const Handle *self)
 {
     return fail(RR_CLOSED, "the %s is closed", self->kind->noun);
 }
 
-rr_table *handle_borrow_table(handle *self)
+rr_table *handle_borrow_table(Handle *self)
 {
-    if (self->closed) {
-        raise_closed(self);
-        return NULL;
-    }
-    return rr_retain(self->table);
+    return is_open(self) ? rr_retain(self->table) : NULL;
 }
 
 /* ---- Turns ---------------------------------------------------------------------------------- */
@@ -90,7 +98,7 @@ static int64_t clock_ns(clockid_t clock)
     return now.tv_sec * RR_SECOND + now.tv_nsec;
 }
 
-static void sleep_a_slice(turn *mine)
+static void sleep_a_slice(Turn *mine)
 {
     int64_t until_ns = clock_ns(CLOCK_REALTIME) + SLICE_NS;
     PyThreadState *thread = PyEval_SaveThread();
@@ -100,9 +108,9 @@ static void sleep_a_slice(turn *mine)
 }
 
 /* Where the queue points to `wanted`, which is NULL for its end. */
-static turn **find_link(handle *self, const turn *wanted)
+static Turn **find_link(Handle *self, const Turn *wanted)
 {
-    turn **link = &self->queue;
+    Turn **link = &self->queue;
     while (*link && *link != wanted) {
         link = &(*link)->next;
     }
@@ -110,9 +118,9 @@ static turn **find_link(handle *self, const turn *wanted)
 }
 
 /* A timeout counts only against a holder that waits, so a poll does not fail behind a copy. */
-static bool queue_up(handle *self, int64_t *timeout_ns)
+static bool queue_up(Handle *self, int64_t *timeout_ns)
 {
-    turn mine = {.thread = (uintptr_t)pthread_self()};
+    Turn mine = {.thread = (uintptr_t)pthread_self()};
     sem_init(&mine.granted, 0, 0);
     *find_link(self, NULL) = &mine;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
@@ -141,17 +149,17 @@ static bool queue_up(handle *self, int64_t *timeout_ns)
 }
 
 /* A signal handler, or a value's __array__, may use the handle in the middle of a call. */
-static bool is_inside_call(const handle *self)
+static bool is_inside_call(const Handle *self)
 {
     uintptr_t thread = (uintptr_t)pthread_self();
-    const turn *queued = self->queue;
+    const Turn *queued = self->queue;
     while (queued && queued->thread != thread) {
         queued = queued->next;
     }
     return queued || self->holder == thread;
 }
 
-bool wait_for_turn(handle *self, int64_t *timeout_ns)
+bool wait_for_turn(Handle *self, int64_t *timeout_ns)
 {
     if (self->closed) {
         return raise_closed(self);
@@ -174,9 +182,9 @@ bool wait_for_turn(handle *self, int64_t *timeout_ns)
 }
 
 /* Hands the turn straight to the oldest waiter, so that a busy thread cannot starve it. */
-void pass_turn(handle *self)
+void pass_turn(Handle *self)
 {
-    turn *next = self->queue;
+    Turn *next = self->queue;
     if (next) {
         self->queue = next->next;
         self->holder = next->thread;
@@ -187,16 +195,27 @@ void pass_turn(handle *self)
     }
 }
 
+PyObject *handle_ask(Handle *self, uint64_t (*read)(const void *object))
+{
+    if (!handle_enter_patiently(self)) {
+        return NULL;
+    }
+    uint64_t answer = read(self->object);
+    handle_leave(self);
+    return PyLong_FromUnsignedLongLong(answer);
+}
+
 /* ---- Methods -------------------------------------------------------------------------------- */
 
-static PyObject *handle_close(handle *self, PyObject *Py_UNUSED(ignored))
+static PyObject *handle_close(Handle *self, PyObject *Py_UNUSED(ignored))
 {
     self->closed = true;
     /* After a fork, a holder is a thread that this process does not have. */
     if (!self->holder || self->pid != getpid()) {
         release(self);
-    } else if (!is_inside_call(self)) {
-        /* The holder's wait hook sees `closed`. Once this returns, the seat or slot is free. */
+    } else if (!is_inside_call(self) && Py_IsInitialized()) {
+        /* The holder's wait hook sees `closed`. Once this returns, the seat or slot is free.
+         * While Python shuts down, the holder is a daemon thread that never runs again. */
         if (!queue_up(self, &(int64_t){RR_FOREVER})) {
             return NULL;
         }
@@ -205,23 +224,24 @@ static PyObject *handle_close(handle *self, PyObject *Py_UNUSED(ignored))
     Py_RETURN_NONE;
 }
 
-static PyObject *handle_enter_block(handle *self, PyObject *Py_UNUSED(ignored))
+static PyObject *handle_enter_block(Handle *self, PyObject *Py_UNUSED(ignored))
 {
-    return !self->closed || raise_closed(self) ? Py_NewRef(self) : NULL;
+    return is_open(self) ? Py_NewRef(self) : NULL;
 }
 
-static PyObject *handle_reduce(handle *self, PyObject *Py_UNUSED(ignored))
+static PyObject *handle_reduce(Handle *self, PyObject *Py_UNUSED(ignored))
 {
-    return PyErr_Format(PyExc_TypeError, "a %s cannot be pickled; pass the table, and open one there",
+    return PyErr_Format(PyExc_TypeError,
+                        "a %s cannot be pickled; pass the table, and open one there",
                         self->kind->noun);
 }
 
-static PyObject *handle_closed(handle *self, void *Py_UNUSED(closure))
+static PyObject *handle_closed(Handle *self, void *Py_UNUSED(closure))
 {
     return PyBool_FromLong(self->closed);
 }
 
-PyObject *describe_fields(const rr_field *fields, size_t count)
+static PyObject *describe_fields(const rr_field *fields, size_t count)
 {
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list && i < count; i++) {
@@ -233,36 +253,41 @@ PyObject *describe_fields(const rr_field *fields, size_t count)
                 Py_CLEAR(shape);
             }
         }
-        PyObject *entry = Py_BuildValue("{sy ss sN sI sO}", "name", field->name, "dtype",
-                                        rr_dtype_name(field->dtype), "shape", shape, "stacked",
-                                        field->stacked, "finite", field->finite ? Py_True : Py_False);
+        PyObject *entry = Py_BuildValue(
+            "{sy ss sN sI sO}", "name", field->name, "dtype", rr_dtype_name(field->dtype), "shape",
+            shape, "stacked", field->stacked, "finite", field->finite ? Py_True : Py_False);
         if (!entry || PyList_SetItem(list, (Py_ssize_t)i, entry) < 0) {
             Py_CLEAR(list);
         }
+    }
+    return list;
+}
+
+static PyObject *handle_fields(Handle *self, void *Py_UNUSED(closure))
+{
+    if (!is_open(self)) {
+        return NULL;
+    }
+    /* A collection could run code that closes the handle, and so frees its fields. */
+    int collecting = PyGC_Disable();
+    size_t count = 0;
+    const rr_field *fields = fields_of(self, &count);
+    PyObject *list = describe_fields(fields, count);
+    if (collecting) {
+        PyGC_Enable();
     }
     PyObject *nested = list ? call_package("replayring._fields", "unflatten", list) : NULL;
     Py_XDECREF(list);
     return nested;
 }
 
-static PyObject *handle_fields(handle *self, void *Py_UNUSED(closure))
-{
-    if (self->closed) {
-        raise_closed(self);
-        return NULL;
-    }
-    size_t count = 0;
-    const rr_field *fields = self->kind->fields(self->object, &count);
-    return describe_fields(fields, count);
-}
-
-PyObject *handle_repr(handle *self, const char *format, ...)
+PyObject *handle_repr(Handle *self, const char *format, ...)
 {
     const char *type = Py_TYPE(self)->tp_name;
     if (self->closed) {
         return PyUnicode_FromFormat("<%s, closed>", type);
     }
-    PyObject *name = PyUnicode_FromString(rr_table_name(self->table));
+    PyObject *name = decode_name(rr_table_name(self->table));
     va_list arguments;
     va_start(arguments, format);
     PyObject *details = name ? PyUnicode_FromFormatV(format, arguments) : NULL;
@@ -279,7 +304,7 @@ static PyMethodDef methods[] = {
      "Lets go of this handle, and ends other threads' waits on it with `Closed`.\n\n"
      "Other handles on the table stay open. Closing twice does nothing."},
     {"__enter__", (PyCFunction)handle_enter_block, METH_NOARGS, NULL},
-    {"__exit__", (PyCFunction)handle_close, METH_VARARGS, NULL},
+    {"__exit__", (PyCFunction)handle_close, METH_VARARGS, "__exit__($self, /, *exception)\n--\n\n"},
     {"__reduce__", (PyCFunction)handle_reduce, METH_NOARGS, NULL},
     {0},
 };
@@ -292,13 +317,10 @@ static PyGetSetDef properties[] = {
 };
 
 PyTypeObject handle_type = {
-    TYPE_HEAD,
-    .tp_name = "replayring._core.Handle",
+    TYPE_SLOTS("_core.Handle", Handle, Py_TPFLAGS_BASETYPE),
     .tp_doc = "What tables, writers, samplers and followers have in common.",
-    .tp_basicsize = sizeof(handle),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_dealloc = (destructor)handle_dealloc,
-    .tp_weaklistoffset = offsetof(handle, weak_references),
+    .tp_weaklistoffset = offsetof(Handle, weak_references),
     .tp_methods = methods,
     .tp_getset = properties,
 };

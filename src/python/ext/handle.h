@@ -13,53 +13,67 @@
 
 #include <pthread.h>
 
-typedef struct handle_kind {
+typedef struct HandleKind {
     const char *noun;
     void (*close)(void *object);
-    const rr_field *(*fields)(const void *object, size_t *count);
-} handle_kind;
+    const rr_field *(*fields)(const void *object, size_t *count); /* NULL: the table's */
+} HandleKind;
 
-typedef struct handle {
+typedef struct Handle {
     PyObject ob_base;
     void *object;       /* the library's handle; NULL once it is released */
     uintptr_t holder;   /* the thread whose turn it is, or 0 */
-    struct turn *queue; /* the threads that wait for theirs, oldest first */
+    struct Turn *queue; /* the threads that wait for theirs, oldest first */
     bool closed;        /* the release follows as soon as the holder leaves */
     bool waiting;       /* the holder is in a long wait, and not just copying */
-    values values;      /* for the holder's use */
-    layout layout;
+    Values values;      /* for the holder's use */
+    Layout layout;
+    PyObject *names; /* the list of the layout's outermost keys, for repr() */
     rr_table *table; /* a reference of its own, released with `object` */
-    const handle_kind *kind;
+    const HandleKind *kind;
     pid_t pid;
-    struct batch *batches; /* those that may yet ask the table about their ids */
+    struct Batch *batches; /* those that may yet ask the table about their ids */
     PyObject *weak_references;
-} handle;
+} Handle;
 
 extern PyTypeObject handle_type;
 
+#define HANDLE_SLOTS(name, Object, flags) TYPE_SLOTS(name, Object, flags), .tp_base = &handle_type
+
 /* Takes over `object` and `table`, also if it fails. */
-handle *handle_new(PyTypeObject *type, const handle_kind *kind, void *object, rr_table *table);
-void handle_dealloc(handle *self);
+Handle *handle_new(PyTypeObject *type, const HandleKind *kind, void *object, rr_table *table);
+void handle_dealloc(Handle *self);
+
+/* Takes over `self`, and gives it back if all went well. */
+INLINE PyObject *handle_if(Handle *self, bool ok)
+{
+    if (!ok) {
+        Py_CLEAR(self);
+    }
+    return (PyObject *)self;
+}
 
 /* Sets up `layout` and `values` from the handle's fields. */
-bool handle_lay_out(handle *self);
+bool handle_lay_out(Handle *self);
 
-COLD bool raise_closed(const handle *self);
+COLD bool raise_closed(const Handle *self);
+
+INLINE bool is_open(const Handle *self)
+{
+    return !self->closed || raise_closed(self);
+}
 
 /* A reference to the table, for rr_close(). */
-rr_table *handle_borrow_table(handle *self);
+rr_table *handle_borrow_table(Handle *self);
 
 /* `<replayring.Writer of 'demo': DETAILS>`, with PyUnicode_FromFormat()'s format. */
-PyObject *handle_repr(handle *self, const char *format, ...);
+PyObject *handle_repr(Handle *self, const char *format, ...);
 
-/* The fields as nested dicts of replayring.Field. */
-PyObject *describe_fields(const rr_field *fields, size_t count);
-
-bool wait_for_turn(handle *self, int64_t *timeout_ns);
-void pass_turn(handle *self);
+bool wait_for_turn(Handle *self, int64_t *timeout_ns);
+void pass_turn(Handle *self);
 
 /* Takes the turn; any time that this takes comes off `timeout_ns`. */
-INLINE bool handle_enter(handle *self, int64_t *timeout_ns)
+INLINE bool handle_enter(Handle *self, int64_t *timeout_ns)
 {
     if (UNLIKELY(self->holder || self->closed)) {
         return wait_for_turn(self, timeout_ns);
@@ -68,8 +82,17 @@ INLINE bool handle_enter(handle *self, int64_t *timeout_ns)
     return true;
 }
 
+/* Takes the turn, for a call that has no timeout. */
+INLINE bool handle_enter_patiently(Handle *self)
+{
+    return handle_enter(self, &(int64_t){RR_FOREVER});
+}
+
+/* Reads a number from the library's handle, in a turn of its own. */
+PyObject *handle_ask(Handle *self, uint64_t (*read)(const void *object));
+
 /* Releases `values`, and gives up the turn. */
-INLINE void handle_leave(handle *self)
+INLINE void handle_leave(Handle *self)
 {
     values_release(&self->values);
     self->holder = 0;

@@ -14,7 +14,7 @@ PyArray_Descr *dtype_descr(rr_dtype dtype)
     return (PyArray_Descr *)descrs[dtype];
 }
 
-static bool describe_leaf(node *leaf, const rr_field *field)
+static bool describe_leaf(Node *leaf, const rr_field *field)
 {
     leaf->kind = NODE_LEAF;
     leaf->dtype = field->dtype;
@@ -30,7 +30,7 @@ static bool describe_leaf(node *leaf, const rr_field *field)
     return leaf->descr != NULL;
 }
 
-bool leaf_init(node *leaf, const char *label, rr_dtype dtype)
+bool leaf_init(Node *leaf, const char *label, rr_dtype dtype)
 {
     leaf->label = PyUnicode_FromString(label);
     return leaf->label && describe_leaf(leaf, &(rr_field){.name = label, .dtype = dtype});
@@ -58,7 +58,7 @@ static PyObject *make_label(const char *name, size_t size)
 }
 
 /* Finds or adds the child with `key`, whose reference it takes over. */
-static node *reach_child(node *parent, PyObject *key)
+static Node *reach_child(Node *parent, PyObject *key)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
         if (PyObject_RichCompareBool(parent->children[i].key, key, Py_EQ) > 0) {
@@ -66,20 +66,20 @@ static node *reach_child(node *parent, PyObject *key)
             return &parent->children[i];
         }
     }
-    node *children = PyMem_Realloc(parent->children, (parent->child_count + 1) * sizeof(node));
+    Node *children = PyMem_Realloc(parent->children, (parent->child_count + 1) * sizeof(Node));
     if (!children) {
         Py_DECREF(key);
         PyErr_NoMemory();
         return NULL;
     }
     parent->children = children;
-    children[parent->child_count] = (node){.key = key, .kind = NODE_DICT};
+    children[parent->child_count] = (Node){.key = key, .kind = NODE_DICT};
     return &children[parent->child_count++];
 }
 
-static bool add_field(node *root, const rr_field *field, size_t index)
+static bool add_field(Node *root, const rr_field *field, size_t index)
 {
-    node *at = root;
+    Node *at = root;
     const char *part = field->name;
     for (char separator = RR_KEY[0]; separator; separator = *part++) {
         size_t size = strcspn(part, RR_KEY RR_ITEM);
@@ -104,7 +104,7 @@ static bool add_field(node *root, const rr_field *field, size_t index)
 }
 
 /* Items 0, 1, 2... make a tuple. A selection with gaps stays a dict, with integer keys. */
-static bool finish(layout *layout, node *at)
+static bool finish(Layout *layout, Node *at)
 {
     if (at->kind == NODE_LEAF) {
         layout->leaves[at->index] = at;
@@ -114,7 +114,7 @@ static bool finish(layout *layout, node *at)
     bool numbered = at->child_count > 0;
     at->blank = PyDict_New();
     for (size_t i = 0; at->blank && i < at->child_count; i++) {
-        node *child = &at->children[i];
+        Node *child = &at->children[i];
         numbered = numbered && PyLong_Check(child->key) && PyLong_AsSize_t(child->key) == i;
         if (PyDict_SetItem(at->blank, child->key, Py_None) < 0 || !finish(layout, child)) {
             return false;
@@ -124,7 +124,7 @@ static bool finish(layout *layout, node *at)
     return at->blank != NULL;
 }
 
-bool layout_init(layout *layout, const rr_field *fields, size_t field_count)
+bool layout_init(Layout *layout, const rr_field *fields, size_t field_count)
 {
     layout->root.kind = NODE_DICT;
     layout->root.label = PyUnicode_FromString("fields");
@@ -142,7 +142,7 @@ bool layout_init(layout *layout, const rr_field *fields, size_t field_count)
     return finish(layout, &layout->root);
 }
 
-static void clear_node(node *at)
+static void clear_node(Node *at)
 {
     for (size_t i = 0; i < at->child_count; i++) {
         clear_node(&at->children[i]);
@@ -153,14 +153,14 @@ static void clear_node(node *at)
     Py_XDECREF(at->blank);
 }
 
-void layout_clear(layout *layout)
+void layout_clear(Layout *layout)
 {
     clear_node(&layout->root);
     PyMem_Free(layout->leaves);
     memset(layout, 0, sizeof *layout);
 }
 
-const node *node_child(const node *parent, const char *key)
+const Node *node_child(const Node *parent, const char *key)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
         PyObject *own = parent->children[i].key;

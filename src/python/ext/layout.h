@@ -4,15 +4,15 @@
 
 #include "binding.h"
 
-typedef enum node_kind {
+typedef enum NodeKind {
     NODE_LEAF,
     NODE_DICT,
     NODE_TUPLE,
-} node_kind;
+} NodeKind;
 
-typedef struct node {
+typedef struct Node {
     PyObject *key; /* in its parent: an interned str, or an int */
-    node_kind kind;
+    NodeKind kind;
 
     /* A leaf is one field. */
     rr_dtype dtype;
@@ -24,28 +24,28 @@ typedef struct node {
     npy_intp shape[RR_MAX_DIMS];
 
     size_t child_count;
-    struct node *children;
+    struct Node *children;
     PyObject *blank; /* a dict with the children's keys, which is quicker to copy than to build */
 
     PyObject *label; /* for messages: `field "obs/pixels"` */
-} node;
+} Node;
 
-typedef struct layout {
-    node root;
+typedef struct Layout {
+    Node root;
     size_t leaf_count;
-    const node **leaves; /* in the order of the fields */
+    const Node **leaves; /* in the order of the fields */
     size_t bytes;        /* of all the leaves */
-} layout;
+} Layout;
 
 /* `layout` starts as zeros. Clear it after a failure too. */
-bool layout_init(layout *layout, const rr_field *fields, size_t field_count);
-void layout_clear(layout *layout);
+bool layout_init(Layout *layout, const rr_field *fields, size_t field_count);
+void layout_clear(Layout *layout);
 
 /* A leaf of scalars outside any layout, to convert an argument as if it were a field. */
-bool leaf_init(node *leaf, const char *label, rr_dtype dtype);
+bool leaf_init(Node *leaf, const char *label, rr_dtype dtype);
 
 /* The child with this key, or NULL. Never fails. */
-const node *node_child(const node *parent, const char *key);
+const Node *node_child(const Node *parent, const char *key);
 
 /* NumPy's dtype; a borrowed reference. */
 PyArray_Descr *dtype_descr(rr_dtype dtype);

@@ -54,7 +54,7 @@ INLINE bool narrow(double value, int fraction_bits, uint16_t *target)
 
 /* For a float narrower than double. An integer's lost bits leave a mark in its last kept one, so
  * that the rounding that follows comes out as if it were the only one. */
-INLINE double before_rounding(number value)
+INLINE double before_rounding(Number value)
 {
     if (value.kind == NUMBER_REAL) {
         return value.real;
@@ -67,7 +67,7 @@ INLINE double before_rounding(number value)
     return negative ? -(double)magnitude : (double)magnitude;
 }
 
-INLINE bool store_integer(number value, int64_t minimum, uint64_t maximum, size_t size,
+INLINE bool store_integer(Number value, int64_t minimum, uint64_t maximum, size_t size,
                           void *target)
 {
     if (value.kind == NUMBER_REAL) {
@@ -75,8 +75,8 @@ INLINE bool store_integer(number value, int64_t minimum, uint64_t maximum, size_
         if (!(real >= -0x1p63 && real < 0x1p64) || real != floor(real)) {
             return false;
         }
-        value = real < 0 ? (number){NUMBER_SIGNED, .signed_value = (int64_t)real}
-                         : (number){NUMBER_UNSIGNED, .unsigned_value = (uint64_t)real};
+        value = real < 0 ? (Number){NUMBER_SIGNED, .signed_value = (int64_t)real}
+                         : (Number){NUMBER_UNSIGNED, .unsigned_value = (uint64_t)real};
     }
     uint64_t bits = value.unsigned_value;
     switch (size) {
@@ -102,7 +102,7 @@ INLINE bool store_float(double value, float *target)
     return !isinf(*target) || isinf(value);
 }
 
-INLINE bool store(number value, rr_dtype dtype, void *target)
+INLINE bool store(Number value, rr_dtype dtype, void *target)
 {
     switch (dtype) {
     case RR_BOOL:
@@ -137,41 +137,41 @@ INLINE bool store(number value, rr_dtype dtype, void *target)
     }
 }
 
-bool number_store(number value, rr_dtype dtype, void *target)
+bool number_store(Number value, rr_dtype dtype, void *target)
 {
     return store(value, dtype, target);
 }
 
-INLINE number load(const void *source, rr_dtype dtype, size_t i)
+INLINE Number load(const void *source, rr_dtype dtype, size_t i)
 {
 #define AT(type) ((const type *)source)[i]
     switch (dtype) {
     case RR_BOOL:
-        return (number){NUMBER_SIGNED, .signed_value = AT(uint8_t) != 0};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(uint8_t) != 0};
     case RR_INT8:
-        return (number){NUMBER_SIGNED, .signed_value = (int64_t)AT(int8_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = (int64_t)AT(int8_t)};
     case RR_INT16:
-        return (number){NUMBER_SIGNED, .signed_value = AT(int16_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(int16_t)};
     case RR_INT32:
-        return (number){NUMBER_SIGNED, .signed_value = AT(int32_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(int32_t)};
     case RR_INT64:
-        return (number){NUMBER_SIGNED, .signed_value = AT(int64_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(int64_t)};
     case RR_UINT8:
-        return (number){NUMBER_SIGNED, .signed_value = AT(uint8_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(uint8_t)};
     case RR_UINT16:
-        return (number){NUMBER_SIGNED, .signed_value = AT(uint16_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(uint16_t)};
     case RR_UINT32:
-        return (number){NUMBER_SIGNED, .signed_value = AT(uint32_t)};
+        return (Number){NUMBER_SIGNED, .signed_value = AT(uint32_t)};
     case RR_UINT64:
-        return (number){NUMBER_UNSIGNED, .unsigned_value = AT(uint64_t)};
+        return (Number){NUMBER_UNSIGNED, .unsigned_value = AT(uint64_t)};
     case RR_FLOAT16:
-        return (number){NUMBER_REAL, .real = widen(AT(uint16_t), FLOAT16_FRACTION)};
+        return (Number){NUMBER_REAL, .real = widen(AT(uint16_t), FLOAT16_FRACTION)};
     case RR_BFLOAT16:
-        return (number){NUMBER_REAL, .real = widen(AT(uint16_t), BFLOAT16_FRACTION)};
+        return (Number){NUMBER_REAL, .real = widen(AT(uint16_t), BFLOAT16_FRACTION)};
     case RR_FLOAT32:
-        return (number){NUMBER_REAL, .real = AT(float)};
+        return (Number){NUMBER_REAL, .real = AT(float)};
     default:
-        return (number){NUMBER_REAL, .real = AT(double)};
+        return (Number){NUMBER_REAL, .real = AT(double)};
     }
 #undef AT
 }

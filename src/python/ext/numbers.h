@@ -6,7 +6,7 @@
 #include "binding.h"
 
 /* Any value of any dtype, exactly. */
-typedef struct number {
+typedef struct Number {
     enum {
         NUMBER_SIGNED,
         NUMBER_UNSIGNED,
@@ -17,11 +17,11 @@ typedef struct number {
         uint64_t unsigned_value;
         double real;
     };
-} number;
+} Number;
 
 /* Floats are rounded to the nearest, ties to even. False if a finite value would become infinite,
  * or if an integer or bool would not be exact. */
-bool number_store(number value, rr_dtype dtype, void *target);
+bool number_store(Number value, rr_dtype dtype, void *target);
 
 /* Converts aligned elements. Returns `count`, or the position of the first that does not fit. */
 size_t numbers_convert(const void *source, rr_dtype from, void *target, rr_dtype to, size_t count);

@@ -18,15 +18,12 @@ void *kept_memory(PyObject *keep, size_t size)
     return keep_object(keep, memory) ? memset(PyByteArray_AS_STRING(memory), 0, size) : NULL;
 }
 
-static bool read_single(const option *option, option_kind kind, PyObject *value, void *member)
+static bool read_single(const Option *option, OptionKind kind, PyObject *value, void *member)
 {
     uint64_t integer = 0;
-    int truth = 0;
     switch (kind) {
     case OPTION_BOOL:
-        truth = PyObject_IsTrue(value);
-        *(bool *)member = truth > 0;
-        return truth >= 0;
+        return to_truth(value, option->name, member);
     case OPTION_INDEX:
     case OPTION_U32:
         if (!to_integer(value, option->name, option->minimum,
@@ -48,12 +45,12 @@ static bool read_single(const option *option, option_kind kind, PyObject *value,
     }
 }
 
-static bool read_items(const option *option, PyObject *items, char *target, PyObject *keep)
+static bool read_items(const Option *option, PyObject *items, char *target, PyObject *keep)
 {
     size_t count = (size_t)PyTuple_GET_SIZE(items);
-    option_kind kind = option->kind == OPTION_TEXTS  ? OPTION_TEXT
-                       : option->kind == OPTION_U32S ? OPTION_U32
-                                                     : OPTION_U64;
+    OptionKind kind = option->kind == OPTION_TEXTS  ? OPTION_TEXT
+                      : option->kind == OPTION_U32S ? OPTION_U32
+                                                    : OPTION_U64;
     size_t width = kind == OPTION_TEXT ? sizeof(char *) : kind == OPTION_U32 ? 4 : 8;
     char *array = target + option->offset;
     if (option->kind != OPTION_SHAPE) {
@@ -75,7 +72,7 @@ static bool read_items(const option *option, PyObject *items, char *target, PyOb
     return array != NULL;
 }
 
-static bool read_option(const option *option, PyObject *value, char *target, PyObject *keep)
+static bool read_option(const Option *option, PyObject *value, char *target, PyObject *keep)
 {
     if (value == Py_None && option->kind != OPTION_SECONDS) {
         return true;
@@ -84,21 +81,22 @@ static bool read_option(const option *option, PyObject *value, char *target, PyO
         return PyList_Append(keep, value) == 0 &&
                read_single(option, option->kind, value, target + option->offset);
     }
-    if (PyUnicode_Check(value) || !Py_TYPE(value)->tp_iter) {
+    if (PyUnicode_Check(value) || PyBytes_Check(value) || PyArray_IsZeroDim(value) ||
+        !Py_TYPE(value)->tp_iter) {
         return refuse("%s: expected a list, got %.80R", option->name, value);
     }
     PyObject *items = PySequence_Tuple(value);
     return keep_object(keep, items) && read_items(option, items, target, keep);
 }
 
-bool read_options(PyObject *dict, const option *options, void *target, PyObject *keep)
+bool read_options(PyObject *dict, const Option *options, void *target, PyObject *keep)
 {
     if (!PyDict_Check(dict)) {
         return refuse("expected a dict of options, got %.80R", dict);
     }
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &name, &value);) {
-        const option *option = options;
+        const Option *option = options;
         while (option->name && (!PyUnicode_Check(name) ||
                                 PyUnicode_CompareWithASCIIString(name, option->name) != 0)) {
             option++;

@@ -4,7 +4,7 @@
 
 #include "binding.h"
 
-typedef enum option_kind {
+typedef enum OptionKind {
     OPTION_BOOL,
     OPTION_INDEX, /* int32_t, not negative */
     OPTION_U32,
@@ -18,25 +18,34 @@ typedef enum option_kind {
     OPTION_U32S,
     OPTION_U64S,
     OPTION_TEXTS,
-} option_kind;
+} OptionKind;
 
-typedef struct option {
+typedef struct Option {
     const char *name; /* NULL ends a table */
-    option_kind kind;
+    OptionKind kind;
     size_t offset;
     uint64_t minimum;
     const char *const *choices; /* by the enum's value, ending in NULL; "" cannot be chosen */
     size_t count_offset;        /* where an array's length goes */
     size_t count_size;          /* 0: nowhere */
-} option;
+} Option;
 
 #define OPTION(type, member, option_kind) .kind = (option_kind), .offset = offsetof(type, member)
+#define CHOICES(...)                                                                               \
+    .choices = (const char *const[])                                                               \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
 #define COUNTED_BY(type, member)                                                                   \
     .count_offset = offsetof(type, member), .count_size = sizeof(((type *)0)->member)
 
 /* Sets a member of `target` for each entry of `dict`; None leaves the default.
  * What the members point to is appended to the list `keep`, and lasts as long as that. */
-bool read_options(PyObject *dict, const option *options, void *target, PyObject *keep);
+bool read_options(PyObject *dict, const Option *options, void *target, PyObject *keep);
+
+/* The entry of an array option whose length is in the member `count`. */
+#define ARRAY_OPTION(type, member, option_kind, count)                                             \
+    OPTION(type, member, option_kind), COUNTED_BY(type, count)
 
 /* Zeroed memory that lasts as long as the list `keep`. */
 void *kept_memory(PyObject *keep, size_t size);

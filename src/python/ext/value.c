@@ -22,14 +22,14 @@ bool argument_leaves_init(void)
 
 /* ---- Messages ------------------------------------------------------------------------------- */
 
-typedef struct shape_text {
+typedef struct ShapeText {
     char text[256];
-} shape_text;
+} ShapeText;
 
 /* "[n, 17]", or nothing for a scalar. */
-static shape_text format_shape(const npy_intp *extents, int ndim)
+static ShapeText format_shape(const npy_intp *extents, int ndim)
 {
-    shape_text shape = {""};
+    ShapeText shape = {""};
     for (int i = 0; i < ndim; i++) {
         char extent[24] = "n";
         if (extents[i] != ANY_EXTENT) {
@@ -43,12 +43,12 @@ static shape_text format_shape(const npy_intp *extents, int ndim)
 }
 
 /* Raises `<label>: expected <dtype and shape>, got <format...>`. */
-COLD static bool mismatch(const node *leaf, const lead *lead, const char *format, ...)
+COLD static bool mismatch(const Node *leaf, const Lead *lead, const char *format, ...)
 {
     npy_intp extents[RR_MAX_DIMS + 2];
     memcpy(extents, lead->extents, sizeof lead->extents);
     memcpy(extents + lead->ndim, leaf->shape, sizeof leaf->shape);
-    shape_text expected = format_shape(extents, lead->ndim + leaf->ndim);
+    ShapeText expected = format_shape(extents, lead->ndim + leaf->ndim);
     va_list arguments;
     va_start(arguments, format);
     PyObject *got = PyUnicode_FromFormatV(format, arguments);
@@ -61,19 +61,19 @@ COLD static bool mismatch(const node *leaf, const lead *lead, const char *format
     return false;
 }
 
-COLD static bool wrong_array(const node *leaf, const lead *lead, PyArrayObject *array)
+COLD static bool wrong_array(const Node *leaf, const Lead *lead, PyArrayObject *array)
 {
-    shape_text shape = format_shape(PyArray_DIMS(array), PyArray_NDIM(array));
+    ShapeText shape = format_shape(PyArray_DIMS(array), PyArray_NDIM(array));
     return mismatch(leaf, lead, "%s%S%s", PyArray_NDIM(array) ? "" : "a scalar ",
                     PyArray_DESCR(array), shape.text);
 }
 
-COLD static bool wrong_element(const node *leaf, const lead *lead, PyArrayObject *array, size_t i)
+COLD static bool wrong_element(const Node *leaf, const Lead *lead, PyArrayObject *array, size_t i)
 {
     PyObject *element = PyArray_GETITEM(array, PyArray_BYTES(array) + i * PyArray_ITEMSIZE(array));
     if (element) {
-        const char *format = PyArray_NDIM(array) ? "%.80R at position %zu, which %s cannot hold"
-                                                 : "%.80R";
+        const char *format =
+            PyArray_NDIM(array) ? "%.80R at position %zu, which %s cannot hold" : "%.80R";
         mismatch(leaf, lead, format, element, i, rr_dtype_name(leaf->dtype));
         Py_DECREF(element);
     }
@@ -82,17 +82,18 @@ COLD static bool wrong_element(const node *leaf, const lead *lead, PyArrayObject
 
 /* ---- Scalars -------------------------------------------------------------------------------- */
 
-static bool read_integer(PyObject *value, rr_dtype dtype, number *result)
+static bool read_integer(PyObject *value, rr_dtype dtype, Number *result)
 {
     int overflow = 0;
-    *result = (number){NUMBER_SIGNED, .signed_value = PyLong_AsLongLongAndOverflow(value, &overflow)};
+    *result =
+        (Number){NUMBER_SIGNED, .signed_value = PyLong_AsLongLongAndOverflow(value, &overflow)};
     if (!overflow) {
         return true;
     }
-    *result = (number){NUMBER_UNSIGNED, .unsigned_value = PyLong_AsUnsignedLongLong(value)};
+    *result = (Number){NUMBER_UNSIGNED, .unsigned_value = PyLong_AsUnsignedLongLong(value)};
     if (PyErr_Occurred() && dtype >= RR_FLOAT16) {
         PyErr_Clear();
-        *result = (number){NUMBER_REAL, .real = PyLong_AsDouble(value)};
+        *result = (Number){NUMBER_REAL, .real = PyLong_AsDouble(value)};
     }
     bool ok = !PyErr_Occurred();
     PyErr_Clear();
@@ -102,22 +103,22 @@ static bool read_integer(PyObject *value, rr_dtype dtype, number *result)
 /* False, with no exception, if `value` is no Python or NumPy number that `dtype` can hold. */
 static bool store_scalar(PyObject *value, rr_dtype dtype, void *target)
 {
-    number read = {NUMBER_SIGNED, .signed_value = 0};
+    Number read = {NUMBER_SIGNED, .signed_value = 0};
     bool ok = true;
     if (PyLong_Check(value)) {
         ok = read_integer(value, dtype, &read);
     } else if (PyFloat_Check(value)) {
-        read = (number){NUMBER_REAL, .real = PyFloat_AS_DOUBLE(value)};
+        read = (Number){NUMBER_REAL, .real = PyFloat_AS_DOUBLE(value)};
     } else if (PyArray_IsScalar(value, Bool)) {
         read.signed_value = PyArrayScalar_VAL(value, Bool);
     } else if (PyArray_IsScalar(value, Long)) {
         read.signed_value = PyArrayScalar_VAL(value, Long);
     } else if (PyArray_IsScalar(value, LongDouble)) {
         long double wide = PyArrayScalar_VAL(value, LongDouble);
-        read = (number){NUMBER_REAL, .real = (double)wide};
+        read = (Number){NUMBER_REAL, .real = (double)wide};
         ok = dtype >= RR_FLOAT16 ? !isinf(read.real) || isinf(wide) : read.real == wide;
     } else if (PyArray_IsScalar(value, Integer) || PyArray_IsScalar(value, Floating)) {
-        PyObject *plain = PyIndex_Check(value) ? PyNumber_Index(value)
+        PyObject *plain = PyIndex_Check(value)                ? PyNumber_Index(value)
                           : PyArray_IsScalar(value, Floating) ? PyNumber_Float(value)
                                                               : NULL;
         ok = plain && store_scalar(plain, dtype, target);
@@ -132,14 +133,14 @@ static bool store_scalar(PyObject *value, rr_dtype dtype, void *target)
 
 /* ---- Arrays --------------------------------------------------------------------------------- */
 
-PyArrayObject *to_array(const node *leaf, PyObject *value, const lead *lead)
+PyArrayObject *to_array(const Node *leaf, PyObject *value, const Lead *lead)
 {
     if (PyArray_Check(value)) {
         return (PyArrayObject *)Py_NewRef(value);
     }
     bool plain = PyList_Check(value) || PyTuple_Check(value) || PyArray_IsAnyScalar(value);
-    PyObject *array = plain ? PyArray_FROM_O(value)
-                            : call_package("replayring._dtypes", "as_array", value);
+    PyObject *array =
+        plain ? PyArray_FROM_O(value) : call_package("replayring._dtypes", "as_array", value);
     if (!array && PyErr_ExceptionMatches(PyExc_Exception) &&
         !PyErr_ExceptionMatches(PyExc_MemoryError)) {
         PyObject *cause = error_take();
@@ -184,8 +185,8 @@ static size_t convert_objects(PyArrayObject *array, rr_dtype dtype, char *target
 }
 
 /* `array` has the right shape, in C order. It holds `from`, or objects if that is 0. */
-static bool convert_elements(const node *leaf, PyArrayObject *array, rr_dtype from,
-                             const lead *lead, rr_buf *buf, hold *hold)
+static bool convert_elements(const Node *leaf, PyArrayObject *array, rr_dtype from,
+                             const Lead *lead, rr_buf *buf, Hold *hold)
 {
     buf->size = leaf->bytes * lead_count(lead);
     if (from == leaf->dtype) {
@@ -207,12 +208,12 @@ static bool convert_elements(const node *leaf, PyArrayObject *array, rr_dtype fr
     return done == count || wrong_element(leaf, lead, array, done);
 }
 
-static bool convert_array(const node *leaf, PyObject *value, PyArrayObject *array, lead *lead,
-                          rr_buf *buf, hold *hold)
+static bool convert_array(const Node *leaf, PyObject *value, PyArrayObject *array, Lead *lead,
+                          rr_buf *buf, Hold *hold)
 {
     rr_dtype from = dtype_of(array);
-    bool numeric = from || PyArray_ISOBJECT(array) || PyArray_ISFLOAT(array) ||
-                   PyArray_ISUSERDEF(array);
+    bool numeric =
+        from || PyArray_ISOBJECT(array) || PyArray_ISFLOAT(array) || PyArray_ISUSERDEF(array);
     if (!numeric || !has_shape(array, leaf, lead)) {
         bool opaque = !from && PyArray_NDIM(array) == 0;
         return opaque ? mismatch(leaf, lead, "%.80R", value) : wrong_array(leaf, lead, array);
@@ -227,10 +228,11 @@ static bool convert_array(const node *leaf, PyObject *value, PyArrayObject *arra
     if (from && PyArray_ISCARRAY_RO(array)) {
         return convert_elements(leaf, array, from, lead, buf, hold);
     }
-    PyArray_Descr *descr = from ? (PyArray_Descr *)Py_XNewRef(dtype_descr(from))
-                                : PyArray_DescrFromType(NPY_OBJECT);
+    PyArray_Descr *descr =
+        from ? (PyArray_Descr *)Py_XNewRef(dtype_descr(from)) : PyArray_DescrFromType(NPY_OBJECT);
     PyArrayObject *ordered =
-        descr ? (PyArrayObject *)PyArray_FromAny(source, descr, 0, 0, NPY_ARRAY_CARRAY_RO, NULL) : NULL;
+        descr ? (PyArrayObject *)PyArray_FromAny(source, descr, 0, 0, NPY_ARRAY_CARRAY_RO, NULL)
+              : NULL;
     bool ok = ordered && (has_shape(ordered, leaf, lead)
                               ? convert_elements(leaf, ordered, from, lead, buf, hold)
                               : wrong_array(leaf, lead, ordered));
@@ -238,7 +240,7 @@ static bool convert_array(const node *leaf, PyObject *value, PyArrayObject *arra
     return ok;
 }
 
-bool convert_value(const node *leaf, PyObject *value, lead *lead, rr_buf *buf, hold *hold)
+bool convert_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
 {
     if (lead->ndim + leaf->ndim == 0 && store_scalar(value, leaf->dtype, &hold->word)) {
         *buf = (rr_buf){&hold->word, leaf->bytes};
@@ -253,22 +255,32 @@ bool convert_value(const node *leaf, PyObject *value, lead *lead, rr_buf *buf, h
     return ok;
 }
 
+bool take_indices(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+{
+    PyArrayObject *array = to_array(leaf, value, lead);
+    bool ok =
+        array && (PyArray_ISBOOL(array) ? wrong_array(leaf, lead, array)
+                                        : take_value(leaf, (PyObject *)array, lead, buf, hold));
+    Py_XDECREF(array);
+    return ok;
+}
+
 /* ---- The caller's arrays as outputs --------------------------------------------------------- */
 
-static bool has_dtype(PyArrayObject *array, const node *leaf)
+static bool has_dtype(PyArrayObject *array, const Node *leaf)
 {
     return PyArray_DESCR(array) == leaf->descr ||
            PyArray_EquivTypes(PyArray_DESCR(array), leaf->descr);
 }
 
-bool is_output(const node *leaf, PyObject *value, lead *lead)
+bool is_output(const Node *leaf, PyObject *value, Lead *lead)
 {
     PyArrayObject *array = (PyArrayObject *)value;
     return PyArray_Check(value) && has_dtype(array, leaf) &&
            PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY) && has_shape(array, leaf, lead);
 }
 
-bool take_output(const node *leaf, PyObject *value, lead *lead, rr_buf *buf, hold *hold)
+bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
 {
     PyArrayObject *array = (PyArrayObject *)value;
     if (LIKELY(is_output(leaf, value, lead))) {

@@ -10,27 +10,29 @@
 
 /* The axes that a call expects before a field's own: none, [rows], or [streams, rows].
  * The last may be ANY_EXTENT, which the first value then settles for the others. */
-typedef struct lead {
+typedef struct Lead {
     int ndim;
     npy_intp extents[2];
-} lead;
+} Lead;
 
 /* What keeps a buffer's bytes alive. It starts as zeros; clear `owner` afterwards, also after a
  * failure. */
-typedef struct hold {
+typedef struct Hold {
     PyObject *owner;
     union { /* the bytes of a converted scalar */
         uint64_t word;
         float single;
     };
-} hold;
+} Hold;
 
-INLINE size_t lead_count(const lead *lead)
+INLINE size_t lead_count(const Lead *lead)
 {
-    return lead->ndim == 0 ? 1 : (size_t)lead->extents[0] * (lead->ndim == 1 ? 1 : (size_t)lead->extents[1]);
+    return lead->ndim == 0
+               ? 1
+               : (size_t)lead->extents[0] * (lead->ndim == 1 ? 1 : (size_t)lead->extents[1]);
 }
 
-INLINE bool has_shape(PyArrayObject *array, const node *leaf, lead *lead)
+INLINE bool has_shape(PyArrayObject *array, const Node *leaf, Lead *lead)
 {
     const npy_intp *extents = PyArray_DIMS(array);
     if (PyArray_NDIM(array) != lead->ndim + leaf->ndim) {
@@ -51,10 +53,10 @@ INLINE bool has_shape(PyArrayObject *array, const node *leaf, lead *lead)
     return true;
 }
 
-bool convert_value(const node *leaf, PyObject *value, lead *lead, rr_buf *buf, hold *hold);
+bool convert_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
 
 /* Points `buf` at the value's own bytes if they are right, and otherwise at a converted copy. */
-INLINE bool take_value(const node *leaf, PyObject *value, lead *lead, rr_buf *buf, hold *hold)
+INLINE bool take_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
 {
     if (PyArray_CheckExact(value)) {
         PyArrayObject *array = (PyArrayObject *)value;
@@ -85,18 +87,27 @@ INLINE bool take_value(const node *leaf, PyObject *value, lead *lead, rr_buf *bu
     return convert_value(leaf, value, lead, buf, hold);
 }
 
+/* take_value() for ids and streams. It refuses bools: a mask would pass for 0s and 1s. */
+bool take_indices(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
+
+INLINE bool is_number(PyObject *value)
+{
+    return !PyArray_CheckExact(value) &&
+           (PyLong_Check(value) || PyFloat_Check(value) || PyArray_IsScalar(value, Number));
+}
+
 /* Whether the library can write the field straight into `value`. Never fails. */
-bool is_output(const node *leaf, PyObject *value, lead *lead);
+bool is_output(const Node *leaf, PyObject *value, Lead *lead);
 
 /* Points `buf` at one of the caller's arrays, to be filled. */
-bool take_output(const node *leaf, PyObject *value, lead *lead, rr_buf *buf, hold *hold);
+bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
 
 /* Any array, list or tensor as an array of its own dtype. `leaf` is for the error message. */
-PyArrayObject *to_array(const node *leaf, PyObject *value, const lead *lead);
+PyArrayObject *to_array(const Node *leaf, PyObject *value, const Lead *lead);
 
 /* Arguments that are converted like fields. */
 extern struct argument_leaves {
-    node terminated, truncated, mask, priority, streams, ids, probabilities, weights;
+    Node terminated, truncated, mask, priority, streams, ids, probabilities, weights;
 } argument_leaves;
 
 bool argument_leaves_init(void);

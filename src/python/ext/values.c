@@ -4,10 +4,10 @@
 #include "batch.h"
 #include "errors.h"
 
-bool values_init(values *values, size_t count)
+bool values_init(Values *values, size_t count)
 {
     values->bufs = PyMem_Calloc(count, sizeof(rr_buf));
-    values->holds = PyMem_Calloc(count, sizeof(hold));
+    values->holds = PyMem_Calloc(count, sizeof(Hold));
     if (!values->bufs || !values->holds) {
         PyErr_NoMemory();
         return false;
@@ -16,7 +16,7 @@ bool values_init(values *values, size_t count)
     return true;
 }
 
-void values_free(values *values)
+void values_free(Values *values)
 {
     values_release(values);
     PyMem_Free(values->bufs);
@@ -24,7 +24,7 @@ void values_free(values *values)
     memset(values, 0, sizeof *values);
 }
 
-static PyObject *child_keys(const node *at)
+static PyObject *child_keys(const Node *at)
 {
     PyObject *keys = PyList_New((Py_ssize_t)at->child_count);
     for (size_t i = 0; keys && i < at->child_count; i++) {
@@ -34,15 +34,16 @@ static PyObject *child_keys(const node *at)
 }
 
 /* Names a key that `dict` should not have, or else one that it lacks. */
-COLD static bool wrong_keys(const node *at, PyObject *dict)
+COLD static bool wrong_keys(const Node *at, PyObject *dict)
 {
     PyObject *expected = child_keys(at);
     PyObject *got = expected ? PyDict_Keys(dict) : NULL;
     for (Py_ssize_t i = 0; got && !PyErr_Occurred() && i < PyList_GET_SIZE(got); i++) {
         PyObject *key = PyList_GET_ITEM(got, i);
         if (PySequence_Contains(expected, key) == 0) {
-            PyErr_Format(error_class(RR_INVALID), "%U: %.80R is unknown; expected %.400R, got %.400R",
-                         at->label, key, expected, got);
+            PyErr_Format(error_class(RR_INVALID),
+                         "%U: %.80R is unknown; expected %.400R, got %.400R", at->label, key,
+                         expected, got);
         }
     }
     for (size_t i = 0; got && !PyErr_Occurred() && i < at->child_count; i++) {
@@ -56,10 +57,10 @@ COLD static bool wrong_keys(const node *at, PyObject *dict)
     return !PyErr_Occurred() && refuse("%U: the dict changed while it was read", at->label);
 }
 
-static PyObject *as_dict(const node *at, PyObject *value)
+static PyObject *as_dict(const Node *at, PyObject *value)
 {
     if (Py_IS_TYPE(value, &batch_type)) {
-        return Py_NewRef(((batch *)value)->data);
+        return Py_NewRef(((Batch *)value)->data);
     }
     if (PyObject_HasAttrString(value, "keys")) {
         return PyObject_CallOneArg((PyObject *)&PyDict_Type, value);
@@ -73,7 +74,7 @@ static PyObject *as_dict(const node *at, PyObject *value)
     return NULL;
 }
 
-static PyObject *as_tuple(const node *at, PyObject *value)
+static PyObject *as_tuple(const Node *at, PyObject *value)
 {
     if (!PyTuple_Check(value) && !PyList_Check(value)) {
         return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
@@ -88,7 +89,7 @@ static PyObject *as_tuple(const node *at, PyObject *value)
     return tuple;
 }
 
-INLINE bool take_child(values *values, const node *at, PyObject *value, lead *lead, bool output)
+INLINE bool take_child(Values *values, const Node *at, PyObject *value, Lead *lead, bool output)
 {
     if (!output) {
         return values_take(values, at, value, lead);
@@ -99,7 +100,7 @@ INLINE bool take_child(values *values, const node *at, PyObject *value, lead *le
     return take_output(at, value, lead, &values->bufs[at->index], &values->holds[at->index]);
 }
 
-INLINE bool take_dict(values *values, const node *at, PyObject *dict, lead *lead, bool output)
+INLINE bool take_dict(Values *values, const Node *at, PyObject *dict, Lead *lead, bool output)
 {
     if (UNLIKELY((size_t)PyDict_GET_SIZE(dict) != at->child_count)) {
         return wrong_keys(at, dict);
@@ -107,7 +108,7 @@ INLINE bool take_dict(values *values, const node *at, PyObject *dict, lead *lead
     /* Keys usually come interned and in the fields' order, and then need no look-up. */
     bool in_order = true;
     Py_ssize_t position = 0;
-    for (const node *child = at->children; child < at->children + at->child_count; child++) {
+    for (const Node *child = at->children; child < at->children + at->child_count; child++) {
         PyObject *key, *value;
         in_order = in_order && PyDict_Next(dict, &position, &key, &value) && key == child->key;
         if (!in_order) {
@@ -123,7 +124,7 @@ INLINE bool take_dict(values *values, const node *at, PyObject *dict, lead *lead
     return true;
 }
 
-INLINE bool take_branch(values *values, const node *at, PyObject *value, lead *lead, bool output)
+INLINE bool take_branch(Values *values, const Node *at, PyObject *value, Lead *lead, bool output)
 {
     /* The value may be borrowed from a dict, and converting may run code that changes that. */
     Py_INCREF(value);
@@ -143,24 +144,24 @@ INLINE bool take_branch(values *values, const node *at, PyObject *value, lead *l
     return ok;
 }
 
-bool values_take_branch(values *values, const node *at, PyObject *value, lead *lead)
+bool values_take_branch(Values *values, const Node *at, PyObject *value, Lead *lead)
 {
     /* A constant lead makes a second copy of the loop, for single rows. */
     if (lead->ndim == 0) {
-        return take_branch(values, at, value, &(struct lead){0}, false);
+        return take_branch(values, at, value, &(Lead){0}, false);
     }
     return take_branch(values, at, value, lead, false);
 }
 
-bool values_take_outputs(values *values, const node *at, PyObject *value, lead *lead)
+bool values_take_outputs(Values *values, const Node *at, PyObject *value, Lead *lead)
 {
     return take_branch(values, at, value, lead, true);
 }
 
-bool values_allocate(values *values, const layout *layout, size_t rows)
+bool values_allocate(Values *values, const Layout *layout, size_t rows)
 {
-    lead lead = {1, {(npy_intp)rows}};
-    for (size_t i = 0; i < layout->leaf_count; i++) {
+    Lead lead = {1, {(npy_intp)rows}};
+    for (size_t i = 0; i < values->count; i++) {
         PyObject *array = array_new(layout->leaves[i], &lead);
         if (!array) {
             return false;
@@ -171,7 +172,14 @@ bool values_allocate(values *values, const layout *layout, size_t rows)
     return true;
 }
 
-PyObject *values_assemble(const values *values, const node *at)
+void values_truncate(Values *values, const Layout *layout, size_t rows)
+{
+    for (size_t i = 0; i < layout->leaf_count; i++) {
+        array_truncate(layout->leaves[i], &values->holds[i].owner, rows);
+    }
+}
+
+PyObject *values_assemble(const Values *values, const Node *at)
 {
     if (at->kind == NODE_LEAF) {
         return Py_NewRef(values->holds[at->index].owner);

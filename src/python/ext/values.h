@@ -4,28 +4,28 @@
 
 #include "value.h"
 
-typedef struct values {
+typedef struct Values {
     size_t count;
     rr_buf *bufs;
-    hold *holds;
-} values;
+    Hold *holds;
+} Values;
 
 /* `values` starts as zeros. Free it after a failure too. */
-bool values_init(values *values, size_t count);
-void values_free(values *values);
+bool values_init(Values *values, size_t count);
+void values_free(Values *values);
 
 /* Ends a call, whether or not it failed. */
-INLINE void values_release(values *values)
+INLINE void values_release(Values *values)
 {
     for (size_t i = 0; i < values->count; i++) {
         Py_CLEAR(values->holds[i].owner);
     }
 }
 
-bool values_take_branch(values *values, const node *at, PyObject *value, lead *lead);
+bool values_take_branch(Values *values, const Node *at, PyObject *value, Lead *lead);
 
 /* take_value() for each leaf at or under `at`. */
-INLINE bool values_take(values *values, const node *at, PyObject *value, lead *lead)
+INLINE bool values_take(Values *values, const Node *at, PyObject *value, Lead *lead)
 {
     if (at->kind != NODE_LEAF) {
         return values_take_branch(values, at, value, lead);
@@ -34,12 +34,15 @@ INLINE bool values_take(values *values, const node *at, PyObject *value, lead *l
 }
 
 /* take_output() for each leaf under `at`. */
-bool values_take_outputs(values *values, const node *at, PyObject *value, lead *lead);
+bool values_take_outputs(Values *values, const Node *at, PyObject *value, Lead *lead);
 
-/* Makes a new array of `rows` for each field. */
-bool values_allocate(values *values, const layout *layout, size_t rows);
+/* Makes a new array of `rows` for each of the layout's first `count` fields. */
+bool values_allocate(Values *values, const Layout *layout, size_t rows);
+
+/* Shortens the arrays of values_allocate(). */
+void values_truncate(Values *values, const Layout *layout, size_t rows);
 
 /* The arrays that `values` holds, nested as under `at`. */
-PyObject *values_assemble(const values *values, const node *at);
+PyObject *values_assemble(const Values *values, const Node *at);
 
 #endif

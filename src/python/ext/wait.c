@@ -2,13 +2,13 @@
 
 #define WARN_AFTER_NS (10 * RR_SECOND)
 
-typedef struct watch {
-    handle *owner;
+typedef struct Watch {
+    Handle *owner;
     PyThreadState *thread;
     bool should_warn;
-} watch;
+} Watch;
 
-static bool may_go_on(watch *watch, const char *reason, int64_t waited_ns)
+static bool may_go_on(Watch *watch, const char *reason, int64_t waited_ns)
 {
     if (PyErr_CheckSignals() < 0) {
         return false;
@@ -26,7 +26,7 @@ static bool may_go_on(watch *watch, const char *reason, int64_t waited_ns)
 
 static bool on_wait(void *context, const char *reason, int64_t waited_ns)
 {
-    watch *watch = context;
+    Watch *watch = context;
     PyEval_RestoreThread(watch->thread);
     if (watch->owner) {
         watch->owner->waiting = true;
@@ -38,9 +38,9 @@ static bool on_wait(void *context, const char *reason, int64_t waited_ns)
     return !go_on;
 }
 
-int run_released(handle *owner, attempt attempt, void *call, int64_t timeout_ns)
+int run_released(Handle *owner, Attempt attempt, void *call, int64_t timeout_ns)
 {
-    watch watch = {owner, PyEval_SaveThread(), timeout_ns == RR_FOREVER};
+    Watch watch = {owner, PyEval_SaveThread(), timeout_ns == RR_FOREVER};
     rr_set_wait_hook(on_wait, &watch);
     int status = attempt(call, timeout_ns);
     int number = errno;

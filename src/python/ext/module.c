@@ -1,0 +1,55 @@
+/* replayring._core: the extension module. */
+#define IMPORTS_NUMPY
+#include "arrays.h"
+#include "batch.h"
+#include "lease.h"
+#include "opening.h"
+#include "table.h"
+
+PyObject *package_attribute(const char *module, const char *name)
+{
+    PyObject *imported = PyImport_ImportModule(module);
+    PyObject *attribute = imported ? PyObject_GetAttrString(imported, name) : NULL;
+    Py_XDECREF(imported);
+    return attribute;
+}
+
+PyObject *call_package(const char *module, const char *function, PyObject *argument)
+{
+    PyObject *callable = package_attribute(module, function);
+    PyObject *result = callable ? PyObject_CallFunctionObjArgs(callable, argument, NULL) : NULL;
+    Py_XDECREF(callable);
+    return result;
+}
+
+static bool add_types(PyObject *module)
+{
+    PyTypeObject *const types[] = {&handle_type,  &table_type,    &writer_type, &vector_writer_type,
+                                   &sampler_type, &follower_type, &batch_type,  NULL};
+    bool ok = PyType_Ready(&block_type) == 0 && PyType_Ready(&lease_type) == 0;
+    for (size_t i = 0; ok && types[i]; i++) {
+        ok = PyModule_AddType(module, types[i]) == 0;
+    }
+    return ok;
+}
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void)
+{
+    static PyModuleDef definition = {
+        .m_base = PyModuleDef_HEAD_INIT,
+        .m_name = "replayring._core",
+        .m_doc = "The binding of the C library. Use it through the package replayring.",
+        .m_size = -1,
+        .m_methods = catalog_functions,
+    };
+    import_array();
+    PyObject *module =
+        errors_init() && argument_leaves_init() ? PyModule_Create(&definition) : NULL;
+    if (module &&
+        (!add_types(module) || PyModule_AddStringConstant(module, "VERSION", rr_version()) < 0)) {
+        Py_CLEAR(module);
+    }
+    return module;
+}

@@ -1,0 +1,109 @@
+"""Creates, plans, opens and removes tables."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core, _fields
+from ._errors import NotFound, SchemaError
+from ._table import Table
+
+
+def create(
+    fields: Any,
+    capacity: int | Iterable[int],
+    *,
+    name: str | None = None,
+    if_exists: Literal["error", "open", "replace"] = "error",
+    writers: int = 1,
+    streams: int = 1,
+    readers: int = 256,
+    prioritized: bool = False,
+    min_size: int = 1,
+    samples_per_insert: float | None = None,
+    error_buffer: float | None = None,
+    consumers: Iterable[str] = (),
+    leases: int = 0,
+    stall_timeout: float | None = 0,
+    chunk_rows: int | None = None,
+    mode: int = 0o600,
+) -> Table:
+    """Creates a table and reserves all of its memory, or raises `NoSpace`.
+
+    fields: a dict whose values are dtypes, `(dtype, shape)`, Gymnasium spaces, `Field`s or more
+        such dicts; or what `episodes()` or `like()` returns.
+    capacity: in rows, split evenly over all rings and rounded up; or a list, one per writer.
+    name: a named table lasts until `remove()`. An unnamed one goes with its last user.
+    if_exists: "open" takes an existing table that has the same fields and options.
+    writers, streams: how many seats there are, and how many rings each has.
+    readers: how many samplers and followers may be open at once.
+    prioritized: keeps a priority for each row.
+    min_size: samplers wait until the table holds this many.
+    samples_per_insert, error_buffer: keeps writers and samplers at this ratio, give or take
+        `error_buffer` samples.
+    consumers: the names of followers that lose nothing, since writers wait for them.
+    leases: how many leases may be held at once.
+    stall_timeout: the seconds that a writer waits for a stalled reader before it makes that
+        reader start again. None is for ever.
+    chunk_rows: the rows in a chunk, a power of two; the most that one lease covers.
+    mode: the permissions of the table's file.
+    """
+    return _core.create(*_describe(**locals()))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a table would take.
+
+    bytes, available: the table's size, and what there is room for.
+    limit: what sets `available`: "filesystem", "memory" or "cgroup".
+    max_capacity: the largest capacity that fits; 0 if none does.
+    sampler_bytes: the private memory of each sampler that keeps a sum tree.
+    """
+
+    bytes: int
+    available: int
+    fits: bool
+    max_capacity: int
+    sampler_bytes: int
+    limit: str
+
+
+def plan(fields: Any, capacity: int | Iterable[int], **options: Any) -> Plan:
+    """Takes the arguments of `create()`, and allocates nothing."""
+    inspect.signature(create).bind(fields, capacity, **options)
+    return Plan(**_core.plan(*_describe(fields, capacity, **options)))
+
+
+def _describe(
+    fields: Any, capacity: Any, **options: Any
+) -> tuple[tuple[dict[str, Any], ...], dict[str, Any]]:
+    """The arguments of the extension's create() and plan()."""
+    leaves = list(_fields.flatten(fields)) if isinstance(fields, Mapping | _fields.Field) else []
+    if not leaves or not leaves[0].path or not isinstance(leaves[0].path[0], str):
+        raise SchemaError(f"fields: expected a dict from names to fields, got {fields!r:.80}")
+    if capacity is None:
+        raise SchemaError("capacity: expected a number of rows, got None")
+    if options.get("samples_per_insert") == 0:
+        raise SchemaError("samples_per_insert: expected a number above 0, or None for no pacing")
+    several = np.iterable(capacity) and not isinstance(capacity, str | bytes)
+    options["capacities" if several else "capacity"] = capacity
+    options["episodes"] = isinstance(fields, _fields.Episodes)
+    return tuple(leaf.options() for leaf in leaves), options
+
+
+def open(name: str, *, timeout: float | None = 0) -> Table:
+    """Opens a table. Waits `timeout` seconds for it to appear, then raises `NotFound`."""
+    return _core.open(name, timeout, 0)
+
+
+def remove(name: str, *, missing_ok: bool = False) -> None:
+    """Removes a table's name. Open handles keep working, and its memory goes with the last."""
+    try:
+        _core.remove(name)
+    except NotFound:
+        if not missing_ok:
+            raise

@@ -1,0 +1,71 @@
+"""Paths into nested fields, as the library spells them and as messages do."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._errors import SchemaError
+
+Path = tuple[str | int, ...]
+
+# RR_KEY and RR_ITEM of replayring.h.
+KEY = b"\xff"
+ITEM = b"\xfe"
+
+
+def encode(path: Path) -> bytes:
+    if not path or not isinstance(path[0], str):
+        raise SchemaError(f"a field's path starts with a name, but got {path!r:.80}")
+    parts = []
+    for part in path:
+        if not isinstance(part, str | int) or "\0" in str(part):
+            raise SchemaError(f"{part!r:.80} cannot be part of a field's name")
+        try:
+            parts.append(KEY + part.encode() if isinstance(part, str) else b"%s%d" % (ITEM, part))
+        except UnicodeEncodeError:
+            raise SchemaError(f"the field name {part!r:.80} is not valid Unicode") from None
+    return b"".join(parts).removeprefix(KEY)
+
+
+def decode(name: bytes) -> Path:
+    path: list[str | int] = []
+    for keyed in name.split(KEY):
+        key, *items = keyed.split(ITEM)
+        path.append(key.decode(errors="replace"))
+        path += [int(item) if item.isdigit() else item.decode(errors="replace") for item in items]
+    return tuple(path)
+
+
+def quote(path: Path) -> str:
+    return "field " + json.dumps("/".join(map(str, path)), ensure_ascii=False)
+
+
+def label(name: bytes) -> str:
+    """What the extension's messages call a field."""
+    return quote(decode(name))
+
+
+def selection(fields: Iterable[str | Path] | None) -> list[bytes] | None:
+    """The `fields` option of a sampler or follower, as the library's names."""
+    if fields is None:
+        return None
+    if isinstance(fields, str | bytes) or not np.iterable(fields):
+        raise SchemaError(f"fields: expected a list of names, got {fields!r:.80}")
+    return [encode(field if isinstance(field, tuple) else (field,)) for field in fields]
+
+
+def describe(value: Any) -> str:
+    """Nested arrays by their dtypes and shapes."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {describe(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, tuple):
+        return "(" + ", ".join(map(describe, value)) + ")"
+    if hasattr(value, "dtype") and hasattr(value, "shape"):
+        return f"{value.dtype}{list(value.shape)}"
+    return type(value).__name__
+
+
+def describe_batch(batch: Any) -> str:
+    return f"<replayring.Batch of {len(batch.ids)}: {describe(batch.data)}>"

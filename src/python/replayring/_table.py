@@ -1,0 +1,170 @@
+"""The methods of a table that need not be fast."""
+
+import enum
+import json
+import operator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+from . import _core, _fields, _names
+from ._errors import Closed, SchemaError
+from ._names import Path
+
+Autoreset = Literal["next_step", "same_step", "disabled"]
+
+
+class Table(_core.TableBase):
+    """A table in shared memory, from `create()` or `open()`.
+
+    `len()` counts its rows, or for episodes its steps. Threads may share it. It pickles as a
+    reference, so it can be passed to other processes of this machine.
+    """
+
+    __slots__ = ()
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The schema, as nested dicts of `Field`. `create()` takes it."""
+        fields = super().fields
+        return _fields.Episodes(fields) if self._episodes else fields
+
+    def stats(self) -> dict[str, Any]:
+        """Sizes, counters, and who holds and waits for what, as `replayring stats --json` has."""
+        stats: dict[str, Any] = json.loads(self._stats())
+        return stats
+
+    def writer(
+        self, index: int | None = None, *, timeout: float | None = 5, paced: bool = True
+    ) -> _core.Writer:
+        """Takes a seat: `index`, or else a dead writer's first, then the emptiest free one.
+
+        Raises `Busy` if there is none within `timeout` seconds. With `paced=False` the writer
+        never waits for samplers, but its rows count.
+        """
+        return self._writer({"index": index, "timeout": timeout, "paced": paced})
+
+    def vector_writer(
+        self,
+        index: int | None = None,
+        *,
+        autoreset: Autoreset | enum.Enum | None = None,
+        timeout: float | None = 5,
+        paced: bool = True,
+    ) -> _core.VectorWriter:
+        """As `writer()`, for calls with a leading axis of one entry per stream.
+
+        `step()` needs `autoreset`: pass `envs.metadata["autoreset_mode"]`.
+        """
+        mode = autoreset.name.lower() if isinstance(autoreset, enum.Enum) else autoreset
+        options = {"index": index, "autoreset": mode, "timeout": timeout, "paced": paced}
+        return self._vector_writer(options)
+
+    def sampler(
+        self,
+        *,
+        seed: int | None = None,
+        fields: Iterable[str | Path] | None = None,
+        writers: Iterable[int] | None = None,
+        stack: int | Mapping[Any, Any] | None = None,
+        pad: Literal["reset", "zero"] = "reset",
+        n_step: int = 1,
+        gamma: float | None = None,
+        length: int | None = None,
+        period: int = 1,
+        partial: bool = False,
+        alpha: float | None = None,
+        epsilon: float = 1e-6,
+        paced: bool = True,
+    ) -> _core.Sampler:
+        """Opens a sampler, which draws rows, or from episodes transitions.
+
+        seed: the same seed and the same rows give the same batches.
+        fields: returns only these. A tuple such as `("obs", "pixels")` names a nested one.
+        writers: draws only from these seats.
+        stack: stacks this many observations on a new first axis; or a dict of that, by field.
+        pad: fills a stack at an episode's start with its first frame, or with zeros.
+        n_step, gamma: sums discounted rewards, and adds "discount" and "steps".
+        length, period: draws sequences of `length`, which start at every `period`th step.
+        partial: also draws views that are cut short. Sequences then have a "mask".
+        alpha, epsilon: draws a view in proportion to `(priority + epsilon) ** alpha`.
+        paced: if false, never waits for writers, and its samples do not count.
+        """
+        options = {
+            "seed": seed,
+            "seeded": seed is not None,
+            "fields": _names.selection(fields),
+            "writers": writers,
+            "pad": pad,
+            "n_step": n_step,
+            "gamma": gamma,
+            "length": length,
+            "period": period,
+            "partial": partial,
+            "alpha": alpha,
+            "epsilon": epsilon,
+            "paced": paced,
+        }
+        if isinstance(stack, Mapping):
+            return self._sampler({**options, "stacks": self._stacks(stack)})
+        return self._sampler({**options, "stack": stack})
+
+    def follower(
+        self,
+        consumer: str | None = None,
+        *,
+        start: Literal["oldest", "newest"] = "oldest",
+        fields: Iterable[str | Path] | None = None,
+        writers: Iterable[int] | None = None,
+        timeout: float | None = 1,
+    ) -> _core.Follower:
+        """Opens a follower, which reads each ring in order.
+
+        Without `consumer` it never holds a writer back, and counts what it loses. As one of the
+        table's named consumers it loses nothing, and resumes after what that name last
+        acknowledged; `timeout` is how long to wait for the name's holder to go.
+        `fields` and `writers` are as for `sampler()`.
+        """
+        options = {"consumer": consumer, "start": start, "writers": writers, "timeout": timeout}
+        return self._follower({**options, "fields": _names.selection(fields)})
+
+    def _stacks(self, stack: Mapping[Any, Any]) -> list[int]:
+        """The frames to stack for each field of the observation."""
+        if not self._episodes:
+            raise SchemaError("stack: only a table of episodes has observations to stack")
+        paths = [leaf.path or ("obs",) for leaf in _fields.flatten(self.fields["obs"])]
+        stacks = dict.fromkeys(paths, 0)
+        for prefix, frames in _stack_entries(stack, ()):
+            covered = [path for path in paths if path[: len(prefix)] == prefix]
+            if not covered:
+                known = ", ".join(repr(path[0] if len(path) == 1 else path) for path in paths)
+                raise SchemaError(
+                    f"stack: the observation has no {_names.quote(prefix)}, only {known}"
+                )
+            stacks.update(dict.fromkeys(covered, frames))
+        return list(stacks.values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.closed:
+            raise Closed("the table is closed")
+        return _reopen, (self.name, self._id)
+
+    def __repr__(self) -> str:
+        if self.closed:
+            return f"<replayring.Table {self.name!r}, closed>"
+        held = f"{len(self):,} steps in" if self._episodes else f"{len(self):,} of"
+        return f"<replayring.Table {self.name!r}: {held} {self.capacity:,} rows>"
+
+
+def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path, int]]:
+    for key, value in stack.items():
+        prefix = path + (key if isinstance(key, tuple) else (key,))
+        if isinstance(value, Mapping):
+            yield from _stack_entries(value, prefix)
+        elif hasattr(value, "__index__") and 1 <= operator.index(value) < 2**32:
+            yield prefix, value
+        else:
+            raise SchemaError(f"stack: expected a number of frames for {key!r}, got {value!r:.80}")
+
+
+def _reopen(name: str, table_id: int) -> Table:
+    return _core.open(name, 0, table_id)

@@ -1,0 +1,40 @@
+py.extension_module(
+  '_core',
+  extension_sources,
+  c_args: [
+    # As a flag, since Meson refuses an include directory of a venv inside the source tree.
+    '-isystem' + numpy_include,
+    cc.get_supported_arguments('-fno-plt', '-fvect-cost-model=dynamic'),
+  ],
+  # The library's symbols stay private, so its calls are direct and cannot meet another copy.
+  link_args: ['-Wl,--exclude-libs,ALL'],
+  dependencies: [replayring_static_dep, py.dependency(), cc.find_library('m')],
+  gnu_symbol_visibility: 'hidden',
+  subdir: 'replayring',
+  install: true,
+)
+
+package_files = [
+  '__init__.py',
+  '_catalog.py',
+  '_core.pyi',
+  '_dtypes.py',
+  '_errors.py',
+  '_fields.py',
+  '_names.py',
+  '_table.py',
+  'py.typed',
+]
+
+py.install_sources(package_files, subdir: 'replayring', pure: false)
+
+# Copies beside the extension make the package importable from the build directory.
+foreach name : package_files
+  custom_target(
+    name,
+    input: name,
+    output: name,
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endforeach
