@@ -1,1 +1,41 @@
-# The replayring command.
+replayring_command = executable(
+  'replayring',
+  files(
+    'command.c',
+    'demo.c',
+    'diagnose.c',
+    'drop.c',
+    'gc.c',
+    'history.c',
+    'holders.c',
+    'ls.c',
+    'main.c',
+    'page.c',
+    'prometheus.c',
+    'report.c',
+    'rm.c',
+    'screen.c',
+    'snapshot.c',
+    'stats.c',
+    'text.c',
+    'top.c',
+    'workers.c',
+  ),
+  # Static, so that the command also runs from a wheel, which holds no C library.
+  dependencies: [
+    replayring_static_dep,
+    dependency('jansson', version: '>= 2.11'),
+    dependency('ncursesw'),
+    cc.find_library('m'),
+  ],
+  install: true,
+)
+
+if not get_option('python')
+  install_man('replayring.1')
+  install_data(
+    'completion.bash',
+    rename: 'replayring',
+    install_dir: get_option('datadir') / 'bash-completion/completions',
+  )
+endif

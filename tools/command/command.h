@@ -1,0 +1,64 @@
+/* What a subcommand is. Each has a file of its own, and a line in main.c. */
+#ifndef COMMAND_COMMAND_H
+#define COMMAND_COMMAND_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+#define EXIT_USAGE 2
+#define MAX_FLAGS 8
+#define ANY_NUMBER 1000000
+
+struct flag {
+    const char *name;  /* without the dashes */
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+struct arguments {
+    const struct command *command;
+    char **operands;
+    int count;
+    const char *values[MAX_FLAGS];
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* as --help shows them */
+    const char *summary;
+    int least, most; /* operands */
+    struct flag flags[MAX_FLAGS];
+    int (*run)(const struct arguments *arguments); /* returns the exit status */
+};
+
+/* Runs a subcommand, whose name is argv[0]. */
+int run_command(const struct command *command, int argc, char **argv);
+
+/* The flag's value, "" for one that takes none, or NULL if it was not given. */
+const char *flag_value(const struct arguments *arguments, const char *name);
+
+/* These leave the result alone if the flag was not given, and exit on a wrong value.
+ * A duration is in seconds, or ends in ms, s, m or h. */
+void flag_duration(const struct arguments *arguments, const char *name, double *seconds);
+void flag_count(const struct arguments *arguments, const char *name, int most, int *count);
+
+/* Each prints a line to stderr, and returns the exit status that goes with it. */
+PRINTF(1) int fail(const char *format, ...);
+int fail_in_library(void);
+PRINTF(2) int fail_usage(const struct command *command, const char *format, ...);
+
+/* Returns its argument, or exits if that is NULL: for allocations. */
+void *must(void *memory);
+
+/* After catch_interrupts(), SIGINT, SIGTERM and SIGHUP end a sleep and set `interrupted`. */
+extern volatile sig_atomic_t interrupted;
+void catch_interrupts(void);
+
+double monotonic_seconds(void);
+void sleep_seconds(double seconds);
+
+#endif

@@ -1,0 +1,64 @@
+/* The replayring command: finds the subcommand, and runs it. */
+#include "command.h"
+#include "replayring.h"
+#include "text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const struct command demo_command;
+extern const struct command drop_command;
+extern const struct command gc_command;
+extern const struct command ls_command;
+extern const struct command rm_command;
+extern const struct command stats_command;
+extern const struct command top_command;
+
+/* In the order of --help. */
+static const struct command *const commands[] = {
+    &demo_command, &ls_command, &stats_command, &top_command, &rm_command, &gc_command, &drop_command,
+};
+
+static void print_overview(FILE *to)
+{
+    fputs("usage: replayring COMMAND [ARGUMENTS]\n\n"
+          "Watches and manages replay buffers in shared memory.\n\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-20s %s\n", phrase("%s %s", commands[i]->name, commands[i]->operands).text,
+                commands[i]->summary);
+    fputs("\n`replayring COMMAND --help` lists a command's options; --version gives the version.\n"
+          "Tables live in /dev/shm, or in $REPLAYRING_DIR.\n",
+          to);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc == 0) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[0], "--version") == 0) {
+        printf("replayring %s\n", rr_version());
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[0], commands[i]->name) == 0)
+            return run_command(commands[i], argc, argv);
+    return fail_usage(NULL, "unknown %s \"%s\"", argv[0][0] == '-' ? "option" : "command", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+    text_init();
+    int status = dispatch(argc > 0 ? argc - 1 : 0, argv + 1);
+    if (fflush(stdout) != 0)
+        return fail("cannot write the output: %s", strerror(errno));
+    return ferror(stdout) ? fail("cannot write the output") : status;
+}
