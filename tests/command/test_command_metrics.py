@@ -1,0 +1,94 @@
+"""stats --prometheus, and the manual's lists of fields and metrics."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from driving import ROOT, filled, for_other_programs, run, stats
+
+NAME = 'a "b" \\ 表'
+LABEL = 'table="a \\"b\\" \\\\ 表"'
+
+
+@pytest.fixture(autouse=True)
+def table_with_every_part(directory):
+    (directory / "replayring.junk").write_text("junk")
+    options = {"prioritized": True, "samples_per_insert": 0.5, "error_buffer": 1000, "leases": 2}
+    with (
+        filled("plain", 3),
+        filled(NAME, 40, writers=2, consumers=["server"], **options) as table,
+        table.writer(0),
+        table.sampler() as sampler,
+        table.follower() as follower,
+    ):
+        sampler.sample(8)
+        lease = follower.lease(1)
+        yield
+        del lease
+
+
+def samples(text):
+    pairs = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert len(dict(pairs)) == len(pairs)
+    return {name.removeprefix("replayring_"): float(value) for name, value in pairs}
+
+
+def test_metrics_hold_the_table_s_numbers():
+    found = samples(run("stats", NAME, "--prometheus"))
+    assert all(LABEL in name for name in found)
+    expected = {
+        "up{%s}": 1,
+        "size{%s}": 40,
+        "sampled_total{%s}": 8,
+        "pacing_balance{%s}": (40 - 1) * 0.5 - 8,
+        "leases{%s}": 1,
+        'writers{%s,state="alive"}': 1,
+        'writers{%s,state="free"}': 1,
+        'writers{%s,state="dead"}': 0,
+        'writer_inserted_total{%s,writer="0"}': 40,
+        'consumer_lag{%s,consumer="server"}': 40,
+    }
+    assert {name: found[name % LABEL] for name in expected} == expected
+
+
+def test_without_a_name_every_table_is_reported_and_a_damaged_one_is_down():
+    text = run("stats", "--prometheus")
+    found = samples(text)
+    assert found['size{table="plain"}'] == 3
+    assert {name: value for name, value in found.items() if "junk" in name} == {
+        'up{table="junk"}': 0
+    }
+    assert text.count("# TYPE replayring_size gauge") == 1
+
+
+def keys_of(value):
+    if isinstance(value, dict):
+        return set(value) | keys_of(list(value.values()))
+    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
+
+
+def test_the_manual_lists_every_metric():
+    documented = set(re.findall(r"`(\w+)", (ROOT / "docs/monitoring.md").read_text()))
+    metrics = set(re.findall(r"# TYPE replayring_(\w+)", run("stats", "--prometheus")))
+    assert "inserted_total" in metrics
+    assert metrics - documented == set()
+
+
+def test_the_manual_lists_every_field():
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert keys_of(stats(NAME)) - set(re.findall(r"`(\w+)", manual)) == set()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool: tools/dev test promtool")
+def test_promtool_accepts_the_metrics():
+    def promtool(text):
+        command = ["promtool", "check", "metrics"]
+        options = {"capture_output": True, "text": True, "env": for_other_programs()}
+        result = subprocess.run(command, input=text, **options)
+        return result.returncode, result.stdout + result.stderr
+
+    metrics = run("stats", "--prometheus")
+    assert promtool(metrics) == (0, "")
+    assert promtool(metrics.replace('\\"', '"'))[0] != 0
