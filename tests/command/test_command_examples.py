@@ -40,6 +40,8 @@ def test_rust_drains_a_backlog_from_a_small_thread(tmp_path):
     library, program = TOOLS.parent / "src", tmp_path / "drain"
     command = ["rustc", "-O", "--edition=2021", "-Dwarnings", "-L", library, "-o", program]
     command += [f"-Clink-arg=-Wl,-rpath,{library},--allow-shlib-undefined"]
-    subprocess.run([*command, ROOT / "tools/examples/drain.rs"], check=True, env=for_other_programs())
+    subprocess.run(
+        [*command, ROOT / "tools/examples/drain.rs"], check=True, env=for_other_programs()
+    )
     printed = subprocess.check_output([program], text=True, timeout=PATIENCE)
     assert printed == "drained 1000000 rows in order on a 64 KiB stack\n"

@@ -26,7 +26,8 @@ static void add_row(struct page *page, const struct row *row)
         extend_phrase(&state, "%s", true_at(holder, "pinned") ? " inside a read" : "");
     }
     add_line(page, tone, ROW_FORMAT, padded(row->who.text, 13).text,
-             member(holder, "pid") ? phrase("%lld", (long long)integer_at(holder, "pid")).text : "-",
+             member(holder, "pid") ? phrase("%lld", (long long)integer_at(holder, "pid")).text
+                                   : "-",
              padded(text_at(holder, "process"), 10).text, state.text, row->flow.text,
              member(holder, "lag") ? rounded(real_at(holder, "lag")).text : "", row->notes.text);
 }

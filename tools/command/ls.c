@@ -45,11 +45,11 @@ static void print_tables(const json_t *snapshots)
         if (member(stats, "error"))
             add_line(&page, tone, "%s%*s %s: %s", name, gap, "", state, text_at(stats, "error"));
         else
-            add_line(&page, tone, ROW_FORMAT, name, gap, "", grouped(integer_at(stats, "size")).text,
-                     grouped(integer_at(stats, "capacity")).text,
-                     in_bytes(real_at(stats, "bytes")).text,
-                     running_among(member(stats, "writers")).text,
-                     running_among(member(stats, "readers")).text, state);
+            add_line(
+                &page, tone, ROW_FORMAT, name, gap, "", grouped(integer_at(stats, "size")).text,
+                grouped(integer_at(stats, "capacity")).text, in_bytes(real_at(stats, "bytes")).text,
+                running_among(member(stats, "writers")).text,
+                running_among(member(stats, "readers")).text, state);
     }
     print_page(&page);
 }

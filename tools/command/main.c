@@ -18,7 +18,8 @@ extern const struct command top_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-    &demo_command, &ls_command, &stats_command, &top_command, &rm_command, &gc_command, &drop_command,
+    &demo_command, &ls_command, &stats_command, &top_command,
+    &rm_command,   &gc_command, &drop_command,
 };
 
 static void print_overview(FILE *to)

@@ -36,7 +36,8 @@ static void report_size(struct page *page, const json_t *stats)
     add_item(page, "size",
              phrase("%s %.0f%%, %s%s %s in %s", bar(fill_of(stats), 10).text,
                     floor(fill_of(stats) * 100), number_at(stats, "size").text,
-                    episodes ? " steps," : " of", counted(integer_at(stats, "capacity"), "row").text,
+                    episodes ? " steps," : " of",
+                    counted(integer_at(stats, "capacity"), "row").text,
                     counted(integer_at(stats, "rings"), "ring").text));
 }
 
@@ -56,10 +57,9 @@ static void report_flow(struct page *page, const json_t *stats, const char *coun
 static struct phrase reclamation(const json_t *stats)
 {
     const json_t *leases = member(stats, "leases");
-    struct phrase text =
-        phrase("%s; %s, %s", number_at(stats, "epoch").text,
-               counted(integer_at(stats, "revocations"), "revocation").text,
-               counted(integer_at(stats, "takeovers"), "takeover").text);
+    struct phrase text = phrase("%s; %s, %s", number_at(stats, "epoch").text,
+                                counted(integer_at(stats, "revocations"), "revocation").text,
+                                counted(integer_at(stats, "takeovers"), "takeover").text);
     if (integer_at(leases, "cap"))
         extend_phrase(&text, ", %zu of %s held", json_array_size(member(leases, "held")),
                       counted(integer_at(leases, "cap"), "lease").text);

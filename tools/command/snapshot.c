@@ -36,7 +36,8 @@ json_t *take_snapshot(const char *name)
     if (status != RR_OK)
         snapshot = failed_snapshot(name, rr_last_error(), status == RR_NOT_FOUND);
     else if (!(snapshot = json_loads(text, 0, &error)))
-        snapshot = failed_snapshot(name, phrase("its stats are damaged: %s", error.text).text, false);
+        snapshot =
+            failed_snapshot(name, phrase("its stats are damaged: %s", error.text).text, false);
     rr_free(text);
     rr_close(table);
     return snapshot;

@@ -185,7 +185,8 @@ struct phrase padded(const char *text, int columns)
 
 struct phrase shell_word(const char *text)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
     if (*text && !text[strspn(text, plain)])
         return phrase("%s", text);
     struct phrase word = {"'"};

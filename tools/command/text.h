@@ -31,13 +31,13 @@ struct phrase {
 PRINTF(1) struct phrase phrase(const char *format, ...);
 PRINTF(2) void extend_phrase(struct phrase *start, const char *format, ...);
 
-struct phrase grouped(int64_t number);                  /* "1,000,000" */
+struct phrase grouped(int64_t number);                   /* "1,000,000" */
 struct phrase counted(int64_t number, const char *noun); /* "1 row", "2,000 rows" */
-struct phrase rounded(double number);                   /* "12.3M" */
-struct phrase in_bytes(double bytes);                   /* "13.1 GiB" */
-struct phrase in_time(double seconds);                  /* "5 min" */
-struct phrase padded(const char *text, int columns);    /* printable, and exactly that wide */
-struct phrase shell_word(const char *text);             /* quoted if a shell needs that */
+struct phrase rounded(double number);                    /* "12.3M" */
+struct phrase in_bytes(double bytes);                    /* "13.1 GiB" */
+struct phrase in_time(double seconds);                   /* "5 min" */
+struct phrase padded(const char *text, int columns);     /* printable, and exactly that wide */
+struct phrase shell_word(const char *text);              /* quoted if a shell needs that */
 struct phrase bar(double fraction, int columns);
 struct phrase sparkline(const double *values, int count, int columns); /* the newest are last */
 

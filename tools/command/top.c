@@ -93,7 +93,8 @@ static void compose_list(struct view *view)
                  padded(text_at(table->stats, "name"), wide).text,
                  phrase("%d%%", (int)(fill_of(table->stats) * 100)).text,
                  rate_phrase(latest_rate(&table->inserted)).text, spark(&table->inserted).text,
-                 rate_phrase(latest_rate(&table->sampled)).text, spark(&table->sampled).text, state);
+                 rate_phrase(latest_rate(&table->sampled)).text, spark(&table->sampled).text,
+                 state);
     }
 }
 

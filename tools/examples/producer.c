@@ -40,7 +40,8 @@ int main(int argc, char **argv)
     opts.if_exists = RR_IF_EXISTS_OPEN;
     opts.writers = 4;
     rr_table *table = NULL;
-    bool done = rr_create(fields, 2, 100000, &opts, &table) == RR_OK && produce(table, rows) == RR_OK;
+    bool done =
+        rr_create(fields, 2, 100000, &opts, &table) == RR_OK && produce(table, rows) == RR_OK;
     if (done)
         printf("added %ld rows\n", rows);
     else
