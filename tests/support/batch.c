@@ -223,3 +223,34 @@ void check_elements(const char *file, int line, const batch *from, const char *o
             check_failed(file, line, "%s[%zu] is %.9g, not %.9g", output, i, got, want[i]);
     }
 }
+
+void find_probabilities(rr_sampler *sampler, const int64_t *ids, size_t count, double *found)
+{
+    uint64_t mark = keep_mark();
+    memset(found, 0, count * sizeof *found);
+    batch *drawn = sampler_batch(sampler, 64);
+    double total = 0;
+    for (int round = 0; total < 1 - 1e-5; round++) {
+        CHECKF(round < 10000, "the probabilities add up to %g", total);
+        OK(try_sample_weighted(sampler, drawn, 0.4, RR_NORMALIZE_BATCH));
+        for (size_t i = 0; i < drawn->count; i++) {
+            size_t at = 0;
+            while (ids[at] != drawn->ids[i])
+                CHECKF(++at < count, "drew id %" PRId64 ", which is not held", drawn->ids[i]);
+            total += drawn->probabilities[i] - found[at];
+            found[at] = drawn->probabilities[i];
+        }
+    }
+    release_since(mark);
+}
+
+void check_samplers_agree(rr_table *table, rr_sampler *sampler, const rr_sampler_opts *opts)
+{
+    uint64_t mark = keep_mark();
+    size_t count = 0;
+    const int64_t *ids = held_ids(table, &count);
+    double *fresh = new_zeroed(count, sizeof *fresh);
+    find_probabilities(new_sampler(table, opts), ids, count, fresh);
+    check_draws(sampler, ids, fresh, count);
+    release_since(mark);
+}

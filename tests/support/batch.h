@@ -40,6 +40,13 @@ void check_draws(rr_sampler *sampler, const int64_t *ids, const double *weights,
  * rr_get(), rr_available() and rr_sample() agree on which those are. */
 batch *every_view(rr_table *table, rr_sampler *sampler);
 
+/* The probability that a sampler with `alpha` gives each of these ids, which are all that it can
+ * draw. None may be tiny. */
+void find_probabilities(rr_sampler *sampler, const int64_t *ids, size_t count, double *found);
+
+/* The sampler draws as does a new one with these options, which reads every shared priority. */
+void check_samplers_agree(rr_table *table, rr_sampler *sampler, const rr_sampler_opts *opts);
+
 void *column(const batch *from, const char *output);
 
 /* Element `index` of an output, counted across the whole batch. */

@@ -9,12 +9,14 @@
 #include "scratch.h"
 #include "stats.h"
 #include "steps.h"
+#include "thread.h"
 #include "timing.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #define TEST(suite, name)                                                                          \
     static void suite##_##name##_body(void);                                                       \

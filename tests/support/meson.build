@@ -15,6 +15,7 @@ support_dep = declare_dependency(
     'scratch.c',
     'stats.c',
     'steps.c',
+    'thread.c',
     'timing.c',
     dependencies: [replayring_header_dep, support_libraries],
   ),
