@@ -133,15 +133,15 @@ TEST(create, bad_fields_are_refused_by_name)
     FAILS(try_create(row_fields, 0, 8, NULL), RR_INVALID, "field");
     FAILS(try_create(NULL, 2, 8, NULL), RR_INVALID, "field");
     FAILS(TRY_FIELD(.dtype = RR_INT8), RR_INVALID, "name");
-    FAILS(TRY_FIELD("\xc3(", RR_INT8), RR_INVALID, "UTF-8");
+    FAILS(TRY_FIELD(.name = "\xc3(", .dtype = RR_INT8), RR_INVALID, "UTF-8");
     FAILS(TRY_FIELD(.name = "speed"), RR_INVALID, "speed", "dtype");
-    FAILS(TRY_FIELD("speed", 99), RR_INVALID, "speed", "99");
+    FAILS(TRY_FIELD(.name = "speed", .dtype = 99), RR_INVALID, "speed", "99");
     FAILS(TRY_FIELD("speed", RR_INT8, .ndim = 1, .shape = {-3}), RR_INVALID, "speed", "-3");
     FAILS(TRY_FIELD("speed", RR_INT8, .ndim = RR_MAX_DIMS - 1), RR_INVALID, "speed", "11");
     FAILS(TRY_FIELD("speed", RR_INT8, .ndim = UINT32_MAX), RR_INVALID, "speed");
     FAILS(TRY_FIELD("speed", RR_INT8, .reserved = {1}), RR_INVALID, "speed");
     FAILS(TRY_FIELD("speed", RR_INT8, .ndim = 1, .shape = {4}, .stacked = 4), RR_INVALID, "speed");
-    FAILS(TRY_FIELD("a\nb\x1b[2J", 99), RR_INVALID, "dtype");
+    FAILS(TRY_FIELD(.name = "a\nb\x1b[2J", .dtype = 99), RR_INVALID, "dtype");
 }
 
 TEST(create, names_of_fields_must_form_a_tree)
@@ -171,8 +171,8 @@ TEST(create, episodes_need_an_observation_first_and_a_reward)
 
 TEST(create, each_stated_limit_is_exact)
 {
-    OK(TRY_FIELD(repeated('f', RR_MAX_FIELD_NAME), RR_INT8));
-    FAILS(TRY_FIELD(repeated('f', RR_MAX_FIELD_NAME + 1), RR_INT8), RR_INVALID, "1024");
+    OK(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME), .dtype = RR_INT8));
+    FAILS(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME + 1), .dtype = RR_INT8), RR_INVALID, "1024");
     OK(TRY_FIELD("deep", RR_INT8, .ndim = 10, .shape = {1, 1, 1, 1, 1, 1, 1, 1, 1, 2}));
 
     rr_field *fields = new_zeroed(RR_MAX_FIELDS + 1, sizeof *fields);

@@ -1,0 +1,101 @@
+/* Victims that consume, and that hold leases. */
+#include "scenario.h"
+
+enum {
+    CAPACITY = 8
+};
+
+static rr_table *table;
+static rr_writer *writer;
+static uint64_t added;
+
+static void prepare_table(const rr_create_opts *opts)
+{
+    table = row_table(CAPACITY, opts);
+    writer = new_writer(table, NULL);
+    add_rows(writer, 0, added = CAPACITY);
+}
+
+static void prepare_queue(void)
+{
+    prepare_table(CREATE(.consumers = NAMES("server"), .consumer_count = 1, .chunk_rows = 2));
+}
+
+static void consume(void)
+{
+    rr_follower *server = new_follower(table, FOLLOWER(.consumer = "server"));
+    for (uint64_t next = 0; next < 6; next += 2) {
+        progress->begun = next;
+        check_serials(read_rows(server, 2), next, 2);
+        progress->done = next;
+    }
+    progress->begun = 6;
+    OK(rr_ack(server));
+    progress->done = 6;
+    EQ(rr_follower_lost(server), 0);
+}
+
+static void fill_the_queue(bool dead)
+{
+    while (try_add(writer, added, WRITE(.timeout_ns = 0)) == RR_OK)
+        CHECK(++added <= CAPACITY + progress->begun);
+    CHECK(added >= CAPACITY + progress->done);
+    if (!dead && progress->begun > 0)
+        FAILS(rr_drop_consumer(table, "server"), RR_BUSY, "stopped");
+}
+
+static void check_the_rest_comes_again(bool dead)
+{
+    (void)dead;
+    rr_follower *successor = new_follower(table, FOLLOWER(.consumer = "server", .timeout_ns = 0));
+    batch *rest = read_rows(successor, CAPACITY);
+    uint64_t first = serial_at(rest, 0);
+    CHECK(first == progress->done || first == progress->begun);
+    check_serials(rest, first, added - first);
+    OK(rr_ack(successor));
+    OK(try_extend(writer, added, CAPACITY, WRITE(.timeout_ns = 0)));
+}
+
+const struct scenario consuming = {"consuming", prepare_queue, consume, fill_the_queue,
+                                   check_the_rest_comes_again};
+
+static void prepare_leases(void)
+{
+    prepare_table(CREATE(.leases = 2, .chunk_rows = 2));
+}
+
+static void lease_and_take_latest(void)
+{
+    rr_follower *follower = new_follower(table, NULL);
+    rr_lease *lease = new_lease(follower, 2);
+    uint64_t first = check_leased(lease);
+    EQ(first, rr_follower_lost(follower));
+    batch *newest = latest_batch(table);
+    OK(try_latest(table, newest, NULL));
+    EQ(newest->count, 1);
+    check_whole(newest);
+    batch *rows = read_rows(follower, 3);
+    check_serials(rows, rr_lease_count(lease) + rr_follower_lost(follower), 3);
+    EQ(check_leased(lease), first);
+}
+
+static void write_ten_laps(bool dead)
+{
+    (void)dead;
+    OK(try_extend(writer, added, 10 * CAPACITY, WRITE(.timeout_ns = 0)));
+    added += 10 * CAPACITY;
+}
+
+static void check_leases_come_back(bool dead)
+{
+    rr_follower *follower = new_follower(table, NULL);
+    uint64_t oldest = added - CAPACITY;
+    rr_lease *first = new_lease(follower, 1);
+    rr_lease *second = new_lease(follower, 1);
+    write_ten_laps(dead);
+    EQ(check_leased(first), oldest);
+    EQ(check_leased(second), oldest + 1);
+}
+
+const struct scenario leasing = {"leasing", prepare_leases, lease_and_take_latest, write_ten_laps,
+                                 check_leases_come_back};

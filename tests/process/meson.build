@@ -1,0 +1,36 @@
+process_tests = executable(
+  'process',
+  'crash/creating.c',
+  'crash/following.c',
+  'crash/runner.c',
+  'crash/sampling.c',
+  'crash/stalls.c',
+  'crash/writing.c',
+  'fork.c',
+  'growth.c',
+  'kills.c',
+  'large.c',
+  'namespaces.c',
+  dependencies: [harness_dep, replayring_testing_dep],
+)
+test('process', process_tests, suite: 'process', timeout: 300)
+test(
+  'process-long',
+  process_tests,
+  args: ['--filter', 'kills/*'],
+  env: long_run,
+  suite: 'slow',
+  timeout: 1800,
+)
+
+# A program apart, since it has its own malloc().
+watched_tests = executable(
+  'watched',
+  'watched/allocator.c',
+  'watched/faults.c',
+  'watched/hot_paths.c',
+  'watched/watch.c',
+  dependencies: [harness_dep, replayring_dep, cc.find_library('dl', required: false)],
+  export_dynamic: true,
+)
+test('watched', watched_tests, suite: 'process', timeout: 300)

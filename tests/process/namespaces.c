@@ -1,0 +1,198 @@
+/* Containers: small filesystems, memory limits and other pid namespaces. All of them are made
+ * inside a user namespace that ends with the test. */
+#include "support/harness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum {
+    REFUSED = 77,
+    MIB = 1 << 20,
+    ROWS_PER_MIB = MIB / 128
+};
+
+static void require(bool allowed)
+{
+    if (!allowed)
+        _exit(REFUSED);
+}
+
+static bool put_text(const char *path, const char *content)
+{
+    FILE *file = fopen(path, "we");
+    return file && (fputs(content, file) >= 0) & (fclose(file) == 0);
+}
+
+static void enter_namespaces(int more)
+{
+    const char *user = text("0 %u 1", geteuid());
+    const char *group = text("0 %u 1", getegid());
+    require(unshare(CLONE_NEWUSER | CLONE_NEWNS | more) == 0);
+    require(put_text("/proc/self/setgroups", "deny") && put_text("/proc/self/uid_map", user) &&
+            put_text("/proc/self/gid_map", group));
+    require(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+}
+
+static void cover(const char *directory, const char *options)
+{
+    require(mount("tmpfs", directory, "tmpfs", 0, options) == 0);
+}
+
+static void join_or_skip(pid_t child)
+{
+    int status = child_wait(child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == REFUSED)
+        harness_skip("this host refuses user namespaces, or mounts in them");
+    EQ(status, 0);
+}
+
+static rr_plan_result plan_of(uint64_t capacity)
+{
+    rr_plan_result plan = {.size = sizeof plan};
+    OK(rr_plan(row_fields, ROW_FIELDS, capacity, NULL, &plan));
+    return plan;
+}
+
+static int try_create(uint64_t capacity)
+{
+    return rr_create(row_fields, ROW_FIELDS, capacity, NULL, &(rr_table *){NULL});
+}
+
+static void fill_a_small_tmpfs(void *unused)
+{
+    (void)unused;
+    enter_namespaces(0);
+    cover(scratch_dir(), "size=64m");
+    rr_plan_result plan = plan_of(128 * ROWS_PER_MIB);
+    SAME_TEXT(plan.limit, "filesystem");
+    EQ(plan.available, 64 * MIB);
+    FAILS(try_create(128 * ROWS_PER_MIB), RR_NO_SPACE, "needs 1", "64", "MiB", "capacity");
+    EQ(count_entries(scratch_dir()), 0);
+    release(row_table(plan.max_capacity, NULL));
+    CHECK(!plan_of(plan.max_capacity + plan.max_capacity / 50).fits);
+
+    rr_table *table = row_table(32 * ROWS_PER_MIB, CREATE(.prioritized = true));
+    int filler = open(text("%s/filler", scratch_dir()), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const void *zeros = new_zeroed(MIB, 1);
+    while (write(filler, zeros, MIB) > 0) {
+    }
+    EQ(errno, ENOSPC);
+    EQ(plan_of(1).max_capacity, 0);
+    int64_t id = add_rows(new_writer(table, NULL), 0, 64 * ROWS_PER_MIB);
+    OK(rr_update_priorities(table, &id, &(double){2}, 1, NULL));
+    check_whole(sample(new_sampler(table, SAMPLER(.alpha = 1)), 1000));
+}
+
+TEST(namespaces, a_full_tmpfs_refuses_new_tables_and_spares_the_old)
+{
+    join_or_skip(child_start(fill_a_small_tmpfs, NULL));
+}
+
+static void check_limit(const char *limit, uint64_t mebibytes)
+{
+    rr_plan_result plan = plan_of(mebibytes * ROWS_PER_MIB);
+    SAME_TEXT(plan.limit, limit);
+    CHECK(!plan.fits && plan.available <= mebibytes * MIB);
+    CHECK(plan.available >= mebibytes * MIB * 8 / 10);
+    FAILS(try_create(mebibytes * ROWS_PER_MIB), RR_NO_SPACE, limit, "capacity");
+    EQ(count_entries(scratch_dir()), 0);
+}
+
+static void make_group(const char *directory, const char *const *names_and_contents)
+{
+    CHECK(mkdir(directory, 0700) == 0 || errno == EEXIST);
+    for (const char *const *pair = names_and_contents; *pair; pair += 2)
+        CHECK(put_text(text("%s/%s", directory, pair[0]), pair[1]));
+}
+
+/* The kernel's files are stand-ins here, since a real limit is enforced by the OOM killer. */
+static void meet_each_memory_limit(void *unused)
+{
+    (void)unused;
+    enter_namespaces(0);
+    cover(scratch_dir(), "size=1g");
+    cover("/sys/fs/cgroup", NULL);
+    cover("/proc", NULL);
+    make_group("/proc", NAMES("meminfo", "MemTotal: 8000000 kB\nMemAvailable:  204800 kB\n", NULL));
+    check_limit("memory", 200);
+
+    make_group("/proc/self", NAMES("cgroup", "0::/job/task\n", NULL));
+    make_group("/sys/fs/cgroup/job",
+               NAMES("memory.max", "209715200\n", "memory.current", "157286400\n", "memory.stat",
+                     "anon 104857600\nactive_file 0\ninactive_file 52428800\n", NULL));
+    make_group("/sys/fs/cgroup/job/task", NAMES("memory.max", "max\n", NULL));
+    check_limit("cgroup", 100);
+
+    make_group("/proc/self", NAMES("cgroup", "5:cpu:/\n4:memory:/outside/the/container\n", NULL));
+    make_group("/sys/fs/cgroup/memory", NAMES("memory.limit_in_bytes", "62914560\n",
+                                              "memory.usage_in_bytes", "10485760\n", NULL));
+    check_limit("cgroup", 50);
+}
+
+TEST(namespaces, a_table_past_the_memory_or_the_cgroups_limit_is_refused)
+{
+    join_or_skip(child_start(meet_each_memory_limit, NULL));
+}
+
+static void exceed_the_file_size_limit(void *unused)
+{
+    (void)unused;
+    EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){8 * MIB, 8 * MIB}), 0);
+    FAILS(try_create(16 * ROWS_PER_MIB), RR_NO_SPACE, "ulimit");
+}
+
+TEST(namespaces, a_table_past_the_file_size_limit_is_refused)
+{
+    child_join(child_start(exceed_the_file_size_limit, NULL));
+}
+
+static void write_as_pid_one(void *arrived)
+{
+    EQ(getpid(), 1);
+    rr_table *table = open_table("shared", NULL);
+    add_rows(new_writer(table, NULL), 0, 3);
+    ++*(atomic_int *)arrived;
+    EVENTUALLY(stat_is(table, "writers.0.state", "alive") &&
+               stat_is(table, "writers.1.state", "alive"));
+    FAILS(rr_writer_open(table, WRITER(.timeout_ns = 0), &(rr_writer *){NULL}), RR_BUSY, NULL);
+    ++*(atomic_int *)arrived;
+    pause();
+}
+
+static void run_container(void *arrived)
+{
+    enter_namespaces(CLONE_NEWPID);
+    pid_t init = child_start(write_as_pid_one, arrived);
+    child_pause();
+    child_kill(init);
+}
+
+TEST(namespaces, processes_with_the_same_pid_see_each_other_live_and_die)
+{
+    rr_table *table = row_table(16, CREATE(.name = "shared", .writers = 2));
+    atomic_int *arrived = shared_memory(sizeof *arrived);
+    pid_t containers[2];
+    for (size_t i = 0; i < 2; i++) {
+        containers[i] = child_start(run_container, arrived);
+        siginfo_t event;
+        EQ(waitid(P_PID, (id_t)containers[i], &event, WEXITED | WSTOPPED | WNOWAIT), 0);
+        if (event.si_code != CLD_STOPPED)
+            join_or_skip(containers[i]);
+    }
+    EVENTUALLY(*arrived == 4);
+    for (size_t i = 0; i < 2; i++) {
+        child_resume(containers[i]);
+        child_join(containers[i]);
+        EQ(stat_is(table, "writers.0.state", "dead") + stat_is(table, "writers.1.state", "dead"),
+           i + 1);
+        EQ(stat_number(table, "writers.0.pid") + stat_number(table, "writers.1.pid"), 2);
+    }
+    new_writer(table, WRITER(.timeout_ns = 0));
+    EQ(rr_size(table), 6);
+}
