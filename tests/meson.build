@@ -3,6 +3,12 @@ criterion_dep = dependency('criterion', required: get_option('tests'))
 
 subdir('support')
 
+if criterion_dep.found()
+  long_run = {'RR_TEST_EFFORT': '10'}
+  subdir('unit')
+  subdir('process')
+endif
+
 if fs.exists('model/meson.build')
   subdir('model')
 endif

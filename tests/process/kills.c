@@ -27,7 +27,8 @@ static void keep_writing(void *argument)
     struct worker *self = argument;
     rr_writer *writer = new_writer(table, WRITER(.index = self->index));
     uint64_t serial = inserted_by(self->index);
-    CHECKF(serial == self->done || serial == self->done + 1, "a row was lost, or came from nowhere");
+    CHECKF(serial == self->done || serial == self->done + 1,
+           "a row was lost, or came from nowhere");
     for (self->done = serial;; share_the_core(++self->done))
         add_with_priority(writer, self->done, 1 + self->done % 3);
 }

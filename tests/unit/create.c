@@ -172,7 +172,8 @@ TEST(create, episodes_need_an_observation_first_and_a_reward)
 TEST(create, each_stated_limit_is_exact)
 {
     OK(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME), .dtype = RR_INT8));
-    FAILS(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME + 1), .dtype = RR_INT8), RR_INVALID, "1024");
+    FAILS(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME + 1), .dtype = RR_INT8), RR_INVALID,
+          "1024");
     OK(TRY_FIELD("deep", RR_INT8, .ndim = 10, .shape = {1, 1, 1, 1, 1, 1, 1, 1, 1, 2}));
 
     rr_field *fields = new_zeroed(RR_MAX_FIELDS + 1, sizeof *fields);

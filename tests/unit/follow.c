@@ -65,10 +65,10 @@ TEST(follow, fields_and_writers_narrow_what_is_read)
     rr_table *table = row_table(16, CREATE(.writers = 2));
     add_rows(new_writer(table, WRITER(.index = 0)), 0, 2);
     add_rows(new_writer(table, WRITER(.index = 1)), 10, 2);
-    batch *rows = read_rows(new_follower(table, FOLLOWER(.fields = NAMES("serial"), .field_count = 1,
-                                                         .writers = &(uint32_t){1},
-                                                         .writer_count = 1)),
-                            8);
+    batch *rows =
+        read_rows(new_follower(table, FOLLOWER(.fields = NAMES("serial"), .field_count = 1,
+                                               .writers = &(uint32_t){1}, .writer_count = 1)),
+                  8);
     EQ(rows->output_count, 1);
     HOLDS(rows, "serial", 10, 11);
 }
@@ -136,8 +136,9 @@ TEST(latest, gives_the_newest_row_of_the_ring_asked_for)
         OK(try_latest(table, row, LATEST(.writer = 1, .stream = 1, .after = ids[7])));
         check_serials(row, 8, 1);
         EQ(row->ids[0], ids[8]);
-        OK(try_latest(table, row,
-                      LATEST(.writer = 1, .stream = 1, .after = ids[8], .timeout_ns = MILLISECOND)));
+        OK(try_latest(
+            table, row,
+            LATEST(.writer = 1, .stream = 1, .after = ids[8], .timeout_ns = MILLISECOND)));
         EQ(row->ids[0], -1);
         EQ(stat_number(table, "leases.held"), 0);
 

@@ -94,7 +94,8 @@ TEST(leases, values_are_aligned_for_their_dtype)
     bool flag = true;
     double wide = 2.5;
     OK(rr_add(new_writer(table, NULL), BUFS(BUF(flag), BUF(wide), BUF(flag)), 3, NULL));
-    rr_follower *follower = new_follower(table, FOLLOWER(.fields = NAMES("wide"), .field_count = 1));
+    rr_follower *follower =
+        new_follower(table, FOLLOWER(.fields = NAMES("wide"), .field_count = 1));
     size_t stride = 0;
     const double *value = rr_lease_data(new_lease(follower, 1), 0, &stride);
     CHECK((uintptr_t)value % 8 == 0 && stride % 8 == 0 && *value == wide);

@@ -239,7 +239,8 @@ static void check_against_model(const struct model *model, rr_sampler *sampler, 
     for (size_t ring = 0; ring < 3; ring++) {
         for (uint64_t age = 0; age < model->capacities[ring] && age < model->added[ring]; age++) {
             ids[count] = model->ids[ring][model->added[ring] - 1 - age];
-            weights[count++] = pow(model->priorities[ring][model->added[ring] - 1 - age] + 0.5, alpha);
+            weights[count++] =
+                pow(model->priorities[ring][model->added[ring] - 1 - age] + 0.5, alpha);
         }
     }
     EQ(available(sampler), count);
@@ -255,12 +256,13 @@ TEST(priorities, draws_agree_with_a_plain_model)
         model->chance = scramble(seed + history);
         for (size_t ring = 0; ring < 3; ring++)
             model->capacities[ring] = 1 + chance_below(&model->chance, 6 << 2 * ring);
-        model->table =
-            row_table(0, CREATE(.writers = 3, .capacities = model->capacities, .prioritized = true));
+        model->table = row_table(
+            0, CREATE(.writers = 3, .capacities = model->capacities, .prioritized = true));
         rr_sampler *samplers[3];
         for (int32_t i = 0; i < 3; i++) {
             model->writers[i] = new_writer(model->table, WRITER(.index = i));
-            samplers[i] = new_sampler(model->table, SAMPLER(.alpha = 0.4 * (i + 1), .epsilon = 0.5));
+            samplers[i] =
+                new_sampler(model->table, SAMPLER(.alpha = 0.4 * (i + 1), .epsilon = 0.5));
         }
         for (int round = 0; round < 15; round++) {
             for (uint64_t left = 1 + chance_below(&model->chance, 130); left > 0; left--)

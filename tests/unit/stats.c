@@ -67,7 +67,8 @@ TEST(stats, episodes_are_counted_in_steps)
 TEST(stats, users_text_stays_text)
 {
     const rr_field field = {.name = "a\"\\\n\x01é" RR_KEY "%s", .dtype = RR_INT8};
-    rr_table *table = new_table(&field, 1, 1, CREATE(.consumers = NAMES("\"}]"), .consumer_count = 1));
+    rr_table *table =
+        new_table(&field, 1, 1, CREATE(.consumers = NAMES("\"}]"), .consumer_count = 1));
     EQ(prctl(PR_SET_NAME, "q\"\\\t\xff"), 0);
     new_writer(table, NULL);
     STATS(table, "fields.0.name", "a\"\\\n\x01é/%s", "consumers.0.name", "\"}]");

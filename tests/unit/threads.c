@@ -41,8 +41,8 @@ TEST(threads, no_row_is_torn_on_a_tiny_ring)
     thread *threads[4];
     for (size_t i = 0; i < 4; i++) {
         rr_sampler *sampler = new_sampler(table, SAMPLER(.length = i == 1 ? 3 : 0));
-        readers[i] = (struct reader){table, sampler, new_follower(table, NULL),
-                                     sampler_batch(sampler, 8), &done, 0};
+        readers[i] = (struct reader){
+            table, sampler, new_follower(table, NULL), sampler_batch(sampler, 8), &done, 0};
         threads[i] = thread_start(i < 3 ? keep_sampling : keep_following, &readers[i], 0);
     }
     add_rows(new_writer(table, NULL), 0, scaled(1000000));

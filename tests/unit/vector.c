@@ -41,7 +41,8 @@ static void step_second(struct pair *pair, float obs)
     int32_t action = 2;
     float reward = 1;
     OK(rr_vector_step(pair->writer, BUFS(BUF(obs), BUF(action), BUF(reward)), 3, &(bool){false},
-                      &(bool){false}, NULL, 0, WRITE(.streams = &(uint32_t){1}, .stream_count = 1)));
+                      &(bool){false}, NULL, 0,
+                      WRITE(.streams = &(uint32_t){1}, .stream_count = 1)));
 }
 
 static void check_four_and_five_steps(const struct pair *pair)

@@ -91,7 +91,8 @@ static bool can_draw(const struct model *model, const struct stream *stream, int
     if (future.steps == 0 || at - (history < step ? history : step) < oldest(model, stream))
         return false;
     if (view->length)
-        return step % (int)view->period == 0 && (view->partial || future.steps >= (int)view->length);
+        return step % (int)view->period == 0 &&
+               (view->partial || future.steps >= (int)view->length);
     return view->partial || future.over || future.steps >= (int)view->n_step;
 }
 

@@ -40,9 +40,19 @@ TEST(write, a_ring_holds_its_newest_rows_whatever_the_chunks)
 
 TEST(write, every_dtype_comes_back_bit_for_bit)
 {
-    const uint64_t bits[] = {
-        1,      0x80,   0x8001, 0x80000001, (UINT64_C(1) << 53) + 1,     255, 0xffff, 0xffffffff,
-        UINT64_MAX, 0x3800, 0x7fc1, 0x7fa00001, UINT64_C(0x8000000000000000)};
+    const uint64_t bits[] = {1,
+                             0x80,
+                             0x8001,
+                             0x80000001,
+                             (UINT64_C(1) << 53) + 1,
+                             255,
+                             0xffff,
+                             0xffffffff,
+                             UINT64_MAX,
+                             0x3800,
+                             0x7fc1,
+                             0x7fa00001,
+                             UINT64_C(0x8000000000000000)};
     rr_field fields[COUNT(bits)];
     rr_buf values[COUNT(bits)];
     for (size_t i = 0; i < COUNT(bits); i++) {

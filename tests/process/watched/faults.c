@@ -136,11 +136,11 @@ static int take_seat(void)
 static int open_sampler(void)
 {
     rr_sampler *sampler = NULL;
-    int status = rr_sampler_open(table,
-                                 SAMPLER(.alpha = 1, .length = 2, .fields = NAMES("echo"),
-                                         .field_count = 1, .writers = &(uint32_t){0},
-                                         .writer_count = 1),
-                                 &sampler);
+    int status =
+        rr_sampler_open(table,
+                        SAMPLER(.alpha = 1, .length = 2, .fields = NAMES("echo"), .field_count = 1,
+                                .writers = &(uint32_t){0}, .writer_count = 1),
+                        &sampler);
     rr_sampler_close(sampler);
     return status;
 }
