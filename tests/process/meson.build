@@ -1,11 +1,14 @@
-process_tests = executable(
-  'process',
+crash_sources = files(
   'crash/creating.c',
   'crash/following.c',
   'crash/runner.c',
   'crash/sampling.c',
   'crash/stalls.c',
   'crash/writing.c',
+)
+process_tests = executable(
+  'process',
+  crash_sources,
   'fork.c',
   'growth.c',
   'kills.c',

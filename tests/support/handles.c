@@ -51,65 +51,49 @@ void release_since(uint64_t mark)
         close_entry(&newest);
 }
 
-static void close_table(void *table)
-{
-    rr_close(table);
-}
+/* Calling a function through a pointer of another type is undefined, so each gets an adapter. */
+#define CLOSER(name, close)                                                                        \
+    static void name(void *handle)                                                                 \
+    {                                                                                              \
+        close(handle);                                                                             \
+    }
 
-static void close_writer(void *writer)
-{
-    rr_writer_close(writer);
-}
+CLOSER(close_table, rr_close)
+CLOSER(close_writer, rr_writer_close)
+CLOSER(close_sampler, rr_sampler_close)
+CLOSER(close_follower, rr_follower_close)
+CLOSER(close_lease, rr_lease_release)
 
-static void close_sampler(void *sampler)
-{
-    rr_sampler_close(sampler);
-}
-
-static void close_follower(void *follower)
-{
-    rr_follower_close(follower);
-}
-
-static void close_lease(void *lease)
-{
-    rr_lease_release(lease);
-}
+/* Opens a handle with a call whose last argument receives it. */
+#define RETURN_KEPT(type, close, open, ...)                                                        \
+    type *handle = NULL;                                                                           \
+    OK(open(__VA_ARGS__, &handle));                                                                \
+    return keep(handle, close)
 
 rr_table *new_table(const rr_field *fields, size_t field_count, uint64_t capacity,
                     const rr_create_opts *opts)
 {
-    rr_table *table = NULL;
-    OK(rr_create(fields, field_count, capacity, opts, &table));
-    return keep(table, close_table);
+    RETURN_KEPT(rr_table, close_table, rr_create, fields, field_count, capacity, opts);
 }
 
 rr_table *open_table(const char *name, const rr_open_opts *opts)
 {
-    rr_table *table = NULL;
-    OK(rr_open(name, opts, &table));
-    return keep(table, close_table);
+    RETURN_KEPT(rr_table, close_table, rr_open, name, opts);
 }
 
 rr_writer *new_writer(rr_table *table, const rr_writer_opts *opts)
 {
-    rr_writer *writer = NULL;
-    OK(rr_writer_open(table, opts, &writer));
-    return keep(writer, close_writer);
+    RETURN_KEPT(rr_writer, close_writer, rr_writer_open, table, opts);
 }
 
 rr_sampler *new_sampler(rr_table *table, const rr_sampler_opts *opts)
 {
-    rr_sampler *sampler = NULL;
-    OK(rr_sampler_open(table, opts, &sampler));
-    return keep(sampler, close_sampler);
+    RETURN_KEPT(rr_sampler, close_sampler, rr_sampler_open, table, opts);
 }
 
 rr_follower *new_follower(rr_table *table, const rr_follower_opts *opts)
 {
-    rr_follower *follower = NULL;
-    OK(rr_follower_open(table, opts, &follower));
-    return keep(follower, close_follower);
+    RETURN_KEPT(rr_follower, close_follower, rr_follower_open, table, opts);
 }
 
 rr_lease *new_lease(rr_follower *follower, size_t max_rows)

@@ -107,8 +107,10 @@ static void check_seat_is_kept_unless(bool dead)
 
 static void read_rows_meanwhile(bool dead)
 {
-    check_rows();
     check_seat_is_kept_unless(dead);
+    check_rows();
+    CHECK(stat_is(table, "writers.0.state", "free") ||
+          stat_is(table, "writers.0.state", dead ? "dead" : "stopped"));
 }
 
 static void succeed_the_writer(bool dead)
