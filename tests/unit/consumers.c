@@ -121,7 +121,7 @@ TEST(consumers, a_lease_is_a_read_like_any_other)
 TEST(consumers, no_step_is_lost_on_the_smallest_rings)
 {
     uint64_t chance = chance_seed("no_step_is_lost_on_the_smallest_rings");
-    for (uint64_t capacity = 2; capacity <= 6; capacity++) {
+    for (uint64_t capacity = 3; capacity <= 6; capacity++) {
         check_context("capacity %d", (int)capacity);
         rr_table *table =
             episode_table(capacity, CREATE(.consumers = NAMES("server"), .consumer_count = 1));

@@ -79,7 +79,7 @@ TEST(leases, need_a_cap_and_plain_rows)
     rr_lease *lease = NULL;
     rr_table *table = row_table(8, NULL);
     add_rows(new_writer(table, NULL), 0, 1);
-    FAILS(rr_lease_rows(new_follower(table, NULL), 1, 0, &lease), RR_INVALID, "leases");
+    FAILS(rr_lease_rows(new_follower(table, NULL), 1, 0, &lease), RR_BUSY, "leases");
     table = episode_table(8, CREATE(.leases = 1));
     play(new_writer(table, NULL), 0, 3, GOES_ON);
     FAILS(rr_lease_rows(new_follower(table, NULL), 1, 0, &lease), RR_INVALID, "episodes");

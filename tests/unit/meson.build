@@ -1,5 +1,4 @@
-unit_tests = executable(
-  'unit',
+unit_sources = files(
   'consumers.c',
   'create.c',
   'episodes.c',
@@ -17,7 +16,7 @@ unit_tests = executable(
   'views.c',
   'waiting.c',
   'write.c',
-  dependencies: [harness_dep, replayring_dep],
 )
+unit_tests = executable('unit', unit_sources, dependencies: [harness_dep, replayring_dep])
 test('unit', unit_tests, suite: 'unit', timeout: 300)
 test('unit-long', unit_tests, env: long_run, suite: 'slow', timeout: 1800)

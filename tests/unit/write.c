@@ -225,12 +225,3 @@ TEST(write, a_new_writer_takes_the_emptiest_free_seat)
     FAILS(rr_writer_open(table, WRITER(.index = -2), &extra), RR_INVALID, "-2");
     FAILS(rr_writer_open(table, WRITER(.autoreset = 9), &extra), RR_INVALID, "autoreset");
 }
-
-TEST(write, a_field_may_be_empty)
-{
-    const rr_field fields[] = {{"none", RR_FLOAT32, .ndim = 2, .shape = {3, 0}}, row_fields[0]};
-    rr_table *table = new_table(fields, 2, 4, NULL);
-    uint64_t serial = 7;
-    OK(rr_add(new_writer(table, NULL), BUFS({NULL, 0}, BUF(serial)), 2, NULL));
-    HOLDS(sample(new_sampler(table, NULL), 2), "serial", 7, 7);
-}

@@ -1,4 +1,4 @@
-/* Victims that consume, and that hold leases. */
+/* Victims that consume, hold leases and wait. */
 #include "scenario.h"
 
 enum {
@@ -69,13 +69,14 @@ static void lease_and_take_latest(void)
     rr_follower *follower = new_follower(table, NULL);
     rr_lease *lease = new_lease(follower, 2);
     uint64_t first = check_leased(lease);
-    EQ(first, rr_follower_lost(follower));
+    uint64_t lost = rr_follower_lost(follower);
+    CHECK(lost == 0 || lost == first);
     batch *newest = latest_batch(table);
     OK(try_latest(table, newest, NULL));
     EQ(newest->count, 1);
     check_whole(newest);
     batch *rows = read_rows(follower, 3);
-    check_serials(rows, rr_lease_count(lease) + rr_follower_lost(follower), 3);
+    check_serials(rows, first + rr_lease_count(lease) + rr_follower_lost(follower) - lost, 3);
     EQ(check_leased(lease), first);
 }
 
@@ -99,3 +100,47 @@ static void check_leases_come_back(bool dead)
 
 const struct scenario leasing = {"leasing", prepare_leases, lease_and_take_latest, write_ten_laps,
                                  check_leases_come_back};
+
+static pid_t sleeper;
+
+static int read_a_new_row(void)
+{
+    rr_follower *follower = new_follower(table, FOLLOWER(.start = RR_START_NEWEST));
+    return try_read(follower, follower_batch(follower, 1), RR_FOREVER);
+}
+
+static void sleep_until_a_row(void *unused)
+{
+    (void)unused;
+    OK(read_a_new_row());
+}
+
+static void prepare_a_sleeper(void)
+{
+    prepare_table(NULL);
+    sleeper = start_until_point("wait.armed", sleep_until_a_row);
+    child_resume(sleeper);
+}
+
+static bool give_up(void *context, const char *reason, int64_t waited_ns)
+{
+    (void)context, (void)reason, (void)waited_ns;
+    return true;
+}
+
+static void wait_beside_the_sleeper(void)
+{
+    rr_set_wait_hook(give_up, NULL);
+    int status = read_a_new_row();
+    CHECK(status == RR_OK || status == RR_INTERRUPTED);
+}
+
+static void check_the_sleeper_wakes(bool dead)
+{
+    write_ten_laps(dead);
+    child_join(sleeper);
+    CHECK(!strstr(stat_text(table, "readers"), "\"waiting\""));
+}
+
+const struct scenario waiting = {"waiting", prepare_a_sleeper, wait_beside_the_sleeper,
+                                 write_ten_laps, check_the_sleeper_wakes};

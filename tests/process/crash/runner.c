@@ -6,8 +6,9 @@
 #include <sys/wait.h>
 
 static const struct scenario *const scenarios[] = {
-    &creating_named, &replacing, &creating_unnamed,      &writing_rows, &writing_episodes,
-    &sampling,       &updating,  &updating_while_lapped, &consuming,    &leasing,
+    &creating_named,   &replacing, &creating_unnamed, &writing_rows,
+    &writing_episodes, &sampling,  &updating,         &updating_while_lapped,
+    &consuming,        &leasing,   &waiting,
 };
 
 struct progress *progress;
