@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -73,6 +74,19 @@ static bool is_clean_line(const char *text)
     return *text && owed == 0;
 }
 
+/* A number matches however the message groups its digits. */
+static bool says(const char *message, const char *word)
+{
+    for (const char *start = message; *start; start++) {
+        const char *wanted = word;
+        for (const char *at = start; *wanted && *at == *wanted; wanted++)
+            at += isdigit((unsigned char)at[0]) && at[1] == ',' && wanted[1] != ',' ? 2 : 1;
+        if (!*wanted)
+            return true;
+    }
+    return false;
+}
+
 void check_status(const char *file, int line, const char *what, int got, int want,
                   const char *const *words)
 {
@@ -82,6 +96,6 @@ void check_status(const char *file, int line, const char *what, int got, int wan
     if (got < 0 && !is_clean_line(message))
         check_failed(file, line, "%s: \"%s\" is not one line of UTF-8", what, message);
     for (; words && *words; words++)
-        if (!strstr(message, *words))
+        if (!says(message, *words))
             check_failed(file, line, "%s: \"%s\" does not say \"%s\"", what, message, *words);
 }

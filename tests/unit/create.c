@@ -174,7 +174,7 @@ TEST(create, each_stated_limit_is_exact)
 {
     OK(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME), .dtype = RR_INT8));
     FAILS(TRY_FIELD(.name = repeated('f', RR_MAX_FIELD_NAME + 1), .dtype = RR_INT8), RR_INVALID,
-          "1,024");
+          "1024");
     OK(TRY_FIELD("deep", RR_INT8, .ndim = 10, .shape = {1, 1, 1, 1, 1, 1, 1, 1, 1, 2}));
 
     rr_field *fields = new_zeroed(RR_MAX_FIELDS + 1, sizeof *fields);
@@ -184,15 +184,15 @@ TEST(create, each_stated_limit_is_exact)
         fields[i] = (rr_field){.name = names[i], .dtype = RR_INT8};
     }
     OK(try_create(fields, RR_MAX_FIELDS, 8, NULL));
-    FAILS(try_create(fields, RR_MAX_FIELDS + 1, 8, NULL), RR_INVALID, "1,024");
+    FAILS(try_create(fields, RR_MAX_FIELDS + 1, 8, NULL), RR_INVALID, "1024");
     OK(TRY_OPTS(.consumers = names, .consumer_count = RR_MAX_CONSUMERS));
     FAILS(TRY_OPTS(.consumers = names, .consumer_count = RR_MAX_CONSUMERS + 1), RR_INVALID, "256");
     OK(try_create(fields, 1, 8, CREATE(.writers = 256, .streams = 256)));
-    FAILS(TRY_OPTS(.streams = RR_MAX_RINGS + 1), RR_INVALID, "65,536");
-    FAILS(TRY_OPTS(.writers = 65536, .streams = 65536), RR_INVALID, "65,536");
+    FAILS(TRY_OPTS(.streams = RR_MAX_RINGS + 1), RR_INVALID, "65536");
+    FAILS(TRY_OPTS(.writers = 65536, .streams = 65536), RR_INVALID, "65536");
     OK(TRY_OPTS(.readers = RR_MAX_READERS, .leases = RR_MAX_LEASES));
-    FAILS(TRY_OPTS(.readers = RR_MAX_READERS + 1), RR_INVALID, "readers", "16,384");
-    FAILS(TRY_OPTS(.leases = RR_MAX_LEASES + 1), RR_INVALID, "leases", "1,024");
+    FAILS(TRY_OPTS(.readers = RR_MAX_READERS + 1), RR_INVALID, "readers", "16384");
+    FAILS(TRY_OPTS(.leases = RR_MAX_LEASES + 1), RR_INVALID, "leases", "1024");
     FAILS(TRY_OPTS(.name = repeated('n', RR_MAX_NAME + 1)), RR_INVALID, "200");
     OK(TRY_OPTS(.name = repeated('n', RR_MAX_NAME)));
     OK(TRY_OPTS(.name = repeated('n', RR_MAX_NAME), .if_exists = RR_IF_EXISTS_REPLACE));
