@@ -41,7 +41,9 @@ static void fill_the_queue(bool dead)
         CHECK(++added <= CAPACITY + progress->begun);
     CHECK(added >= CAPACITY + progress->done);
     if (!dead && progress->begun > 0)
-        FAILS(rr_drop_consumer(table, "server"), RR_BUSY, "stopped");
+        FAILS(rr_follower_open(table, FOLLOWER(.consumer = "server", .timeout_ns = 0),
+                               &(rr_follower *){NULL}),
+              RR_BUSY, "stopped");
 }
 
 static void check_the_rest_comes_again(bool dead)
