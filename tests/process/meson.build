@@ -10,9 +10,9 @@ process_tests = executable(
   'process',
   crash_sources,
   'fork.c',
-  'growth.c',
   'kills.c',
   'large.c',
+  'memory.c',
   'namespaces.c',
   dependencies: [harness_dep, replayring_testing_dep],
 )
@@ -21,6 +21,14 @@ test(
   'process-long',
   process_tests,
   args: ['--filter', 'kills/*'],
+  env: long_run,
+  suite: 'slow',
+  timeout: 1800,
+)
+
+test(
+  'instructions',
+  executable('instructions', 'instructions.c', dependencies: [harness_dep, replayring_dep]),
   env: long_run,
   suite: 'slow',
   timeout: 1800,

@@ -26,7 +26,8 @@ static void require(bool allowed)
 static bool put_text(const char *path, const char *content)
 {
     FILE *file = fopen(path, "we");
-    return file && (fputs(content, file) >= 0) & (fclose(file) == 0);
+    bool buffered = file && fputs(content, file) >= 0;
+    return file && fclose(file) == 0 && buffered;
 }
 
 static void enter_namespaces(int more)

@@ -143,3 +143,34 @@ TEST(consumers, no_step_is_lost_on_the_smallest_rings)
         EQ(rr_follower_lost(server), 0);
     }
 }
+
+TEST(consumers, no_stacked_step_is_lost_when_one_call_writes_several_rows)
+{
+    const rr_field fields[] = {{"obs", RR_FLOAT32, .ndim = 1, .shape = {3}, .stacked = 3},
+                               step_fields[2]};
+    const rr_create_opts *opts =
+        CREATE(.episodes = true, .consumers = NAMES("server"), .consumer_count = 1);
+    uint64_t capacity = 1;
+    while (rr_plan(fields, 2, capacity, opts, OPTIONS(rr_plan_result, .fits = false)) != RR_OK)
+        CHECK(++capacity < 9);
+    rr_table *table = new_table(fields, 2, capacity, opts);
+    rr_writer *writer = new_writer(table, WRITER(.autoreset = RR_AUTORESET_SAME_STEP));
+    rr_follower *server = consume(table, "server");
+    batch *step = follower_batch(server, 1);
+    OK(rr_vector_reset(writer, BUFS(BUF(((float[]){0, 1, 2}))), 1, NULL, POLL));
+    for (int written = 0, read = 0, turns = 0; read < 100; turns++) {
+        CHECKF(turns < 1000, "the writer and the consumer wait for each other");
+        float next[] = {(float)written + 1, (float)written + 2, (float)written + 3};
+        bool ends = written % 5 < 2;
+        rr_buf *values = BUFS(BUF(next), BUF(next[0]));
+        if (rr_vector_step(writer, values, 2, &ends, &ends, values, 1, POLL) == RR_OK) {
+            written++;
+            continue;
+        }
+        OK(try_read(server, step, 0));
+        if (step->count)
+            HOLDS(step, "obs", read, read + 1, read + 2);
+        read += (int)step->count;
+    }
+    EQ(rr_follower_lost(server), 0);
+}

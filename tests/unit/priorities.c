@@ -169,6 +169,29 @@ TEST(priorities, sums_neither_drift_nor_overflow)
     }
 }
 
+TEST(priorities, the_steepest_exponent_allowed_keeps_its_proportions)
+{
+    const double extremes[] = {FLT_MAX, FLT_MIN};
+    for (size_t i = 0; i < COUNT(extremes); i++) {
+        struct ranked rows = new_ranked(8, NUMBERS(extremes[i], extremes[i] / 2), 2);
+        for (int alpha = 2; alpha <= 64; alpha *= 2) {
+            check_context("priority %g, alpha %d", extremes[i], alpha);
+            rr_sampler *sampler = NULL;
+            int status =
+                rr_sampler_open(rows.table, SAMPLER(.alpha = alpha, .epsilon = 0), &sampler);
+            if (status != RR_OK && alpha > 2) {
+                FAILS(status, RR_INVALID, "alpha");
+                break;
+            }
+            batch *drawn = sampler_batch(sampler, 1);
+            OK(try_sample_weighted(sampler, drawn, 1, RR_NORMALIZE_NONE));
+            double rare = 1 / (1 + pow(2, alpha));
+            NEAR(drawn->probabilities[0], serial_at(drawn, 0) ? rare : 1 - rare);
+            rr_sampler_close(sampler);
+        }
+    }
+}
+
 TEST(priorities, undrawable_steps_do_not_hold_up_a_batch)
 {
     rr_table *table = episode_table(256, CREATE(.prioritized = true));

@@ -36,7 +36,7 @@ EARLY static void *look_up(void *_Atomic *cache, const char *name)
 }
 
 #define REAL(name)                                                                                 \
-    (__interceptor_##name ? __interceptor_##name : (__typeof__(&name))look_up(&real, #name))
+    (__interceptor_##name ? __interceptor_##name : (__typeof__(&(name)))look_up(&real, #name))
 
 /* False if this allocation is to fail. */
 EARLY static bool enter(void)
@@ -63,6 +63,7 @@ EARLY static void *leave(void *block, int more_blocks)
     return block;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc uses reserved names.
 EARLY void *malloc(size_t size)
 {
     static void *_Atomic real;
@@ -111,3 +112,4 @@ char *strdup(const char *original)
     char *copy = malloc(size);
     return copy ? memcpy(copy, original, size) : NULL;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
