@@ -126,6 +126,7 @@ replayring_testing_dep = declare_dependency(
 
 if installs_library
   install_headers('../include/replayring.h')
+  install_subdir('../include/replayring', install_dir: get_option('includedir'))
   import('pkgconfig').generate(
     replayring_shared,
     description: 'A replay buffer for reinforcement learning, in shared memory',
