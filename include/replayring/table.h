@@ -49,7 +49,7 @@ typedef struct rr_create_opts {
 #define RR_CREATE_OPTS_INIT                                                                        \
     {                                                                                              \
         sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0,    \
-            NULL, 0, 0, false, false,                                                              \
+            NULL, 0, 0, 0, 0, false, false,                                                        \
         {                                                                                          \
             0                                                                                      \
         }                                                                                          \
@@ -140,6 +140,7 @@ typedef struct rr_counters {
     uint64_t evicted;
     uint64_t sampled;
     uint64_t revocations;
+    uint64_t memory_needed; /* to reach the capacity, if `memory` is what evicts; else 0 */
 } rr_counters;
 
 /* The main counters, with no allocation or system call. */
