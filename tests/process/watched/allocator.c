@@ -8,8 +8,6 @@
 /* AddressSanitizer allocates before it is ready to check anything. */
 #define EARLY __attribute__((no_sanitize("address", "undefined")))
 
-/* A sanitizer's, which may be linked into the program itself. */
-void *__interceptor_malloc(size_t size) __attribute__((weak));
 void *__interceptor_calloc(size_t count, size_t size) __attribute__((weak));
 void *__interceptor_realloc(void *block, size_t size) __attribute__((weak));
 void *__interceptor_aligned_alloc(size_t alignment, size_t size) __attribute__((weak));

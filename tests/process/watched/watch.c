@@ -1,5 +1,6 @@
 #include "watch.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -50,9 +51,19 @@ static bool is_fallible(int call)
            call != SYS_clock_gettime && call != SYS_sigaltstack && call != SYS_exit_group;
 }
 
+/* A sanitizer makes calls of its own, not through libc, and aborts if one fails. */
+static bool is_the_sanitizers(const struct seccomp_data *call)
+{
+    Dl_info caller;
+    Dl_info sanitizer;
+    return __interceptor_malloc && dladdr((void *)__interceptor_malloc, &sanitizer) &&
+           dladdr((void *)(uintptr_t)call->instruction_pointer, &caller) &&
+           caller.dli_fbase == sanitizer.dli_fbase;
+}
+
 static int judge(struct watch *watch, const struct seccomp_data *call)
 {
-    if (!watch->armed || watch->in_allocator)
+    if (!watch->armed || watch->in_allocator || is_the_sanitizers(call))
         return 0;
     watch->system_calls++;
     watch->last_call = call->nr;

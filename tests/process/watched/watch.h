@@ -32,6 +32,9 @@ static inline bool watch_strikes(struct watch *watch)
     return ++watch->fallible == watch->fail_at;
 }
 
+/* A sanitizer's malloc(), which may be linked into the program itself; NULL if there is none. */
+void *__interceptor_malloc(size_t size) __attribute__((weak));
+
 /* The calling thread's allocations go through this watch. NULL ends that. */
 void allocator_watch(struct watch *watch);
 
