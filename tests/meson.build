@@ -9,6 +9,5 @@ if criterion_dep.found()
   subdir('process')
 endif
 
-if fs.exists('model/meson.build')
-  subdir('model')
-endif
+subdir('fuzz')
+subdir('model')

@@ -16,9 +16,7 @@ from pathlib import Path
 SKIP = 77  # the exit status by which Meson knows a skipped test
 MODEL = Path(__file__).resolve().with_name("ring.pml")
 
-CUT_SHORT = re.compile(
-    r"depth too small|Search not completed|out of memory|MEMLIM bound"
-)
+CUT_SHORT = re.compile(r"depth too small|Search not completed|out of memory|MEMLIM bound")
 ASSERTION = re.compile(r"^pan:\d+: assertion violated (\w+) ", re.MULTILINE)
 # No process but the writer ever ends, so an unreached "-end-" means nothing.
 UNREACHED = re.compile(r'^\t.*\.pml:\d+, state \d+, "(?!-end-)', re.MULTILINE)
@@ -37,18 +35,14 @@ def verdict(search: "subprocess.CompletedProcess[str]") -> str:
     return "unreached_code" if UNREACHED.search(report) else "holds"
 
 
-def run_search(
-    options: argparse.Namespace, directory: Path
-) -> "subprocess.CompletedProcess[str]":
+def run_search(options: argparse.Namespace, directory: Path) -> "subprocess.CompletedProcess[str]":
     defines = [f"-D{define}" for define in options.defines]
     subprocess.run(["spin", *defines, "-a", str(MODEL)], cwd=directory, check=True)
     # The store buffers are global, which leaves partial-order reduction nothing to reduce.
     flags = ["-DSAFETY", "-DNOFAIR", "-DNOREDUCE", f"-DMEMLIM={options.megabytes}"]
     if options.large:
         flags += ["-O2", "-DCOLLAPSE"]
-    subprocess.run(
-        ["cc", "-w", *flags, "pan.c", "-o", "pan"], cwd=directory, check=True
-    )
+    subprocess.run(["cc", "-w", *flags, "pan.c", "-o", "pan"], cwd=directory, check=True)
     hash_bits = 25 if options.large else 20
     return subprocess.run(
         ["./pan", f"-m{options.depth}", f"-w{hash_bits}"],
@@ -70,19 +64,11 @@ def print_counterexample(options: argparse.Namespace, directory: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "defines", nargs="*", metavar="NAME[=VALUE]", help="see ring.pml"
-    )
+    parser.add_argument("defines", nargs="*", metavar="NAME[=VALUE]", help="see ring.pml")
     parser.add_argument("--expect", default="holds", metavar="VERDICT")
-    parser.add_argument(
-        "--large", action="store_true", help="optimise, and compress states"
-    )
-    parser.add_argument(
-        "--depth", type=int, default=100_000, help="limit on the search's depth"
-    )
-    parser.add_argument(
-        "--megabytes", type=int, default=3500, help="limit on its memory"
-    )
+    parser.add_argument("--large", action="store_true", help="optimise, and compress states")
+    parser.add_argument("--depth", type=int, default=100_000, help="limit on the search's depth")
+    parser.add_argument("--megabytes", type=int, default=3500, help="limit on its memory")
     options = parser.parse_args()
 
     # Spin itself calls gcc to preprocess the model.

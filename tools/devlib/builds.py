@@ -28,10 +28,10 @@ class Build:
         host.run(["meson", "setup", self.directory, *self.options])
         stamp.write_text(wanted)
 
-    def compile(self) -> None:
+    def compile(self, *targets: str) -> None:
         host.say(f"building {self.directory.relative_to(host.ROOT)}")
         self.configure()
-        host.run(["ninja", "-C", self.directory, "-j", str(host.CORES)])
+        host.run(["ninja", "-C", self.directory, "-j", str(host.CORES), *targets])
 
     def environment(self) -> dict[str, str]:
         """What a process needs to find this build's Python package and command."""
@@ -43,3 +43,10 @@ class Build:
 
 CHECKED = ("-Dpython=true", "-Dtests=enabled", "-Dwerror=true")
 PLAIN = Build("plain", CHECKED)
+
+# For the sanitizers that are at their best in clang. Such builds need only the plain test programs.
+CLANG = (f"--native-file={host.HERE / 'machines/clang.ini'}", "-Dtests=auto", "-Db_lundef=false")
+CLANG_PACKAGES = {
+    "clang": "command -v clang",
+    "libclang-rt-dev": "ls $(clang -print-runtime-dir)/libclang_rt.fuzzer*",
+}

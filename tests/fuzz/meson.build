@@ -1,0 +1,43 @@
+# Each name is a file of this directory: see fuzz.h. With -Dfuzzers=true it becomes a libFuzzer
+# program, for `tools/dev fuzz`. In any other build it is a test, which replays corpus/NAME.hex.
+fuzz_targets = [
+  'damaged',
+  'schema',
+]
+
+fuzz_needs = [replayring_testing_dep, support_dep]
+fuzz_dep = declare_dependency(
+  link_with: static_library(
+    'fuzz',
+    'input.c',
+    'session.c',
+    'session_write.c',
+    get_option('fuzzers') ? [] : 'replay.c',
+    dependencies: fuzz_needs,
+  ),
+  link_whole: static_library('fuzz-driver', 'driver.c', dependencies: fuzz_needs),
+  link_args: ['-Wl,--wrap=rri_now,--wrap=rri_sleep_on'],
+  dependencies: fuzz_needs,
+)
+
+fuzzers = []
+foreach name : fuzz_targets
+  program = executable(
+    'fuzz-' + name,
+    name + '.c',
+    dependencies: fuzz_dep,
+    link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [],
+  )
+  fuzzers += program
+  corpus = 'corpus' / name + '.hex'
+  if not get_option('fuzzers')
+    test(
+      'corpus_of_' + name + '_is_harmless',
+      program,
+      args: fs.exists(corpus) ? files(corpus) : [],
+      suite: 'fuzz',
+      timeout: 300,
+    )
+  endif
+endforeach
+alias_target('fuzzers', fuzzers)

@@ -1,0 +1,283 @@
+#include "session.h"
+
+#include <jansson.h>
+
+#define MOST_BYTES (256 << 10)
+
+bool session_check(const struct session *session, int status)
+{
+    CHECKF(status <= 0 && status >= RR_SYSTEM, "%d is no status", status);
+    CHECKF(status != RR_SYSTEM && (status != RR_CORRUPT || session->damaged), "%s",
+           rr_last_error());
+    /* For what it checks of the message. */
+    check_status(__FILE__, __LINE__, "a call", status, status, NULL);
+    return status == RR_OK;
+}
+
+int64_t session_timeout(struct session *session)
+{
+    return take_rarely(session->input) ? RR_SECOND / 5 * ((int)take_below(session->input, 3) - 1)
+                                       : 0;
+}
+
+rr_buf *session_buffers(struct session *session, const rr_field *fields, size_t field_count,
+                        size_t count)
+{
+    rr_buf *buffers = new_zeroed(field_count, sizeof *buffers);
+    size_t total = 0;
+    for (size_t i = 0; i < field_count; i++) {
+        size_t bytes = rr_field_bytes(&fields[i]);
+        if (bytes > MOST_BYTES || (total += bytes * count) > MOST_BYTES)
+            return NULL;
+        buffers[i] = (rr_buf){new_zeroed(bytes, count), bytes * count};
+    }
+    if (field_count && take_below(session->input, 256) == 13)
+        buffers[take_below(session->input, field_count)].size ^= 1;
+    return buffers;
+}
+
+/* Usually below `usual`. */
+static uint32_t take_option(struct input *input, uint32_t usual)
+{
+    return (uint32_t)(take_rarely(input) ? take_edgy(input) : take_below(input, usual));
+}
+
+static const char *const *take_names(struct session *session, size_t *count)
+{
+    static const char *const outputs[] = {"next_obs", "truncated", "discount", "mask", "obs"};
+    size_t field_count;
+    const rr_field *fields = rr_table_fields(session->table, &field_count);
+    *count = take_below(session->input, 3);
+    const char **names = new_zeroed(*count, sizeof *names);
+    for (size_t i = 0; i < *count; i++) {
+        size_t which = take_below(session->input, field_count + COUNT(outputs) + 1);
+        names[i] = which < field_count                    ? fields[which].name
+                   : which < field_count + COUNT(outputs) ? outputs[which - field_count]
+                                                          : take_text(session->input);
+    }
+    return names;
+}
+
+static const uint32_t *take_list(struct input *input, size_t *count)
+{
+    *count = take_below(input, 4);
+    uint32_t *list = new_zeroed(*count, sizeof *list);
+    for (size_t i = 0; i < *count; i++)
+        list[i] = take_option(input, 3);
+    return list;
+}
+
+static void open_sampler(struct session *session, rr_sampler **sampler)
+{
+    struct input *input = session->input;
+    const rr_create_opts *made = rr_table_opts(session->table);
+    rr_sampler_opts opts = *SAMPLER(.seeded = true);
+    if (made->episodes || take_rarely(input)) {
+        opts.stack = take_bool(input) ? take_option(input, 5) : 0;
+        opts.pad = (rr_pad)take_option(input, 2);
+        opts.n_step = take_option(input, 3) + 1;
+        opts.gamma = take_rarely(input) ? take_real(input) : 0.5;
+    }
+    if (take_bool(input)) {
+        opts.length = take_option(input, 5);
+        opts.period = take_rarely(input) ? take_edgy(input) : 1;
+    }
+    if ((made->prioritized || take_rarely(input)) && take_bool(input)) {
+        opts.alpha = take_real(input);
+        opts.epsilon = take_real(input);
+    }
+    if (take_rarely(input))
+        opts.fields = take_names(session, &opts.field_count);
+    if (take_rarely(input))
+        opts.writers = take_list(input, &opts.writer_count);
+    if (take_rarely(input))
+        opts.stacks = take_list(input, &opts.stack_count);
+    opts.partial = take_bool(input);
+    opts.paced = take_bool(input);
+    session_check(session, rr_sampler_open(session->table, &opts, sampler));
+}
+
+static void open_follower(struct session *session, rr_follower **follower)
+{
+    struct input *input = session->input;
+    const rr_create_opts *made = rr_table_opts(session->table);
+    rr_follower_opts opts = *FOLLOWER(.timeout_ns = session_timeout(session));
+    if (made->consumer_count && take_bool(input))
+        opts.consumer = made->consumers[take_below(input, made->consumer_count)];
+    else
+        opts.start = (rr_start)take_option(input, 2);
+    if (take_rarely(input))
+        opts.fields = take_names(session, &opts.field_count);
+    if (take_rarely(input))
+        opts.writers = take_list(input, &opts.writer_count);
+    session_check(session, rr_follower_open(session->table, &opts, follower));
+}
+
+static void sample_or_get(struct session *session)
+{
+    struct input *input = session->input;
+    rr_sampler **sampler = &session->samplers[take_below(input, COUNT(session->samplers))];
+    if (!*sampler)
+        open_sampler(session, sampler);
+    size_t count = take_rarely(input) ? take_below(input, 600) : take_below(input, 8) + 1;
+    size_t output_count;
+    const rr_field *outputs = rr_sampler_outputs(*sampler, &output_count);
+    rr_buf *out = session_buffers(session, outputs, output_count, count);
+    rr_sample_opts opts = *SAMPLE(.timeout_ns = session_timeout(session));
+    opts.ids = count <= COUNT(session->ids) ? session->ids : NULL;
+    if (take_below(input, 4) == 1) {
+        opts.probabilities = new_zeroed(count, sizeof *opts.probabilities);
+        opts.weights = new_zeroed(count, sizeof *opts.weights);
+        opts.beta = take_real(input);
+        opts.normalize = (rr_normalize)take_option(input, 3);
+    }
+    if (opts.ids && take_below(input, 4) == 1)
+        session_check(session, rr_get(*sampler, opts.ids, count, out, output_count));
+    else
+        session_check(session, rr_sample(*sampler, count, out, output_count, &opts));
+    if (take_bool(input))
+        session_check(session, rr_available(*sampler, &(uint64_t){0}));
+}
+
+static rr_follower *take_follower(struct session *session)
+{
+    size_t which = take_below(session->input, COUNT(session->followers));
+    if (!session->followers[which])
+        open_follower(session, &session->followers[which]);
+    return session->followers[which];
+}
+
+static void read_on(struct session *session)
+{
+    rr_follower *follower = take_follower(session);
+    size_t room = take_below(session->input, COUNT(session->ids));
+    size_t output_count;
+    const rr_field *outputs = rr_follower_outputs(follower, &output_count);
+    rr_buf *out = session_buffers(session, outputs, output_count, room);
+    size_t count;
+    session_check(session, rr_read(follower, room, out, output_count, session_timeout(session),
+                                   session->ids, &count));
+    CHECK(count <= room);
+    CHECK(rr_follower_lag(follower) <= rr_table_capacity(session->table));
+    if (take_bool(session->input))
+        session_check(session, rr_ack(follower));
+}
+
+static void lease(struct session *session)
+{
+    rr_follower *follower = take_follower(session);
+    rr_lease **held = &session->leases[take_below(session->input, COUNT(session->leases))];
+    rr_lease_release(*held);
+    size_t most = take_option(session->input, 9);
+    session_check(session, rr_lease_rows(follower, most, session_timeout(session), held));
+    size_t count = rr_lease_count(*held);
+    CHECK(count <= most);
+    size_t output_count;
+    const rr_field *outputs = rr_follower_outputs(follower, &output_count);
+    for (size_t i = 0; count && i < output_count; i++) {
+        size_t stride;
+        const volatile char *data = rr_lease_data(*held, i, &stride);
+        if (data)
+            (void)data[(count - 1) * stride + rr_field_bytes(&outputs[i]) - 1];
+    }
+}
+
+static void latest(struct session *session)
+{
+    const rr_field *outputs;
+    size_t output_count;
+    OK(rr_latest_outputs(session->table, &outputs, &output_count));
+    rr_buf *out = session_buffers(session, outputs, output_count, 1);
+    rr_latest_opts opts = *LATEST(.timeout_ns = session_timeout(session));
+    opts.writer = take_option(session->input, 2);
+    opts.stream = take_option(session->input, 2);
+    if (take_bool(session->input))
+        opts.after = session->ids[0];
+    session_check(session, rr_latest(session->table, out, output_count, &opts, session->ids));
+}
+
+static void update(struct session *session)
+{
+    double priorities[COUNT(session->ids)];
+    size_t count = take_below(session->input, COUNT(priorities));
+    double unit = take_real(session->input);
+    for (size_t i = 0; i < count; i++)
+        priorities[i] = unit / (double)(i + 1);
+    size_t updated;
+    session_check(session,
+                  rr_update_priorities(session->table, session->ids, priorities, count, &updated));
+    CHECK(updated <= count);
+}
+
+static void describe(struct session *session)
+{
+    rr_table *table = session->table;
+    CHECK(rr_size(table) <= rr_table_capacity(table));
+    int64_t *ids;
+    size_t count;
+    if (session_check(session, rr_ids(table, &ids, &count)))
+        session_check(session, rr_id_origins(table, ids, count, new_zeroed(count, sizeof(int32_t)),
+                                             new_zeroed(count, sizeof(int32_t))));
+    rr_free(ids);
+    char *stats;
+    OK(rr_stats(table, &stats));
+    json_error_t error;
+    json_t *parsed = json_loads(stats, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
+    CHECKF(parsed, "%s: %s", error.text, stats);
+    json_decref(parsed);
+    rr_free(stats);
+}
+
+static void close_pair(struct session *session, size_t which, unsigned kinds)
+{
+    if (kinds & 1) {
+        rr_writer_close(session->writers[which]);
+        session->writers[which] = NULL;
+    }
+    if (kinds & 2) {
+        rr_sampler_close(session->samplers[which]);
+        session->samplers[which] = NULL;
+    }
+    if (kinds & 4) {
+        rr_follower_close(session->followers[which]);
+        session->followers[which] = NULL;
+    }
+}
+
+static void change_course(struct session *session)
+{
+    struct input *input = session->input;
+    const rr_create_opts *made = rr_table_opts(session->table);
+    uint64_t choice = take_below(input, 32);
+    if (choice < 16)
+        close_pair(session, choice / 8, choice % 8);
+    else if (choice < 28)
+        session->ids[choice % 4] = (int64_t)take_edgy(input);
+    else if (choice < 31 && made->consumer_count)
+        session_check(session, rr_drop_consumer(session->table, made->consumers[0]));
+    else if (choice == 31)
+        session_check(session, rr_shutdown(session->table));
+}
+
+void session_call(struct session *session)
+{
+    static void (*const calls[])(struct session *) = {
+        session_write, session_write, session_write, session_write, sample_or_get, sample_or_get,
+        read_on,       lease,         latest,        update,        describe,      change_course,
+    };
+    uint64_t mark = keep_mark();
+    calls[take_below(session->input, COUNT(calls))](session);
+    release_since(mark);
+}
+
+void session_close(struct session *session)
+{
+    rr_close(session->table);
+    session->table = NULL;
+    for (size_t i = 0; i < COUNT(session->writers); i++)
+        close_pair(session, i, ~0U);
+    for (size_t i = 0; i < COUNT(session->leases); i++) {
+        rr_lease_release(session->leases[i]);
+        session->leases[i] = NULL;
+    }
+}

@@ -1,0 +1,36 @@
+/* Any call with any arguments, on a table of any schema. Nothing is predicted: a call may fail, but
+ * it must end, keep to its buffers, and say why it failed. */
+#ifndef TESTS_SESSION_H
+#define TESTS_SESSION_H
+
+#include "fuzz.h"
+
+struct session {
+    struct input *input;
+    rr_table *table;
+    bool damaged; /* only then may a call give RR_CORRUPT */
+    rr_writer *writers[2];
+    rr_sampler *samplers[2];
+    rr_follower *followers[2];
+    rr_lease *leases[4];
+    int64_t ids[32]; /* as calls have left them */
+};
+
+/* Checks a call's status and message. True if it succeeded. */
+bool session_check(const struct session *session, int status);
+
+/* Makes one call, which the input chooses. */
+void session_call(struct session *session);
+
+/* Closes every handle, and the table. */
+void session_close(struct session *session);
+
+/* For the two files of the session. */
+void session_write(struct session *session);
+int64_t session_timeout(struct session *session);
+
+/* A kept buffer of `count` values for each field; NULL if they would be large. */
+rr_buf *session_buffers(struct session *session, const rr_field *fields, size_t field_count,
+                        size_t count);
+
+#endif
