@@ -1,4 +1,6 @@
 sources = files(
+  'codec/codec.c',
+  'codec/portable.c',
   'copy/portable.c',
   'follow/follower.c',
   'follow/latest.c',
@@ -17,6 +19,7 @@ sources = files(
   'ring/lease.c',
   'ring/slot.c',
   'sample/batch.c',
+  'sample/fetch.c',
   'sample/gather.c',
   'sample/get.c',
   'sample/index.c',
@@ -27,12 +30,14 @@ sources = files(
   'sample/view.c',
   'table/admit.c',
   'table/blueprint.c',
+  'table/budget.c',
   'table/census.c',
   'table/consumer.c',
   'table/create.c',
   'table/description.c',
   'table/dtype.c',
   'table/episodes.c',
+  'table/heap.c',
   'table/json.c',
   'table/layout.c',
   'table/names.c',
@@ -44,17 +49,18 @@ sources = files(
   'table/rows.c',
   'table/schema.c',
   'table/stats.c',
+  'table/store.c',
   'table/table.c',
   'table/wait.c',
   'table/writer.c',
 )
 
 # Only these may assume AVX2, and they run only where rri_simd() finds it.
-avx2_sources = files('copy/avx2.c', 'sample/avx2.c')
+avx2_sources = files('codec/avx2.c', 'copy/avx2.c', 'sample/avx2.c')
 
 # Each library's Debian package, for the message.
 libraries = [dependency('threads')]
-foreach name, package : {'libxxhash': 'libxxhash-dev'}
+foreach name, package : {'liblz4': 'liblz4-dev', 'libxxhash': 'libxxhash-dev'}
   library = dependency(name, required: false)
   if not library.found()
     error('replayring needs @0@; on Debian or Ubuntu, install @1@'.format(name, package))

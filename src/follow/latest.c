@@ -92,15 +92,14 @@ static enum outcome copy_newest(struct request *request, bool by_lease)
 static int try_latest(struct request *request)
 {
     const struct rri_commons *commons = &request->table->commons;
-    bool may_lease = commons->lease_count && request->view->single;
+    bool may_lease = commons->lease_count && request->view->single && !request->view->uses_heap;
     bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
     struct rri_patience patience = {0};
     if (rri_ring_head(request->ring) <= request->least)
         return 0;
     for (;;) {
         enum outcome outcome = copy_newest(request, by_lease);
-        if (request->picks.damaged)
-            return rri_fail_damaged(request->table);
+        RRI_TRY(rri_check_picks(request->view, &request->picks, outcome == COPIED));
         if (outcome == COPIED || outcome == NO_ROW)
             return outcome == COPIED;
         by_lease = may_lease && (outcome == OVERTAKEN || rri_slot_recover_leases(commons) > 0);
@@ -143,7 +142,7 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     struct request request;
     request.table = table;
     request.out = out;
-    request.picks.damaged = false;
+    rri_picks_begin(&request.picks, 1);
     RRI_TRY(find_ring(&request, opts));
     RRI_TRY(shared_view(table, &request.view));
     RRI_TRY(rri_check_outputs(request.view, out, output_count, 1));

@@ -50,8 +50,9 @@ static int read_run(rr_follower *follower, struct rri_place *place, size_t most,
                 : end;
         bool whole = rri_unpin(follower->slot) ||
                      rri_ring_bounds(ring).oldest <= rri_less(first, view->least_behind);
-        if (picks->damaged)
-            return rri_fail_damaged(follower->table);
+        if (whole && picks->trouble == RR_TOO_SMALL && count > 1)
+            continue;
+        RRI_TRY(rri_check_picks(view, picks, whole));
         if (whole) {
             for (size_t i = 0; reading->ids && i < count; i++)
                 reading->ids[reading->count + i] =
@@ -108,13 +109,13 @@ int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t ou
     RRI_TRY(rri_check_outputs(follower->view, out, output_count, max_rows));
     if (max_rows == 0)
         return rr_ack(follower);
-    /* The picks are large, and are set before they are read. */
+
     struct reading reading;
     reading.out = out;
     reading.ids = ids;
     reading.room = max_rows;
     reading.count = 0;
-    reading.picks.damaged = false;
+    rri_picks_begin(&reading.picks, max_rows);
     RRI_TRY(rri_follow(follower, timeout_ns, read_rounds, &reading));
     *count = reading.count;
     return RR_OK;

@@ -11,6 +11,7 @@ const char *const rri_crash_points[] = {
     "create.opened",   "create.reserved",  "create.written",  "create.linked",   "replace.linked",
     "seat.locked",     "seat.cut",         "seat.closing",    "slot.locked",     "pin.stored",
     "pin.held",        "pin.revoking",     "chunk.retired",   "chunk.taken",     "chunk.listed",
+    "block.left",
     "row.written",     "row.published",    "bell.cleared",    "wait.armed",      "sample.counting",
     "priority.logged", "priority.swapped", "lease.published", "consumer.acking", NULL,
 };

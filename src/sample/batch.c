@@ -74,8 +74,14 @@ static enum rri_drawn draw_run(struct batch *batch, size_t first, size_t count, 
         return RRI_DRAWN;
     }
     for (size_t i = 0; i < count; i++) {
-        batch->whole[first + i] = rri_pick_is_live(sampler->view, picks, i);
+        bool in_order = *kept == i || !sampler->view->variable;
+        batch->whole[first + i] = in_order && rri_pick_is_live(sampler->view, picks, i);
         *kept += batch->whole[first + i];
+    }
+    /* There is no telling which view the trouble was with. */
+    if (picks->trouble && *kept < count) {
+        memset(batch->whole + first, false, count);
+        *kept = 0;
     }
     rri_tally(&slot->redrawn, count - *kept);
     return RRI_DRAWN;
@@ -94,8 +100,7 @@ static int fill_piece(struct batch *batch, size_t count)
         size_t kept;
         enum rri_drawn drawn =
             draw_run(batch, first, next ? (size_t)(next - batch->whole) - first : run, &kept);
-        if (batch->picks.damaged)
-            return rri_fail_damaged(batch->sampler->table);
+        RRI_TRY(rri_check_picks(batch->sampler->view, &batch->picks, kept > 0));
         if (drawn == RRI_NOTHING_TO_DRAW)
             return 0;
         missing -= kept;
@@ -159,7 +164,7 @@ int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out, const r
     batch.opts = opts;
     batch.by_index = sampler->weighted;
     batch.reference = INFINITY;
-    batch.picks.damaged = false;
+    rri_picks_begin(&batch.picks, count);
     if (batch.by_index)
         rri_index_catch_up(&sampler->index);
     for (batch.start = 0; batch.start < count; batch.start += sampler->view->piece) {

@@ -1,5 +1,6 @@
 #include "sample/gather.h"
 
+#include "sample/fetch.h"
 #include "table/dtype.h"
 
 /* How many rows are asked for ahead of their use. */
@@ -14,7 +15,9 @@ struct cells {
     uint32_t numbers[CELLS]; /* of the step in its episode */
     uint32_t steps[CELLS];   /* summed; 0 in padding */
     uint8_t flags[CELLS];
+    size_t views;
     bool damaged;
+    int trouble;
 };
 
 /* A view's own row and those on either side, which the rule and then the gather read. */
@@ -79,25 +82,63 @@ bool rri_pick_is_live(const struct rri_view *view, const struct rri_picks *picks
     return picks->seqs[index] >= oldest + behind;
 }
 
-static void gather_stack(const struct rri_view *view, const struct rri_part *part,
-                         struct cells *cells, size_t cell, char *to)
+int rri_fail_to_gather(const struct rri_view *view, const struct rri_picks *picks)
 {
-    if (cells->steps[cell] == 0) {
-        memset(to, 0, part->cell_bytes);
-        return;
-    }
+    if (picks->damaged)
+        return rri_fail_damaged(view->table);
+    if (picks->trouble == RR_TOO_SMALL)
+        return rri_fail(RR_TOO_SMALL,
+                        "a buffer has too little room for its variable-length values");
+    return rri_fail(RR_CORRUPT,
+                    "table \"%s\" is damaged: a compressed or variable-length value is impossible",
+                    view->table->name);
+}
+
+/* The row with the frame that is `age` before a cell's newest, or NULL if that is zeros. */
+RRI_INLINE const char *frame_row(const struct rri_view *view, const struct rri_part *part,
+                                 struct cells *cells, size_t cell, int64_t age)
+{
+    if (cells->steps[cell] == 0)
+        return NULL;
+    if (part->frames == 1)
+        return cells->rows[part->source][cell];
     /* From the cell's own row to the newest frame, and from that back to the reset's. */
     int64_t newest = part->source == RRI_ROW_BEFORE ? -1 : (int64_t)cells->steps[cell] - 1;
     int64_t episode = part->padded ? cells->numbers[cell] + newest : INT64_MAX;
-    size_t bytes = part->column->stored;
-    for (int64_t age = part->frames - 1; age >= 0; age--, to += bytes) {
-        const char *row =
-            rri_neighbour(cells->rings[cell], cells->rows[RRI_OWN_ROW][cell], cells->seqs[cell],
-                          newest - (age < episode ? age : episode), &cells->damaged);
-        if (age > episode && view->zero_pad)
-            memset(to, 0, bytes);
-        else
-            rri_copy(to, row + part->column->offset, bytes);
+    if (age > episode && view->zero_pad)
+        return NULL;
+    return rri_neighbour(cells->rings[cell], cells->rows[RRI_OWN_ROW][cell], cells->seqs[cell],
+                         newest - (age < episode ? age : episode), &cells->damaged);
+}
+
+static void gather_frames(const struct rri_view *view, const struct rri_part *part,
+                          struct cells *cells, size_t cell, const rr_buf *out, char *to)
+{
+    const struct rri_column *column = part->column;
+    for (int64_t age = part->frames - 1; age >= 0; age--, to += column->frame) {
+        const char *row = frame_row(view, part, cells, cell, age);
+        if (column->storage != RRI_IN_ROW) {
+            int status =
+                rri_fetch(view, part, row ? cells->rings[cell] : NULL, row, out, cells->views, to);
+            cells->trouble = cells->trouble ? cells->trouble : status;
+        } else if (row) {
+            rri_copy(to, row + column->offset, column->frame);
+        } else {
+            memset(to, 0, column->frame);
+        }
+    }
+}
+
+static void prefetch_values(const struct rri_view *view, struct cells *cells, size_t cell)
+{
+    for (const struct rri_part *part = view->parts; part < view->parts + view->count; part++) {
+        if (part->kind != RRI_PART_FRAMES || part->column->storage == RRI_IN_ROW)
+            continue;
+        for (uint32_t age = 0; age < part->frames; age++) {
+            const char *row = frame_row(view, part, cells, cell, age);
+            if (row)
+                rri_prefetch_value(view, part->column, cells->rings[cell], row);
+        }
     }
 }
 
@@ -132,16 +173,17 @@ static float discount_of(const struct rri_view *view, const struct cells *cells,
 
 /* Makes one output of the cells in [from, end). */
 static void gather_part(const struct rri_view *view, const struct rri_part *part,
-                        struct cells *cells, size_t from, size_t end, char *to)
+                        struct cells *cells, size_t from, size_t end, const rr_buf *out, size_t at)
 {
+    char *to = (char *)out->data + (at + from) * part->cell_bytes;
     switch (part->kind) {
     case RRI_PART_COPY:
         part->column->copier.gather(to, cells->rows[part->source] + from, part->column->offset,
                                     part->cell_bytes, end - from);
         break;
-    case RRI_PART_STACK:
+    case RRI_PART_FRAMES:
         for (size_t i = from; i < end; i++, to += part->cell_bytes)
-            gather_stack(view, part, cells, i, to);
+            gather_frames(view, part, cells, i, out, to);
         break;
     case RRI_PART_RETURN:
         for (size_t i = from; i < end; i++, to += part->cell_bytes)
@@ -166,12 +208,13 @@ static void gather_cells(const struct rri_view *view, struct cells *cells, size_
 {
     /* Small rows are in the cache by now. Large ones go few at a time, since outputs share them. */
     size_t block = view->block >= 8 ? CELLS : view->block;
+    size_t asked = view->uses_heap ? 0 : count;
     for (size_t from = 0; from < count; from += block) {
-        for (size_t i = 0; i < view->count; i++) {
-            const struct rri_part *part = &view->parts[i];
-            gather_part(view, part, cells, from, rri_min(from + block, count),
-                        (char *)out[i].data + (at + from) * part->cell_bytes);
-        }
+        size_t end = rri_min(from + block, count);
+        for (; asked < rri_min(end + 1, count); asked++)
+            prefetch_values(view, cells, asked);
+        for (size_t i = 0; i < view->count; i++)
+            gather_part(view, &view->parts[i], cells, from, end, &out[i], at);
     }
 }
 
@@ -254,15 +297,22 @@ static void gather_rows(const struct rri_view *view, const char *const *rows, si
 void rri_gather(const struct rri_view *view, struct rri_picks *picks, size_t count,
                 const rr_buf *out, size_t at)
 {
-    if (view->single) {
+    if (view->single && !view->uses_heap) {
         gather_rows(view, picks->rows, count, out, at);
         return;
     }
     struct cells cells;
+    cells.views = picks->views;
     cells.damaged = false;
+    cells.trouble = RR_OK;
+    for (size_t i = 0; view->single && i < count; i++) {
+        picks->facts[i] = (struct rri_facts){.ahead = 1};
+        rri_prefetch(picks->rows[i], (ptrdiff_t)view->prefetch_offset, view->prefetch_bytes);
+    }
     if (view->length == 1)
         gather_transitions(view, picks, count, out, at, &cells);
     else
         gather_sequences(view, picks, count, out, at, &cells);
     picks->damaged |= cells.damaged;
+    picks->trouble = cells.trouble;
 }

@@ -1,5 +1,5 @@
 /* Copying views out of the rows. This is the code that runs under a pin that may be revoked, so
- * nothing that it reads from a row decides where it reads or writes. */
+ * whatever it reads from a row is bounded before it decides where to read or write. */
 #ifndef RR_SAMPLE_GATHER_H
 #define RR_SAMPLE_GATHER_H
 
@@ -11,8 +11,27 @@ struct rri_picks {
     uint64_t seqs[RRI_PIECE];
     uint32_t rings[RRI_PIECE];
     struct rri_facts facts[RRI_PIECE];
+    size_t views; /* that the outputs have room for */
     bool damaged;
+    int trouble; /* a status, of the last gather; it means nothing unless every view was whole */
 };
+
+/* The arrays are large, and are set before they are read. */
+RRI_INLINE void rri_picks_begin(struct rri_picks *picks, size_t views)
+{
+    picks->views = views;
+    picks->damaged = false;
+    picks->trouble = RR_OK;
+}
+
+RRI_COLD int rri_fail_to_gather(const struct rri_view *view, const struct rri_picks *picks);
+
+/* Reports damage, and if every view of the last gather was `whole`, its trouble. */
+RRI_INLINE int rri_check_picks(const struct rri_view *view, const struct rri_picks *picks,
+                               bool whole)
+{
+    return picks->damaged || (whole && picks->trouble) ? rri_fail_to_gather(view, picks) : RR_OK;
+}
 
 RRI_INLINE void rri_pick(struct rri_picks *picks, size_t at, const struct rri_ring *ring,
                          uint64_t seq)

@@ -59,7 +59,7 @@ int rr_get(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *
     const struct rri_view *view = sampler->view;
     RRI_TRY(rri_check_outputs(view, out, output_count, count));
     struct rri_picks picks;
-    picks.damaged = false;
+    rri_picks_begin(&picks, count);
     for (size_t at = 0; at < count; at += view->piece) {
         size_t piece = rri_min(view->piece, count - at);
         rri_pin(&sampler->table->commons, sampler->claim.slot);
@@ -70,8 +70,7 @@ int rr_get(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *
             if (!rri_pick_is_live(view, &picks, i))
                 whole = i;
         }
-        if (picks.damaged)
-            return rri_fail_damaged(sampler->table);
+        RRI_TRY(rri_check_picks(view, &picks, whole == piece));
         if (whole < piece)
             return fail_to_get(sampler, ids[at + whole], at + whole);
     }

@@ -94,8 +94,10 @@ static void add_field(struct rri_view *view, const rr_sampler_opts *opts, size_t
         add_axis(&field, part.frames);
         view->stack = (uint32_t)rri_max(view->stack, part.frames);
     }
-    if (part.frames > 1)
-        part.kind = RRI_PART_STACK;
+    part.frames = (uint32_t)rri_max(part.frames, 1);
+    part.variable = part.column->storage == RRI_VARIABLE;
+    if (part.frames > 1 || part.column->storage != RRI_IN_ROW)
+        part.kind = RRI_PART_FRAMES;
     if (view->n_step > 1 && index == schema->reward) {
         part.kind = RRI_PART_RETURN;
         field.dtype = field.dtype == RR_FLOAT64 ? RR_FLOAT64 : RR_FLOAT32;
@@ -187,11 +189,16 @@ static void pace_copying(struct rri_view *view)
     for (size_t i = 0; i < view->count; i++) {
         const struct rri_column *column = view->parts[i].column;
         cell_bytes += view->parts[i].cell_bytes;
+        view->variable |= view->parts[i].variable;
+        view->uses_heap |= column && column->storage != RRI_IN_ROW;
         start = rri_min(start, column ? column->offset : 0);
         end = rri_max(end, column ? column->offset + column->stored : 0);
     }
     view->piece =
         rri_min(RRI_PIECE, 1 + BYTES_PER_PIN / rri_max(rri_times(cell_bytes, view->length), 1));
+    /* Their size is not known, and a long pin would only be revoked. */
+    if (view->variable)
+        view->piece = rri_min(view->piece, 32);
     view->block = rri_min(8, 1 + 2048 / rri_max(cell_bytes, 1));
     /* The processor follows a longer row by itself. */
     view->prefetch_offset = start;
@@ -226,6 +233,7 @@ int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_
         .least_behind = episodes ? 1 + schema->history : 0,
         .period = opts->period,
         .gamma = opts->gamma,
+        .patcher = rri_patcher_for(rri_simd()),
     };
     made->parts = (struct rri_part *)(made->outputs + most);
     char *rest = (char *)(made->parts + most);

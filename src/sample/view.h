@@ -5,6 +5,7 @@
 #ifndef RR_SAMPLE_VIEW_H
 #define RR_SAMPLE_VIEW_H
 
+#include "codec/patch.h"
 #include "table/table.h"
 
 /* The most views that are read under one pin. */
@@ -20,7 +21,7 @@ enum rri_source {
 
 enum rri_part_kind {
     RRI_PART_COPY,
-    RRI_PART_STACK,
+    RRI_PART_FRAMES, /* one at a time: a stack, or values in the heap */
     RRI_PART_RETURN,
     RRI_PART_FLAG,
     RRI_PART_DISCOUNT,
@@ -39,6 +40,7 @@ struct rri_part {
     size_t view_bytes;
     uint32_t frames;
     bool padded; /* a stack that stops at its episode's first frame */
+    bool variable;
     uint8_t flag;
 };
 
@@ -50,6 +52,8 @@ struct rri_view {
 
     bool episodes;
     bool single; /* one plain row, which can be drawn whenever it is live */
+    bool uses_heap;
+    bool variable; /* some output is variable-length, so views are written in order */
     bool partial;
     bool zero_pad;
     uint32_t length;
@@ -64,6 +68,7 @@ struct rri_view {
     size_t block; /* cells copied field by field before going on */
     size_t prefetch_offset;
     size_t prefetch_bytes;
+    const struct rri_patcher *patcher;
     const char *zeros; /* a row that stands in for padding */
 };
 
@@ -78,9 +83,10 @@ RRI_INLINE int rri_check_outputs(const struct rri_view *view, const rr_buf *out,
     for (size_t i = 0; right && i < given; i++) {
         size_t bytes;
         right = !__builtin_mul_overflow(view->parts[i].view_bytes, count, &bytes) &&
-                out[i].size == bytes && (out[i].data || !count);
+                (out[i].size == bytes || (view->parts[i].variable && out[i].size > bytes)) &&
+                (out[i].data || !count);
     }
-    return right ? RR_OK : rri_explain_buffers(view->outputs, view->count, out, given, count);
+    return right ? RR_OK : rri_explain_buffers(view->outputs, view->count, out, given, count, true);
 }
 
 /* The rings of some writers, in order; of all, if `writers` is NULL. */

@@ -3,7 +3,7 @@
 #include "table/consumer.h"
 #include "table/dtype.h"
 #include "table/pace.h"
-#include "table/writer.h"
+#include "table/store.h"
 
 static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
 {
@@ -76,16 +76,35 @@ int rri_write_check_priorities(struct rri_write *write, size_t rows)
                                 &write->largest_priority);
 }
 
-int rri_check_finite(const rr_field *field, const char *data, size_t count)
+static int check_finite(const rr_field *field, const char *data, size_t bytes)
 {
     if (!field->finite)
         return RR_OK;
     size_t size = rr_dtype_size(field->dtype);
-    size_t elements = rr_field_bytes(field) / size * count;
+    size_t elements = bytes / size;
     size_t at = rri_find_not_finite(field->dtype, data, elements);
     if (at < elements)
         return rri_fail(RR_INVALID, "field \"%s\" must be finite, but element %zu is %g",
                         field->name, at, rri_read_number(field->dtype, data + at * size));
+    return RR_OK;
+}
+
+int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
+                       size_t count)
+{
+    const struct rri_column *column = &schema->columns[field];
+    const char *name = schema->fields[field].name;
+    if (column->storage != RRI_VARIABLE)
+        return check_finite(&schema->fields[field], data, count * column->bytes);
+    for (size_t i = 0; i < count; i++) {
+        rr_buf value = rri_load_buf(data + i * sizeof value);
+        if (value.size % column->item != 0)
+            return rri_fail(RR_INVALID, "field \"%s\": expected a multiple of %zu bytes, got %zu",
+                            name, column->item, value.size);
+        if (value.size && !value.data)
+            return rri_fail(RR_INVALID, "field \"%s\": a value is NULL", name);
+        RRI_TRY(check_finite(&schema->fields[field], value.data, value.size));
+    }
     return RR_OK;
 }
 
@@ -98,14 +117,13 @@ static bool stall_is_over(rr_writer *writer, int64_t stall_timeout)
     return now - writer->stalled_since >= stall_timeout;
 }
 
-static int open_chunk(struct rri_write *write, struct rri_stream *stream, bool may_fail)
+static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_fail)
 {
     rr_writer *writer = write->writer;
     int64_t stall_timeout = rri_opts_of(writer->table)->stall_timeout_ns;
     bool revoke = stall_timeout == 0;
     enum rri_opened opened;
-    while ((opened = rri_fill_open_chunk(&stream->fill, &writer->reclaimer, revoke)) ==
-           RRI_PINNED) {
+    while ((opened = rri_fill_open_chunk(fill, &writer->reclaimer, revoke)) == RRI_PINNED) {
         revoke = stall_is_over(writer, stall_timeout);
         if (revoke || rri_pass_dead_blocker(&writer->reclaimer))
             continue;
@@ -121,7 +139,7 @@ static int open_chunk(struct rri_write *write, struct rri_stream *stream, bool m
 
 int rri_write_continue(struct rri_write *write, struct rri_stream *stream)
 {
-    return open_chunk(write, stream, false);
+    return open_chunk(write, &stream->fill, false);
 }
 
 static int await_room(struct rri_write *write, enum rri_reason reason)
@@ -129,9 +147,9 @@ static int await_room(struct rri_write *write, enum rri_reason reason)
     return rri_await(&write->wait, &write->writer->table->commons.control->room_bell, reason);
 }
 
-static int pass_consumers(struct rri_write *write, struct rri_stream *stream)
+/* Waits until no consumer needs a row that this head would evict. */
+static int pass_consumers(struct rri_write *write, struct rri_stream *stream, uint64_t head)
 {
-    uint64_t head = stream->fill.head + stream->rows_needed;
     while (stream->limit < head) {
         uint32_t slowest;
         stream->limit = rri_consumer_limit(write->writer->table, stream->fill.ring, &slowest);
@@ -140,6 +158,15 @@ static int pass_consumers(struct rri_write *write, struct rri_stream *stream)
             RRI_TRY(await_room(write, RRI_FOR_CONSUMER));
     }
     return RR_OK;
+}
+
+static int open_block(struct rri_write *write, struct rri_stream *stream)
+{
+    uint64_t tail = rri_tail_after_block(write->writer, stream);
+    if (tail > rri_ring_bounds(stream->fill.ring).oldest)
+        RRI_TRY(pass_consumers(write, stream, tail + stream->fill.ring->capacity));
+    rri_leave_block(write->writer, stream, tail);
+    return open_chunk(write, &stream->heap, true);
 }
 
 int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
@@ -155,9 +182,13 @@ int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
         struct rri_stream *stream = rri_stream_at(write, i);
         if (stream->rows_needed == 0)
             continue;
-        RRI_TRY(pass_consumers(write, stream));
+        RRI_TRY(pass_consumers(write, stream, stream->fill.head + stream->rows_needed));
         if (stream->fill.room == 0)
-            RRI_TRY(open_chunk(write, stream, true));
+            RRI_TRY(open_chunk(write, &stream->fill, true));
+        /* A block's last byte stays free, so that only rri_leave_block() brings the head to its
+         * end. */
+        if (stream->encoders && stream->heap.room <= stream->bytes_needed)
+            RRI_TRY(open_block(write, stream));
         rows = rri_min(rows, rri_min(stream->fill.room, stream->limit - stream->fill.head));
     }
     rri_wait_end(&write->wait);

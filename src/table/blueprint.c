@@ -1,6 +1,7 @@
 #include "table/blueprint.h"
 
 #include "os/text.h"
+#include "table/budget.h"
 #include "table/names.h"
 #include "table/options.h"
 #include "table/row.h"
@@ -189,6 +190,7 @@ int rri_blueprint_build(struct rri_blueprint *blueprint, const rr_field *fields,
     RRI_TRY(copy_consumers(own, opts));
     RRI_TRY(rri_schema_build(&blueprint->schema, fields, field_count, opts->episodes));
     RRI_TRY(shape_rings(blueprint, capacity, opts->capacities));
+    RRI_TRY(rri_choose_blocks(blueprint));
 
     uint64_t most = blueprint->capacity - (opts->episodes ? blueprint->ring_count : 0);
     if (opts->min_size > most)
@@ -215,7 +217,8 @@ static bool same_fields(const struct rri_schema *a, const struct rri_schema *b)
         const rr_field *x = &a->fields[i];
         const rr_field *y = &b->fields[i];
         if (strcmp(x->name, y->name) != 0 || x->dtype != y->dtype || x->stacked != y->stacked ||
-            x->finite != y->finite || memcmp(x->shape, y->shape, sizeof x->shape) != 0)
+            x->finite != y->finite || x->compress != y->compress ||
+            memcmp(x->shape, y->shape, sizeof x->shape) != 0)
             return false;
     }
     return a->count == b->count;
@@ -253,6 +256,8 @@ const char *rri_blueprint_difference(const struct rri_blueprint *a, const struct
         {"error_buffer", x->error_buffer == y->error_buffer},
         {"stall_timeout", x->stall_timeout_ns == y->stall_timeout_ns},
         {"chunk_rows", x->chunk_rows == y->chunk_rows},
+        {"memory", x->memory == y->memory},
+        {"block_bytes", x->block_bytes == y->block_bytes},
     };
     for (size_t i = 0; i < RRI_COUNT_OF(checks); i++) {
         if (!checks[i].same)

@@ -1,6 +1,7 @@
 #include "table/census.h"
 
 #include "os/text.h"
+#include "table/heap.h"
 #include "table/options.h"
 #include "table/row.h"
 
@@ -74,6 +75,7 @@ int rr_count(const rr_table *table, rr_counters *counters)
         .bytes = table->description.layout.bytes,
         .inserted = census.inserted,
         .evicted = rri_less(census.inserted, census.held),
+        .memory_needed = rri_count_heaps(table).needed,
     };
     for (uint32_t i = 0; i < rri_slots_used(&table->commons); i++)
         counters->sampled += RRI_PEEK(&table->commons.slots[i].sampled);

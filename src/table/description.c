@@ -30,6 +30,8 @@ struct header {
     int64_t stall_timeout_ns;
     double samples_per_insert;
     double error_buffer;
+    uint64_t memory;
+    uint64_t block_bytes;
     uint32_t flags;
     uint32_t field_count;
     uint32_t writers;
@@ -38,7 +40,7 @@ struct header {
     uint32_t leases;
     uint32_t consumer_count;
     uint32_t chunk_rows;
-    uint8_t unused[144];
+    uint8_t unused[128];
     struct rri_extent sections[32];
 };
 
@@ -46,7 +48,8 @@ struct stored_field {
     uint32_t dtype;
     uint32_t ndim;
     uint32_t stacked;
-    uint32_t finite;
+    uint16_t finite;
+    uint16_t compress;
     int64_t shape[RR_MAX_DIMS];
     uint8_t unused[16];
 };
@@ -117,6 +120,8 @@ void rri_description_write(const struct rri_description *description, char *to)
         .leases = opts->leases,
         .consumer_count = opts->consumer_count,
         .chunk_rows = opts->chunk_rows,
+        .memory = opts->memory,
+        .block_bytes = opts->block_bytes,
     };
     memcpy(header->magic, MAGIC, sizeof header->magic);
     memcpy(header->sections, description->layout.sections, sizeof description->layout.sections);
@@ -126,7 +131,8 @@ void rri_description_write(const struct rri_description *description, char *to)
         struct stored_field stored = {.dtype = field->dtype,
                                       .ndim = field->ndim,
                                       .stacked = field->stacked,
-                                      .finite = field->finite};
+                                      .finite = field->finite,
+                                      .compress = field->compress};
         memcpy(stored.shape, field->shape, sizeof stored.shape);
         to = mempcpy(to, &stored, sizeof stored);
     }
@@ -163,7 +169,8 @@ static int build_blueprint(struct rri_blueprint *blueprint, const struct header 
                             .dtype = (rr_dtype)stored[i].dtype,
                             .ndim = stored[i].ndim,
                             .stacked = stored[i].stacked,
-                            .finite = stored[i].finite};
+                            .finite = stored[i].finite,
+                            .compress = stored[i].compress};
         memcpy(field->shape, stored[i].shape, sizeof field->shape);
     }
     for (uint32_t i = 0; i < header->consumer_count; i++)
@@ -184,6 +191,8 @@ static int build_blueprint(struct rri_blueprint *blueprint, const struct header 
         .consumers = arguments->consumers,
         .consumer_count = header->consumer_count,
         .chunk_rows = header->chunk_rows,
+        .memory = header->memory,
+        .block_bytes = header->block_bytes,
         .episodes = header->flags & EPISODES,
         .prioritized = header->flags & PRIORITIZED,
     };

@@ -3,7 +3,7 @@
  * Each call is a tick of some streams, in three passes: decide and check each stream's move, wait
  * for room, and write. So a call that fails has written nothing. */
 #include "os/text.h"
-#include "table/writer.h"
+#include "table/store.h"
 
 /* In the order in which they are written. */
 enum move {
@@ -27,6 +27,14 @@ static const char *value_at(const rr_writer *writer, const rr_buf *values, size_
     return (const char *)values[field].data + position * writer->schema->columns[field].bytes;
 }
 
+/* Of a value's frames, the one that is `age` before its last. */
+static const char *frame_at(const rr_writer *writer, const rr_buf *values, size_t field,
+                            size_t position, uint32_t age)
+{
+    return value_at(writer, values, field, position + 1) -
+           (age + 1) * writer->schema->columns[field].frame;
+}
+
 static uint32_t frames_of(const rr_writer *writer, size_t field)
 {
     return (uint32_t)rri_max(writer->schema->fields[field].stacked, 1);
@@ -43,16 +51,11 @@ static const rr_buf *step_source(const rr_writer *writer, const struct tick *tic
 static bool ends_with(const rr_writer *writer, const struct rri_stream *stream, size_t field,
                       const char *frames, uint32_t count)
 {
-    const struct rri_column *column = &writer->schema->columns[field];
-    const struct rri_fill *fill = &stream->fill;
-    bool differs = false;
-    for (uint32_t i = 0; i < count && !differs; i++) {
-        uint64_t seq = fill->head - count + i;
-        uint32_t chunk = rri_ring_chunk(fill->ring, seq, &differs);
-        const char *row = fill->rows + rri_row_offset(fill->ring, chunk, seq);
-        differs |= memcmp(row + column->offset, frames + i * column->stored, column->stored) != 0;
-    }
-    return !differs;
+    bool same = true;
+    for (uint32_t i = 0; i < count && same; i++)
+        same = rri_row_holds(writer, stream, stream->fill.head - count + i, field,
+                             frames + i * writer->schema->columns[field].frame);
+    return same;
 }
 
 static bool stands_at(const rr_writer *writer, const struct rri_stream *stream, const rr_buf *obs,
@@ -69,7 +72,7 @@ static int check_stacks(const rr_writer *writer, const struct rri_stream *stream
                         const struct tick *tick, size_t position)
 {
     for (size_t i = 0; i < writer->schema->obs_count; i++) {
-        size_t frame = writer->schema->columns[i].stored;
+        size_t frame = writer->schema->columns[i].frame;
         uint32_t kept = frames_of(writer, i) - 1;
         const char *next =
             value_at(writer, step_source(writer, tick, stream->move, i), i, position);
@@ -86,21 +89,27 @@ static int check_stacks(const rr_writer *writer, const struct rri_stream *stream
     return RR_OK;
 }
 
-static int check_finite(const rr_writer *writer, unsigned move, const struct tick *tick,
-                        size_t position)
+/* Also adds variable-length values to the stream's `bytes_needed`. */
+static int check_contents(const rr_writer *writer, struct rri_stream *stream,
+                          const struct tick *tick, size_t position)
 {
+    unsigned move = stream->move;
     for (size_t i = 0; i < writer->schema->count; i++) {
         bool observed = i < writer->schema->obs_count;
         const rr_buf *sources[] = {move & RESET_BEFORE && observed ? tick->start : NULL,
                                    move & STEP ? step_source(writer, tick, move, i) : NULL,
                                    move & RESET_AFTER && observed ? tick->values : NULL};
         for (size_t j = 0; j < RRI_COUNT_OF(sources); j++) {
-            if (sources[j])
-                RRI_TRY(rri_check_finite(&writer->schema->fields[i],
-                                         value_at(writer, sources[j], i, position), 1));
+            if (!sources[j])
+                continue;
+            const char *value = value_at(writer, sources[j], i, position);
+            RRI_TRY(rri_check_contents(writer->schema, i, value, 1));
+            stream->bytes_needed = rri_plus(stream->bytes_needed,
+                                            rri_variable_bytes(&writer->schema->columns[i], value));
         }
     }
-    return RR_OK;
+    return writer->schema->any_variable ? rri_check_fits_block(writer, stream->bytes_needed)
+                                        : RR_OK;
 }
 
 static int check_move(const rr_writer *writer, struct rri_stream *stream, const struct tick *tick,
@@ -123,11 +132,11 @@ static int check_move(const rr_writer *writer, struct rri_stream *stream, const 
                         index);
     if (move & STEP && writer->schema->history)
         RRI_TRY(check_stacks(writer, stream, tick, position));
-    if (writer->schema->any_finite)
-        RRI_TRY(check_finite(writer, move, tick, position));
+
     stream->rows_needed = (move & STEP ? 1 : 0) +
                           (move & (RESET_BEFORE | RESET_AFTER) ? 1 + writer->schema->history : 0);
-    return RR_OK;
+    stream->bytes_needed = stream->rows_needed * writer->schema->encoding_room;
+    return writer->schema->any_checked ? check_contents(writer, stream, tick, position) : RR_OK;
 }
 
 static void publish(const rr_writer *writer, struct rri_stream *stream, unsigned flags,
@@ -155,13 +164,8 @@ static int write_reset(struct rri_write *write, struct rri_stream *stream, const
         if (stream->fill.room == 0)
             RRI_TRY(rri_write_continue(write, stream));
         for (size_t i = 0; i < schema->count; i++) {
-            const struct rri_column *column = &schema->columns[i];
-            char *to = stream->fill.next + column->offset;
-            if (i < schema->obs_count && age < frames_of(writer, i))
-                rri_copy(to, value_at(writer, obs, i, position + 1) - (age + 1) * column->stored,
-                         column->stored);
-            else
-                memset(to, 0, column->stored);
+            bool given = i < schema->obs_count && age < frames_of(writer, i);
+            rri_store(writer, stream, i, given ? frame_at(writer, obs, i, position, age) : NULL);
         }
         publish(writer, stream, RRI_FIRST, RRI_NO_PRIORITY);
     }
@@ -175,13 +179,9 @@ static int write_step(struct rri_write *write, struct rri_stream *stream, const 
     const rr_writer *writer = write->writer;
     if (stream->fill.room == 0)
         RRI_TRY(rri_write_continue(write, stream));
-    for (size_t i = 0; i < writer->schema->count; i++) {
-        const struct rri_column *column = &writer->schema->columns[i];
-        const rr_buf *source = step_source(writer, tick, stream->move, i);
-        /* The value's last frame. */
-        rri_copy(stream->fill.next + column->offset,
-                 value_at(writer, source, i, position + 1) - column->stored, column->stored);
-    }
+    for (size_t i = 0; i < writer->schema->count; i++)
+        rri_store(writer, stream, i,
+                  frame_at(writer, step_source(writer, tick, stream->move, i), i, position, 0));
     unsigned flags = tick->terminated[position]  ? RRI_TERMINATED
                      : tick->truncated[position] ? RRI_TRUNCATED
                                                  : 0;
@@ -302,6 +302,9 @@ static int transition(rr_writer *writer, const struct tick *tick, size_t obs_cou
     RRI_TRY(check_step(&write, tick, field_count));
     for (size_t i = 0; i < write.stream_count; i++) {
         struct rri_stream *stream = rri_stream_at(&write, i);
+        for (size_t field = 0; writer->schema->any_variable && field < obs_count; field++)
+            RRI_TRY(rri_check_contents(writer->schema, field,
+                                       value_at(writer, tick->start, field, i), 1));
         stream->move = stands_at(writer, stream, tick->start, i) ? STEP : RESET_BEFORE | STEP;
     }
     return make_moves(&write, tick);

@@ -3,6 +3,7 @@
 #include "os/shm.h"
 #include "os/testing.h"
 #include "ring/shared.h"
+#include "table/budget.h"
 #include "table/description.h"
 
 struct rri_footprint rri_footprint(const struct rri_blueprint *blueprint, uint32_t seat)
@@ -14,14 +15,21 @@ struct rri_footprint rri_footprint(const struct rri_blueprint *blueprint, uint32
         .ring_bytes = rri_round_up(rri_times(rows, blueprint->schema.row_bytes), RRI_LINE),
         .directory_entries = UINT64_C(1) << rri_log2_up(shape->chunks),
         .leaves = shape->capacity + chunk_rows,
+        .blocks = rri_block_count(blueprint, seat),
     };
     if (RRI_REMOVED(RRI_DIRECTORY_SIZE))
         footprint.directory_entries =
             UINT64_C(1) << rri_log2_up(rri_divide_up(shape->capacity, chunk_rows) + 1);
     footprint.directory_bytes =
         rri_round_up(footprint.directory_entries * sizeof(uint32_t), RRI_LINE);
+    if (footprint.blocks)
+        footprint.heap_directory_entries = UINT64_C(1) << rri_log2_up(footprint.blocks);
+    footprint.heap_directory_bytes =
+        rri_round_up(footprint.heap_directory_entries * sizeof(uint32_t), RRI_LINE);
+    uint64_t stream_bytes =
+        rri_plus(footprint.ring_bytes, footprint.blocks * blueprint->opts.block_bytes);
     footprint.seat_bytes =
-        rri_round_up(rri_times(footprint.ring_bytes, blueprint->opts.streams), rri_page_bytes());
+        rri_round_up(rri_times(stream_bytes, blueprint->opts.streams), rri_page_bytes());
     return footprint;
 }
 
@@ -36,7 +44,8 @@ struct rri_layout rri_lay_out(const struct rri_blueprint *blueprint)
     const rr_create_opts *opts = &blueprint->opts;
     struct rri_layout layout = {
         .log_entries = opts->prioritized ? log_entries_for(blueprint->capacity) : 0,
-        .heads_per_seat = (uint32_t)rri_round_up(opts->streams, RRI_LINE / sizeof(struct rri_head)),
+        .heads_per_seat = (uint32_t)rri_round_up(opts->streams * (opts->memory ? 2 : 1),
+                                                 RRI_LINE / sizeof(struct rri_head)),
         .cursors_per_consumer =
             (uint32_t)rri_round_up(blueprint->ring_count, RRI_LINE / sizeof(uint64_t)),
     };
@@ -53,7 +62,8 @@ struct rri_layout rri_lay_out(const struct rri_blueprint *blueprint)
     };
     for (uint32_t seat = 0; seat < opts->writers; seat++) {
         struct rri_footprint footprint = rri_footprint(blueprint, seat);
-        bytes[RRI_DIRECTORIES] += footprint.directory_bytes * opts->streams;
+        bytes[RRI_DIRECTORIES] +=
+            (footprint.directory_bytes + footprint.heap_directory_bytes) * opts->streams;
         bytes[RRI_ROWS] = rri_plus(bytes[RRI_ROWS], footprint.seat_bytes);
         layout.leaves += footprint.leaves * opts->streams;
     }

@@ -32,8 +32,8 @@ struct rri_layout {
     struct rri_extent sections[RRI_SECTIONS];
     uint64_t bytes; /* UINT64_MAX if that overflows */
     uint64_t leaves;
-    uint32_t log_entries; /* per slot; a power of two */
-    uint32_t heads_per_seat;
+    uint32_t log_entries;    /* per slot; a power of two */
+    uint32_t heads_per_seat; /* those of its rings, then those of its heaps */
     uint32_t cursors_per_consumer;
 };
 
@@ -42,9 +42,12 @@ struct rri_layout rri_lay_out(const struct rri_blueprint *blueprint);
 /* What each of a seat's rings takes. */
 struct rri_footprint {
     uint64_t ring_bytes;
-    uint64_t seat_bytes; /* of all their rows together */
+    uint64_t blocks;     /* of its heap, which lies after the rows of all of them */
+    uint64_t seat_bytes; /* of all their rows and heaps together */
     uint64_t directory_entries;
     uint64_t directory_bytes;
+    uint64_t heap_directory_entries;
+    uint64_t heap_directory_bytes;
     uint64_t leaves;
 };
 

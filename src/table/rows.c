@@ -1,5 +1,5 @@
 /* Writing plain rows. */
-#include "table/writer.h"
+#include "table/store.h"
 
 /* Rows copied field by field before going on, so that they stay in the first cache. */
 #define BLOCK_BYTES 8192
@@ -56,31 +56,64 @@ static void copy_rows(const struct rri_schema *schema, char *to, const rr_buf *v
     }
 }
 
+static uint64_t heap_bytes(const struct rri_schema *schema, const rr_buf *values, size_t position)
+{
+    uint64_t bytes = schema->encoding_room;
+    for (size_t i = 0; schema->any_variable && i < schema->count; i++) {
+        const struct rri_column *column = &schema->columns[i];
+        bytes = rri_plus(bytes, rri_variable_bytes(column, (const char *)values[i].data +
+                                                               position * column->bytes));
+    }
+    return bytes;
+}
+
+static int check_rows(struct rri_write *write, const rr_buf *values, size_t field_count,
+                      size_t total)
+{
+    const struct rri_schema *schema = write->writer->schema;
+    RRI_TRY(rri_check_values(schema, schema->count, values, field_count, total));
+    for (size_t i = 0; schema->any_checked && i < schema->count; i++)
+        RRI_TRY(rri_check_contents(schema, i, values[i].data, total));
+    for (size_t row = 0; schema->any_variable && row < total; row++)
+        RRI_TRY(rri_check_fits_block(write->writer, heap_bytes(schema, values, row)));
+    return rri_write_check_priorities(write, total);
+}
+
+/* Writes as many of each stream's `rows` as can go at once, from row `done` on. */
+static int write_piece(struct rri_write *write, const rr_buf *values, size_t rows, size_t *done)
+{
+    const struct rri_schema *schema = write->writer->schema;
+    for (size_t i = 0; i < write->stream_count; i++) {
+        rri_stream_at(write, i)->rows_needed = 1;
+        rri_stream_at(write, i)->bytes_needed = heap_bytes(schema, values, i * rows + *done);
+    }
+    uint64_t piece;
+    RRI_TRY(rri_write_admit(write, true, &piece));
+    piece = schema->first_in_heap ? 1 : rri_min(piece, rows - *done);
+    for (size_t i = 0; i < write->stream_count; i++) {
+        struct rri_stream *stream = rri_stream_at(write, i);
+        size_t position = i * rows + *done;
+        for (size_t field = 0; schema->first_in_heap && field < schema->count; field++)
+            rri_store(write->writer, stream, field,
+                      (const char *)values[field].data + position * schema->columns[field].bytes);
+        if (!schema->first_in_heap)
+            copy_rows(schema, stream->fill.next, values, position, piece);
+        publish(write, stream, position, piece);
+    }
+    rri_announce_rows(write->writer);
+    *done += piece;
+    return RR_OK;
+}
+
 static int write_rows(rr_writer *writer, const rr_buf *values, size_t field_count, size_t rows,
                       const rr_write_opts *opts, bool vector)
 {
     struct rri_write write;
     RRI_TRY(rri_write_begin(&write, writer, opts, false, vector));
-    const struct rri_schema *schema = writer->schema;
     size_t total = rri_times(rows, write.stream_count);
-    RRI_TRY(rri_check_values(schema, schema->count, values, field_count, total));
-    for (size_t i = 0; schema->any_finite && i < schema->count; i++)
-        RRI_TRY(rri_check_finite(&schema->fields[i], values[i].data, total));
-    RRI_TRY(rri_write_check_priorities(&write, total));
-    for (size_t i = 0; i < write.stream_count; i++)
-        rri_stream_at(&write, i)->rows_needed = 1;
-
+    RRI_TRY(check_rows(&write, values, field_count, total));
     for (size_t done = 0; done < rows && total;) {
-        uint64_t piece;
-        RRI_TRY(rri_write_admit(&write, true, &piece));
-        piece = rri_min(piece, rows - done);
-        for (size_t i = 0; i < write.stream_count; i++) {
-            struct rri_stream *stream = rri_stream_at(&write, i);
-            copy_rows(schema, stream->fill.next, values, i * rows + done, piece);
-            publish(&write, stream, i * rows + done, piece);
-        }
-        rri_announce_rows(writer);
-        done += piece;
+        RRI_TRY(write_piece(&write, values, rows, &done));
         if (write.opts->written)
             *write.opts->written = done;
     }
@@ -91,7 +124,7 @@ static int write_rows(rr_writer *writer, const rr_buf *values, size_t field_coun
 RRI_INLINE struct rri_stream *unhindered_stream(rr_writer *writer, const rr_write_opts *opts)
 {
     if (!writer || !rri_lock_is_ours(&writer->lock) || writer->episodes || writer->prioritized ||
-        writer->paced || writer->schema->any_finite)
+        writer->paced || writer->schema->any_checked || writer->schema->first_in_heap)
         return NULL;
     if (opts && (opts->size != sizeof *opts || opts->priority_count || opts->timeout_ns < 0 ||
                  opts->stream >= writer->stream_count))
@@ -137,7 +170,11 @@ int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count, const rr_w
     RRI_TRY(rri_write_begin(&write, writer, opts, false, false));
     const struct rri_schema *schema = writer->schema;
     if (!values || field_count != schema->count)
-        return rri_explain_buffers(schema->fields, schema->count, values, field_count, 1);
+        return rri_explain_buffers(schema->fields, schema->count, values, field_count, 1, false);
+    if (schema->first_in_heap)
+        return rri_fail(
+            RR_INVALID,
+            "a row with compressed or variable-length fields cannot be filled in place");
     struct rri_stream *stream = rri_stream_at(&write, 0);
     stream->rows_needed = 1;
     RRI_TRY(rri_write_admit(&write, true, NULL));
@@ -156,9 +193,8 @@ int rr_commit(rr_writer *writer, const rr_write_opts *opts)
     struct rri_stream *stream = rri_stream_at(&write, 0);
     if (stream->reserved_at != stream->fill.head + 1)
         return rri_fail(RR_INVALID, "stream %u has no reserved row to commit", write.opts->stream);
-    for (size_t i = 0; schema->any_finite && i < schema->count; i++)
-        RRI_TRY(
-            rri_check_finite(&schema->fields[i], stream->fill.next + schema->columns[i].offset, 1));
+    for (size_t i = 0; schema->any_checked && i < schema->count; i++)
+        RRI_TRY(rri_check_contents(schema, i, stream->fill.next + schema->columns[i].offset, 1));
     RRI_TRY(rri_write_check_priorities(&write, 1));
     if (write.largest_priority)
         rri_raise_default_priority(writer->table, write.largest_priority);

@@ -1,5 +1,6 @@
 #include "table/schema.h"
 
+#include "codec/codec.h"
 #include "os/error.h"
 #include "os/text.h"
 #include "table/options.h"
@@ -10,14 +11,36 @@
 
 #define MAX_ROW_BYTES (UINT64_C(1) << 40)
 
+/* `ndim` if there is none. */
+static uint32_t variable_axis(const rr_field *field)
+{
+    uint32_t axis = 0;
+    while (axis < field->ndim && field->shape[axis] != RR_VARIABLE)
+        axis++;
+    return axis;
+}
+
+static uint64_t times_extents(uint64_t bytes, const rr_field *field, uint32_t from, uint32_t to)
+{
+    for (uint32_t i = from; i < to; i++)
+        bytes = rri_times(bytes, (uint64_t)field->shape[i]);
+    return bytes;
+}
+
 size_t rr_field_bytes(const rr_field *field)
 {
     if (!field || field->ndim > RR_MAX_DIMS)
         return 0;
-    uint64_t bytes = rr_dtype_size(field->dtype);
-    for (uint32_t i = 0; i < field->ndim; i++)
-        bytes = rri_times(bytes, (uint64_t)field->shape[i]);
-    return bytes;
+    uint32_t axis = variable_axis(field);
+    return times_extents(axis < field->ndim ? sizeof(rr_buf) : rr_dtype_size(field->dtype), field,
+                         0, axis);
+}
+
+/* The bytes in a fixed value, or in one item of a variable-length one. */
+static uint64_t item_bytes(const rr_field *field)
+{
+    return times_extents(rr_dtype_size(field->dtype), field,
+                         field->ndim && variable_axis(field) == 0, field->ndim);
 }
 
 int rr_field_index(const rr_field *fields, size_t field_count, const char *name)
@@ -42,7 +65,7 @@ struct rri_type_text rri_type_of(const rr_field *field)
 }
 
 int rri_explain_buffers(const rr_field *fields, size_t field_count, const rr_buf *buffers,
-                        size_t buffer_count, size_t count)
+                        size_t buffer_count, size_t count, bool outputs)
 {
     RRI_REQUIRE(buffers);
     for (size_t i = 0; i < field_count && buffer_count == field_count; i++) {
@@ -50,7 +73,8 @@ int rri_explain_buffers(const rr_field *fields, size_t field_count, const rr_buf
         if (bytes == UINT64_MAX)
             return rri_fail(RR_INVALID, "field \"%s\": the size of %zu values overflows",
                             fields[i].name, count);
-        if (buffers[i].size != bytes)
+        bool has_room = variable_axis(&fields[i]) < fields[i].ndim && buffers[i].size > bytes;
+        if (buffers[i].size != bytes && !(has_room && outputs))
             return rri_fail(
                 RR_INVALID, "field \"%s\": expected %" PRIu64 " bytes (%zu of %s), got %zu",
                 fields[i].name, bytes, count, rri_type_of(&fields[i]).text, buffers[i].size);
@@ -118,12 +142,18 @@ static int check_type(const rr_field *field)
     if (!rri_is_zero(field->reserved, sizeof field->reserved))
         return rri_fail(RR_INVALID, "field \"%s\": `reserved` must be zero", name);
     for (uint32_t i = 0; i < field->ndim; i++) {
-        if (field->shape[i] < 1)
+        if (field->shape[i] < 1 && !(i == 0 && field->shape[i] == RR_VARIABLE))
             return rri_fail(RR_INVALID,
                             "field \"%s\": each extent of the shape of %s must be at least 1", name,
                             rri_type_of(field).text);
     }
-    if (rr_field_bytes(field) > MAX_ROW_BYTES)
+    if (variable_axis(field) < field->ndim && (field->compress || field->stacked))
+        return rri_fail(RR_INVALID, "field \"%s\" is variable-length, so it cannot be %s", name,
+                        field->compress ? "compressed" : "stacked");
+    if (field->compress && rr_field_bytes(field) > RRI_MAX_COMPRESSED)
+        return rri_fail(RR_INVALID, "field \"%s\": %s is too large to compress; the limit is %s",
+                        name, rri_type_of(field).text, rri_bytes(RRI_MAX_COMPRESSED).text);
+    if (item_bytes(field) > MAX_ROW_BYTES)
         return rri_fail(RR_INVALID, "field \"%s\": %s is too large; the limit of a row is %s", name,
                         rri_type_of(field).text, rri_bytes(MAX_ROW_BYTES).text);
     return RR_OK;
@@ -166,12 +196,16 @@ static int find_roles(struct rri_schema *schema)
     if (schema->obs_count == 0 || reward < 0)
         return rri_fail(RR_INVALID, "a table of episodes needs a field \"%s\"",
                         schema->obs_count ? "reward" : "obs");
+    if (fields[reward].compress || variable_axis(&fields[reward]) < fields[reward].ndim)
+        return rri_fail(RR_INVALID, "field \"reward\" cannot be compressed or variable-length");
     schema->reward = (size_t)reward;
     return RR_OK;
 }
 
 static size_t alignment_of(const struct rri_schema *schema, size_t field)
 {
+    if (schema->columns[field].storage != RRI_IN_ROW)
+        return sizeof(uint64_t);
     bool large = schema->columns[field].stored >= 65536;
     return large ? RRI_LINE : rr_dtype_size(schema->fields[field].dtype);
 }
@@ -210,6 +244,26 @@ static int add_field(struct rri_schema *schema, const rr_field *given)
     return field->name ? RR_OK : rri_fail_memory();
 }
 
+static void size_column(struct rri_schema *schema, const rr_field *field, struct rri_column *column)
+{
+    column->bytes = rr_field_bytes(field);
+    column->frame = column->bytes / rri_max(field->stacked, 1);
+    column->item = item_bytes(field);
+    if (field->compress) {
+        column->storage = RRI_COMPRESSED;
+        schema->encoding_room += rri_encoding_room(column->frame);
+        schema->largest_compressed = rri_max(schema->largest_compressed, column->frame);
+    } else if (variable_axis(field) < field->ndim) {
+        column->storage = RRI_VARIABLE;
+        schema->any_variable = true;
+    }
+    if (column->storage != RRI_IN_ROW && !schema->first_in_heap)
+        schema->first_in_heap = column;
+    column->stored = column->storage == RRI_IN_ROW ? column->frame : RRI_SPAN_BYTES;
+    schema->history = (uint32_t)rri_max(schema->history, rri_less(field->stacked, 1));
+    schema->any_checked |= field->finite || schema->any_variable;
+}
+
 int rri_schema_build(struct rri_schema *schema, const rr_field *fields, size_t count, bool episodes)
 {
     if (count < 1 || count > RR_MAX_FIELDS)
@@ -230,11 +284,8 @@ int rri_schema_build(struct rri_schema *schema, const rr_field *fields, size_t c
         struct rri_column *column = &schema->columns[i];
         if (field->stacked)
             RRI_TRY(check_stacked(field, i < schema->obs_count));
-        column->bytes = rr_field_bytes(field);
-        column->stored = column->bytes / rri_max(field->stacked, 1);
+        size_column(schema, field, column);
         column->copier = rri_copier_for(column->stored, simd);
-        schema->history = (uint32_t)rri_max(schema->history, rri_less(field->stacked, 1));
-        schema->any_finite |= field->finite;
     }
     return place_columns(schema, episodes);
 }

@@ -3,6 +3,7 @@
 #include "ring/lease.h"
 #include "table/census.h"
 #include "table/consumer.h"
+#include "table/heap.h"
 #include "table/json.h"
 #include "table/names.h"
 #include "table/pace.h"
@@ -102,11 +103,16 @@ static void put_field(struct rri_json *json, const rr_table *table, uint32_t ind
     rri_json_text(json, "name", field->name);
     rri_json_text(json, "dtype", rr_dtype_name(field->dtype));
     rri_json_open(json, "shape", "[");
-    for (uint32_t i = 0; i < field->ndim; i++)
-        rri_json_count(json, NULL, (uint64_t)field->shape[i]);
+    for (uint32_t i = 0; i < field->ndim; i++) {
+        if (field->shape[i] == RR_VARIABLE)
+            rri_json_null(json, NULL);
+        else
+            rri_json_count(json, NULL, (uint64_t)field->shape[i]);
+    }
     rri_json_close(json, "]");
     rri_json_count(json, "stacked", field->stacked);
     rri_json_bool(json, "finite", field->finite);
+    rri_json_bool(json, "compress", field->compress);
     rri_json_close(json, "}");
 }
 
@@ -226,6 +232,26 @@ static void put_pacing(struct rri_json *json, const rr_table *table)
     rri_json_close(json, "}");
 }
 
+static void put_memory(struct rri_json *json, const rr_table *table)
+{
+    if (!table->heaps) {
+        rri_json_null(json, "memory");
+        return;
+    }
+    struct rri_heap_census census = rri_count_heaps(table);
+    const char *evicting = census.rows_evict ? "capacity" : NULL;
+    rri_json_open(json, "memory", "{");
+    rri_json_count(json, "bytes", rri_opts_of(table)->memory);
+    rri_json_count(json, "block_bytes", rri_opts_of(table)->block_bytes);
+    rri_json_count(json, "used", census.used);
+    rri_json_count(json, "raw", census.raw);
+    rri_json_count(json, "stored", census.stored);
+    rri_json_real(json, "ratio", census.stored ? (double)census.raw / (double)census.stored : 1);
+    rri_json_text(json, "evicting", census.needed ? "memory" : evicting);
+    rri_json_count(json, "needed", census.needed);
+    rri_json_close(json, "}");
+}
+
 int rr_stats(const rr_table *table, char **json)
 {
     RRI_REQUIRE(json);
@@ -242,6 +268,7 @@ int rr_stats(const rr_table *table, char **json)
     put_array(&out, "readers", table, rri_slots_used(&table->commons), put_reader);
     put_priorities(&out, table);
     put_pacing(&out, table);
+    put_memory(&out, table);
     put_array(&out, "consumers", table, opts->consumer_count, put_consumer);
     rri_json_open(&out, "leases", "{");
     rri_json_count(&out, "cap", opts->leases);

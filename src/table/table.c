@@ -1,5 +1,6 @@
 #include "table/table.h"
 
+#include "table/budget.h"
 #include "table/names.h"
 
 #include <inttypes.h>
@@ -18,6 +19,26 @@ int rri_table_new(rr_table **table)
 static void *section(const rr_table *table, enum rri_section which)
 {
     return table->words.at + table->description.layout.sections[which].offset;
+}
+
+/* The heap of a ring that has been found. Its directory follows the ring's. */
+static struct rri_ring find_heap(const rr_table *table, const struct rri_ring *ring,
+                                 const struct rri_footprint *footprint)
+{
+    const rr_create_opts *opts = rri_opts_of(table);
+    uint32_t stream = ring->index % opts->streams;
+    return (struct rri_ring){
+        .shared = ring->shared + opts->streams,
+        .directory = ring->directory + footprint->directory_bytes / sizeof *ring->directory,
+        .rows = ring->rows + (opts->streams - stream) * footprint->ring_bytes +
+                stream * footprint->blocks * opts->block_bytes,
+        .row_bytes = 1,
+        .capacity = (footprint->blocks - RRI_SPARE_BLOCKS) * opts->block_bytes,
+        .chunk_shift = rri_log2_down(opts->block_bytes),
+        .directory_mask = (uint32_t)(footprint->heap_directory_entries - 1),
+        .chunks = (uint32_t)footprint->blocks,
+        .index = RR_MAX_RINGS + ring->index, /* which no lease can name */
+    };
 }
 
 static void find_rings(rr_table *table)
@@ -43,7 +64,9 @@ static void find_rings(rr_table *table)
                 .chunks = blueprint->shapes[seat].chunks,
                 .index = index,
             };
-            directory += footprint.directory_bytes;
+            if (table->heaps)
+                table->heaps[index] = find_heap(table, &table->rings[index], &footprint);
+            directory += footprint.directory_bytes + footprint.heap_directory_bytes;
             leaf += footprint.leaves;
         }
         heads += table->description.layout.heads_per_seat;
@@ -57,9 +80,11 @@ int rri_table_map(rr_table *table)
     struct rri_commons *commons = &table->commons;
     RRI_TRY(rri_map(commons->fd, 0, rows.offset, !table->monitor, &table->words));
     RRI_TRY(rri_map(commons->fd, rows.offset, rows.bytes, false, &table->rows));
-    table->rings = calloc(rri_ring_count(table), sizeof *table->rings);
+    bool has_heaps = rri_schema_of(table)->first_in_heap;
+    table->rings = calloc((size_t)rri_ring_count(table) << has_heaps, sizeof *table->rings);
     if (!table->rings)
         return rri_fail_memory();
+    table->heaps = has_heaps ? table->rings + rri_ring_count(table) : NULL;
     find_rings(table);
     table->ring_bits = rri_log2_up(rri_ring_count(table));
     commons->control = section(table, RRI_CONTROL);

@@ -14,6 +14,7 @@ struct rr_table {
     struct rri_description description;
     struct rri_commons commons;
     struct rri_ring *rings;
+    struct rri_ring *heaps; /* one for each ring, or NULL: see heap.h */
     struct rri_seat *seats;
     struct rri_consumer *consumers;
     _Atomic uint64_t *cursors;

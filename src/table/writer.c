@@ -4,6 +4,7 @@
 #include "os/text.h"
 #include "table/census.h"
 #include "table/pace.h"
+#include "table/store.h"
 
 #include <stdlib.h>
 
@@ -126,6 +127,8 @@ static int take_seat(rr_writer *writer)
         if (!take_ring(writer, i))
             return rri_fail_damaged(table);
     }
+    if (table->heaps)
+        RRI_TRY(rri_store_open(writer));
     RRI_CRASH_POINT("seat.cut");
     rri_tally(&seat->takeovers, RRI_PEEK(&seat->holder.pid) != 0);
     rri_holder_enter(&seat->holder);
@@ -190,6 +193,7 @@ void rr_writer_close(rr_writer *writer)
         rri_announce_rows(writer);
     }
     rri_lock_close(&writer->lock);
+    rri_store_close(writer);
     rri_unmap(&writer->rows);
     rr_close(writer->table);
     free(writer->streams);

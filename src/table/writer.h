@@ -2,6 +2,7 @@
 #ifndef RR_TABLE_WRITER_H
 #define RR_TABLE_WRITER_H
 
+#include "codec/codec.h"
 #include "ring/bell.h"
 #include "ring/fill.h"
 #include "table/options.h"
@@ -27,6 +28,10 @@ struct rri_stream {
     enum rri_phase phase;
     uint32_t step;
     uint64_t steps;
+
+    struct rri_fill heap;
+    uint64_t bytes_needed;        /* there, by the call in progress */
+    struct rri_encoder *encoders; /* by field; NULL if there is no heap */
 };
 
 struct rr_writer {
@@ -46,6 +51,8 @@ struct rr_writer {
     struct rri_reclaimer reclaimer;
     struct rri_mapping rows;
     struct rri_retired *retired;
+    struct rri_retired *retired_blocks;
+    struct rri_workshop workshop;
 };
 
 /* One call that writes, and the streams that it is for. */
@@ -81,15 +88,17 @@ RRI_INLINE int rri_check_values(const struct rri_schema *schema, size_t wanted,
         right = !__builtin_mul_overflow(schema->columns[i].bytes, count, &bytes) &&
                 values[i].size == bytes && (values[i].data || !count);
     }
-    return right ? RR_OK : rri_explain_buffers(schema->fields, wanted, values, given, count);
+    return right ? RR_OK : rri_explain_buffers(schema->fields, wanted, values, given, count, false);
 }
 
-/* Refuses NaN and infinity in `count` values at `data`, if the field asks for that. */
-int rri_check_finite(const rr_field *field, const char *data, size_t count);
+/* Checks `count` of a field's values at `data`: their lengths if those vary, and that they are
+ * finite if the field asks for that. */
+int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
+                       size_t count);
 
 /* Waits until pacing and consumers let each stream take its `rows_needed`, and until each that
- * needs any has a chunk open. `inserts` is whether the rows count for pacing. Sets `most`, if not
- * NULL, to how many rows every stream can then take at once. */
+ * needs any has a chunk open, and room for its `bytes_needed`. `inserts` is whether the rows count
+ * for pacing. Sets `most`, if not NULL, to how many rows every stream can then take at once. */
 int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most);
 
 /* Opens a stream's next chunk in the middle of a call, when it is too late to time out. */

@@ -1,0 +1,115 @@
+#include "codec/codec.h"
+
+#include <lz4.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The dearer alternatives are tried on one value in so many. */
+#define VOTE_EVERY 8
+#define LZ4_EVERY 64
+
+bool rri_workshop_open(struct rri_workshop *workshop, size_t largest_size)
+{
+    workshop->patcher = rri_patcher_for(rri_simd());
+    workshop->lz4 = malloc((size_t)LZ4_sizeofState());
+    workshop->scratch = malloc(largest_size + 1);
+    return workshop->lz4 && workshop->scratch;
+}
+
+void rri_workshop_close(struct rri_workshop *workshop)
+{
+    free(workshop->lz4);
+    free(workshop->scratch);
+}
+
+bool rri_encoder_open(struct rri_encoder *encoder, size_t size)
+{
+    encoder->size = size;
+    encoder->winners = calloc(2, size);
+    return encoder->winners;
+}
+
+void rri_encoder_close(struct rri_encoder *encoder)
+{
+    free(encoder->winners);
+}
+
+/* Whether it has paid to make the winners the key. If so, the scratch holds the patch against them,
+ * whose length replaces `length`. */
+static bool wants_new_key(struct rri_encoder *encoder, const struct rri_workshop *workshop,
+                          const uint8_t *value, size_t *length)
+{
+    size_t size = encoder->size;
+    size_t fresh =
+        workshop->patcher->make(workshop->scratch, size / 2, value, encoder->winners, size);
+    if (fresh == RRI_NO_PATCH)
+        return false;
+    encoder->regret = rri_less(encoder->regret + VOTE_EVERY * *length, VOTE_EVERY * fresh);
+    if (encoder->regret < size + size / 2)
+        return false;
+    *length = fresh;
+    return true;
+}
+
+/* LZ4 is slower both ways, so it has to save a quarter of what a patch takes. */
+static void try_lz4(struct rri_encoder *encoder, const struct rri_workshop *workshop,
+                    const uint8_t *value, uint8_t *to, struct rri_encoded *best)
+{
+    size_t room = best->length - best->length / (best->key ? 4 : 32);
+    int length = room < 2 ? 0
+                          : LZ4_compress_fast_extState(workshop->lz4, (const char *)value,
+                                                       (char *)workshop->scratch,
+                                                       (int)encoder->size, (int)room - 1, 1);
+    encoder->lz4_wins = length > 0;
+    if (length > 0)
+        *best = (struct rri_encoded){memcpy(to, workshop->scratch, (size_t)length), (size_t)length,
+                                     NULL};
+}
+
+struct rri_encoded rri_encode(struct rri_encoder *encoder, const struct rri_workshop *workshop,
+                              const uint8_t *value, uint8_t *to)
+{
+    const struct rri_patcher *patcher = workshop->patcher;
+    size_t size = encoder->size;
+    uint64_t turn = encoder->count++;
+    struct rri_encoded best = {to, size, NULL};
+    size_t length =
+        encoder->key ? patcher->make(to, size - size / 8, value, encoder->key, size) : RRI_NO_PATCH;
+    if (length != RRI_NO_PATCH)
+        best = (struct rri_encoded){to, length, encoder->key};
+    /* A patch that has just become long may mean a new scene. */
+    if (best.length > size / 16 && (encoder->lz4_wins || turn % LZ4_EVERY == 0))
+        try_lz4(encoder, workshop, value, to, &best);
+
+    if (turn % VOTE_EVERY == 0) {
+        if (wants_new_key(encoder, workshop, value, &best.length)) {
+            encoder->key = best.key = memcpy(to, encoder->winners, size);
+            encoder->regret = 0;
+            best.bytes = memcpy(to + size, workshop->scratch, best.length);
+        }
+        patcher->vote(encoder->winners, encoder->winners + size, value, size);
+    }
+    if (!best.key && best.length == size) {
+        encoder->key = memcpy(to, value, size);
+        encoder->regret = 0;
+    }
+    return best;
+}
+
+bool rri_decode(const struct rri_patcher *patcher, const struct rri_encoded *encoded,
+                uint8_t *value, size_t size)
+{
+    if (encoded->key) {
+        memcpy(value, encoded->key, size);
+        return patcher->apply(value, size, encoded->bytes, encoded->length);
+    }
+    if (encoded->length == 0)
+        memset(value, 0, size);
+    else if (encoded->length == size)
+        memcpy(value, encoded->bytes, size);
+    else
+        return encoded->length < size &&
+               LZ4_decompress_safe((const char *)encoded->bytes, (char *)value,
+                                   (int)encoded->length, (int)size) == (int)size;
+    return true;
+}

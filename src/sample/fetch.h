@@ -1,0 +1,17 @@
+/* Reading values out of a heap, under a pin. Like the rest of a gather, it is safe on any bytes. */
+#ifndef RR_SAMPLE_FETCH_H
+#define RR_SAMPLE_FETCH_H
+
+#include "sample/view.h"
+
+/* Asks for the bytes of a row's value. */
+void rri_prefetch_value(const struct rri_view *view, const struct rri_column *column,
+                        const struct rri_ring *ring, const char *row);
+
+/* Writes a row's value to `to`, which lies in `out`, a buffer of `views` views. A NULL row gives
+ * zeros or an empty value. Variable-length values are written in order, each after the one before.
+ * Returns a status, and leaves no message. */
+int rri_fetch(const struct rri_view *view, const struct rri_part *part, const struct rri_ring *ring,
+              const char *row, const rr_buf *out, size_t views, char *to);
+
+#endif
