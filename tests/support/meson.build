@@ -17,6 +17,7 @@ support_dep = declare_dependency(
     'steps.c',
     'thread.c',
     'timing.c',
+    'varying.c',
     dependencies: [replayring_header_dep, support_libraries],
   ),
   include_directories: include_directories('..'),

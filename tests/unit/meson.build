@@ -12,6 +12,7 @@ unit_sources = files(
   'small_stack.c',
   'stats.c',
   'threads.c',
+  'varying.c',
   'vector.c',
   'views.c',
   'waiting.c',

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 
 static const struct scenario *const scenarios[] = {
-    &creating_named,   &replacing, &creating_unnamed, &writing_rows,
-    &writing_episodes, &sampling,  &updating,         &updating_while_lapped,
-    &consuming,        &leasing,   &waiting,
+    &creating_named, &replacing,     &creating_unnamed,      &writing_rows, &writing_episodes,
+    &sampling,       &updating,      &updating_while_lapped, &consuming,    &leasing,
+    &waiting,        &writing_heaps, &sampling_heaps,
 };
 
 struct progress *progress;

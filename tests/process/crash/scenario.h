@@ -31,6 +31,7 @@ pid_t start_until_point(const char *point, void (*run)(void *));
 extern const struct scenario creating_named, replacing, creating_unnamed;
 extern const struct scenario writing_rows, writing_episodes;
 extern const struct scenario sampling, updating, updating_while_lapped;
+extern const struct scenario writing_heaps, sampling_heaps;
 extern const struct scenario consuming, leasing, waiting;
 
 #endif
