@@ -1,0 +1,145 @@
+"""replayring, from Python."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import stacks
+import vector
+from frames import Recording
+from numpy.typing import NDArray
+from timing import Call, require
+from vector import EPISODE, FIELDS, Columns, Setup
+
+import replayring as rr
+
+
+def _with_done(batch: Any) -> Columns:
+    return {**batch, "done": batch["terminated"]} if "terminated" in batch else dict(batch)
+
+
+def _fill_episodes(table: rr.Table, setup: Setup) -> None:
+    """Each stream takes its share of the serial numbers, in order."""
+    steps = setup.capacity // setup.streams
+    starts, running = np.arange(setup.streams) * steps, np.zeros(setup.streams, bool)
+    with table.vector_writer() as writer:
+        for tick in range(0, steps, EPISODE):
+            serials = np.arange(tick, min(tick + EPISODE, steps))[:, None] + starts
+            block = vector.rows(serials.ravel())
+            names = ("obs", "action", "reward", "next_obs", "done")
+            ticks = [block[name].reshape(*serials.shape, *FIELDS[name][1]) for name in names]
+            for obs, action, reward, next_obs, done in zip(*ticks, strict=True):
+                writer.transition(obs, action, reward, next_obs, done, running)
+
+
+def _fill_rows(table: rr.Table, setup: Setup) -> None:
+    rings = setup.writers * setup.streams
+    share = -(-setup.capacity // rings)
+    for seat in range(setup.writers):
+        with table.writer(seat) as writer:
+            for stream in range(setup.streams):
+                start = (seat * setup.streams + stream) * share
+                for done in range(0, share, 20_000):
+                    rows = vector.span(start + done, min(20_000, share - done))
+                    writer.extend(rows, stream=stream)
+
+
+class Vector(vector.Buffer):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        fields: Any = FIELDS
+        capacity = setup.capacity
+        if setup.episodes:
+            # A row more for each episode, of which a stream may start and end in the middle.
+            fields = rr.episodes(FIELDS["obs"], FIELDS["action"])
+            capacity += capacity // EPISODE + 2 * setup.streams
+        self.table = rr.create(
+            fields,
+            capacity,
+            writers=setup.writers,
+            streams=setup.streams,
+            prioritized=setup.prioritized,
+        )
+        (_fill_episodes if setup.episodes else _fill_rows)(self.table, setup)
+        require(len(self.table) >= setup.capacity, "the table is not full")
+
+    @functools.cached_property
+    def _writer(self) -> Any:
+        return self.table.writer()
+
+    def writer(self, columns: Columns) -> Call:
+        if self.setup.block > 1:
+            return functools.partial(self._writer.extend, columns)
+        return functools.partial(self._writer.add, vector.first(columns))
+
+    def sampler(self, count: int) -> Call:
+        return functools.partial(self.table.sampler().sample, count)
+
+    def learner(self, priorities: NDArray[np.float64]) -> Call:
+        sample, update = self.table.sampler(alpha=vector.ALPHA).sample, self.table.update_priorities
+        count = len(priorities)
+
+        def learn() -> Any:
+            batch = sample(count, beta=vector.BETA)
+            update(batch.ids, priorities)
+            return batch
+
+        return learn
+
+    def columns(self, batch: Any) -> Columns:
+        return _with_done(batch)
+
+    def bytes(self) -> int:
+        return int(self.table.stats()["bytes"])
+
+    def close(self) -> None:
+        self.table.close()
+
+
+def _frame_table(recording: Recording, rows: int) -> rr.Table:
+    return rr.create(rr.episodes(("uint8", recording.frames.shape[1:]), "int64"), rows)
+
+
+def _replay(recording: Recording, table: rr.Table) -> rr.Table:
+    with table.writer() as writer:
+        for i, (frame, row) in enumerate(
+            zip(np.asarray(recording.frames), recording.rows.tolist(), strict=True)
+        ):
+            _, reward, first, terminated, truncated = row
+            if first:
+                writer.reset(frame)
+            else:
+                writer.step(i, reward, frame, terminated, truncated)
+    return table
+
+
+class Frames(stacks.Buffer):
+    def __init__(self, recording: Recording) -> None:
+        rows = len(recording.rows)
+        self.table = _replay(recording, _frame_table(recording, rows))
+        require(len(self.table) == len(stacks.steps_of(recording)), "steps were evicted")
+
+    def sampler(self, count: int) -> Call:
+        return functools.partial(self.table.sampler(stack=stacks.STACK).sample, count)
+
+    def sampler_in_place(self, count: int) -> Call:
+        sampler = self.table.sampler(stack=stacks.STACK)
+        return functools.partial(sampler.sample, count, out=sampler.sample(count))
+
+    def columns(self, batch: Any) -> Columns:
+        return _with_done(batch)
+
+    def bytes(self) -> int:
+        return int(self.table.stats()["bytes"])
+
+
+def stepper(recording: Recording) -> Callable[..., Any]:
+    """For each clip, gives the function that adds a step and the arguments of each call."""
+    writer = _frame_table(recording, stacks.STEPPER_ROWS).writer()
+
+    def start(clip: NDArray[np.uint8]) -> Any:
+        writer.reset(clip[0])
+        return writer.step, [(1, 0.0, frame, False, False) for frame in clip[1:]]
+
+    return start

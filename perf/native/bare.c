@@ -1,0 +1,176 @@
+/* The baseline: the same bytes as a sampler moves, with every size fixed, prefetching, and no
+ * synchronisation, checks or episode boundaries. It is built for the machine that it runs on. */
+#include "loops.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_VIEWS 512
+#define AHEAD 24 /* rows that are prefetched */
+#define FRAME (84 * 84)
+#define STACK 4
+#define FAN 16 /* children of a node: one cache line */
+#define MOST_LEVELS 8
+#define ALPHA 0.6F
+#define BETA 0.4F
+
+struct row {
+    float obs[17], next_obs[17], action[6], reward;
+    bool done;
+};
+
+/* Level 0 has the leaves, and the last is one node's worth. */
+struct tree {
+    size_t depth;
+    float *levels[MOST_LEVELS];
+};
+
+static uint64_t draw_below(uint64_t limit)
+{
+    static uint64_t state = 1;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return (state >> 32) * limit >> 32;
+}
+
+static void prefetch(const struct row *row)
+{
+    for (size_t offset = 0; offset < sizeof *row; offset += 64)
+        __builtin_prefetch((const char *)row + offset);
+    __builtin_prefetch(&row->done);
+}
+
+static void gather(const struct row *rows, const uint32_t *positions, size_t count,
+                   const rr_buf *out)
+{
+    float *obs = out[0].data, *next_obs = out[1].data, *action = out[2].data;
+    float *reward = out[3].data;
+    bool *done = out[4].data;
+    for (size_t i = 0; i < AHEAD && i < count; i++)
+        prefetch(&rows[positions[i]]);
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count)
+            prefetch(&rows[positions[i + AHEAD]]);
+        const struct row *row = &rows[positions[i]];
+        memcpy(obs + i * 17, row->obs, sizeof row->obs);
+        memcpy(next_obs + i * 17, row->next_obs, sizeof row->next_obs);
+        memcpy(action + i * 6, row->action, sizeof row->action);
+        reward[i] = row->reward;
+        done[i] = row->done;
+    }
+}
+
+int64_t bare_sample(const struct row *rows, size_t capacity, size_t count, const rr_buf *out,
+                    size_t repeats)
+{
+    uint32_t positions[MOST_VIEWS];
+    if (count > MOST_VIEWS)
+        return 1;
+    while (repeats--) {
+        for (size_t i = 0; i < count; i++)
+            positions[i] = (uint32_t)draw_below(capacity);
+        gather(rows, positions, count, out);
+    }
+    return 0;
+}
+
+int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones, size_t capacity,
+                    size_t count, const rr_buf *out)
+{
+    uint64_t next = STACK + draw_below(capacity - STACK);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t step = next;
+        next = STACK + draw_below(capacity - STACK);
+        for (size_t page = 0; page < (STACK + 1) * FRAME; page += 4096)
+            __builtin_prefetch(frames + (next - STACK) * FRAME + page);
+        const char *oldest = frames + (step - STACK) * FRAME;
+        memcpy((char *)out[0].data + i * STACK * FRAME, oldest, STACK * FRAME);
+        memcpy((char *)out[1].data + i * STACK * FRAME, oldest + FRAME, STACK * FRAME);
+        ((uint64_t *)out[2].data)[i] = step;
+        ((float *)out[3].data)[i] = rewards[step];
+        ((bool *)out[4].data)[i] = dones[step];
+    }
+    return 0;
+}
+
+static float sum_of(const float *node)
+{
+    float quarters[FAN / 4];
+    for (size_t i = 0; i < FAN / 4; i++)
+        quarters[i] = (node[i] + node[i + 4]) + (node[i + 8] + node[i + 12]);
+    return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+}
+
+struct tree *bare_tree(size_t capacity)
+{
+    static struct tree tree;
+    tree.depth = 0;
+    for (size_t width = capacity; width > 1 && tree.depth < MOST_LEVELS; tree.depth++) {
+        size_t nodes = (width + FAN - 1) / FAN;
+        float *level = tree.levels[tree.depth] = aligned_alloc(64, nodes * FAN * sizeof *level);
+        if (!level)
+            return NULL;
+        memset(level, 0, nodes * FAN * sizeof *level);
+        for (size_t i = 0; i < width; i++)
+            level[i] = tree.depth ? sum_of(tree.levels[tree.depth - 1] + i * FAN) : 1;
+        width = nodes;
+    }
+    return &tree;
+}
+
+/* Chooses the child in which `mass` falls, and takes off what lies before it. */
+static uint32_t choose(const float *node, float *mass)
+{
+    float sums[FAN + 1] = {0};
+    uint32_t child = 0;
+    for (size_t i = 0; i < FAN; i++)
+        sums[i + 1] = sums[i] + node[i];
+    for (size_t i = 1; i < FAN; i++)
+        child += sums[i] <= *mass && sums[i] < sums[FAN];
+    *mass -= sums[child];
+    return child;
+}
+
+/* A whole batch goes down a level at a time, so that its cache misses overlap. */
+static void descend(const struct tree *tree, uint32_t *positions, size_t count)
+{
+    float masses[MOST_VIEWS], total = sum_of(tree->levels[tree->depth - 1]);
+    for (size_t i = 0; i < count; i++) {
+        masses[i] = (float)draw_below(1 << 24) * 0x1p-24F * total;
+        positions[i] = 0;
+    }
+    for (size_t level = tree->depth; level-- > 0;) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t first = positions[i] * FAN;
+            positions[i] = first + choose(tree->levels[level] + first, &masses[i]);
+            if (level > 0)
+                __builtin_prefetch(tree->levels[level - 1] + positions[i] * FAN);
+        }
+    }
+}
+
+int64_t bare_learn(const struct row *rows, size_t capacity, size_t count, const rr_buf *out,
+                   size_t repeats, struct tree *tree, const double *priorities, float *weights)
+{
+    uint32_t positions[MOST_VIEWS];
+    if (count > MOST_VIEWS || capacity < 2)
+        return 1;
+    while (repeats--) {
+        descend(tree, positions, count);
+        gather(rows, positions, count, out);
+        float *leaves = tree->levels[0], least = INFINITY;
+        for (size_t i = 0; i < count; i++)
+            least = leaves[positions[i]] < least ? leaves[positions[i]] : least;
+        for (size_t i = 0; i < count; i++)
+            weights[i] = powf(least / leaves[positions[i]], BETA);
+        for (size_t i = 0; i < count; i++)
+            leaves[positions[i]] = powf((float)priorities[i], ALPHA);
+        for (size_t level = 1; level < tree->depth; level++) {
+            for (size_t i = 0; i < count; i++) {
+                uint32_t node = positions[i] /= FAN;
+                tree->levels[level][node] = sum_of(tree->levels[level - 1] + node * FAN);
+            }
+        }
+    }
+    return 0;
+}

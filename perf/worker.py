@@ -1,0 +1,56 @@
+"""Runs in one environment, and forks a process for each entry that run.py sends it.
+
+So a library is imported once, while no entry sees another's heap, threads or locks.
+"""
+
+import contextlib
+import importlib
+import json
+import os
+import socket
+import sys
+import traceback
+from multiprocessing.connection import Connection
+from typing import Any
+
+
+def serve(request: dict[str, Any], connection: Connection) -> None:
+    """Answers each message with one round's figures, until run.py says to stop or goes."""
+    try:
+        module, _, name = request["case"].partition(".")
+        case = getattr(importlib.import_module(f"cases.{module}"), name)
+        library = importlib.import_module(f"libraries.{request['library']}")
+        with contextlib.closing(case(library, **request["args"])) as rounds:
+            while connection.recv():
+                connection.send(next(rounds))
+    except (EOFError, ConnectionError):
+        pass
+    except Exception as error:
+        traceback.print_exc()
+        connection.send(f"{type(error).__name__}: {error}")
+
+
+def main(control: socket.socket) -> None:
+    # Children are never reaped, so the id of each one's process group stays its own.
+    while True:
+        message, fds, _, _ = socket.recv_fds(control, 65536, 1)
+        if not message:
+            return
+        request = json.loads(message)
+        # The child meets any error again, and reports it.
+        with contextlib.suppress(Exception):
+            importlib.import_module(f"libraries.{request['library']}")
+        with Connection(fds[0]) as connection:
+            if os.fork() == 0:
+                try:
+                    control.close()
+                    os.setpgid(0, 0)
+                    connection.send(os.getpid())
+                    serve(request, connection)
+                finally:
+                    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(socket.socket(fileno=int(sys.argv[1])))
+    os._exit(0)
