@@ -19,6 +19,7 @@ sources = files(
   'ring/lease.c',
   'ring/slot.c',
   'sample/batch.c',
+  'sample/cells.c',
   'sample/fetch.c',
   'sample/gather.c',
   'sample/get.c',

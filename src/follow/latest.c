@@ -15,7 +15,6 @@ struct request {
     const struct rri_view *view;
     const struct rri_ring *ring;
     const struct rri_claim *claim;
-    const rr_buf *out;
     uint64_t least; /* the oldest row that will do */
     struct rri_picks picks;
 };
@@ -73,7 +72,7 @@ static enum outcome copy_newest(struct request *request, bool by_lease)
     if (!pin_newest(request))
         return rri_unpin(request->claim->slot) ? NO_ROW : OVERTAKEN;
     if (!by_lease) {
-        rri_gather(request->view, picks, 1, request->out, 0);
+        rri_gather(request->view, NULL, picks, 0, 1);
         bool whole = rri_unpin(request->claim->slot) || rri_pick_is_live(request->view, picks, 0);
         return whole ? COPIED : OVERTAKEN;
     }
@@ -83,7 +82,7 @@ static enum outcome copy_newest(struct request *request, bool by_lease)
     picks->damaged |= leased == RRI_LEASE_DAMAGED;
     if (leased != RRI_LEASED)
         return leased == RRI_OVERTAKEN ? OVERTAKEN : NO_LEASE;
-    rri_gather(request->view, picks, 1, request->out, 0);
+    rri_gather(request->view, NULL, picks, 0, 1);
     rri_lease_return(&ticket);
     return COPIED;
 }
@@ -141,8 +140,7 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     struct request request;
     request.table = table;
-    request.out = out;
-    rri_picks_begin(&request.picks, 1);
+    rri_picks_begin(&request.picks, out, 1);
     RRI_TRY(find_ring(&request, opts));
     RRI_TRY(shared_view(table, &request.view));
     RRI_TRY(rri_check_outputs(request.view, out, output_count, 1));

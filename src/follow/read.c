@@ -6,7 +6,6 @@
 #define MOST_ROWS (4 * RRI_PIECE)
 
 struct reading {
-    const rr_buf *out;
     int64_t *ids;
     size_t room;
     size_t count;
@@ -43,7 +42,8 @@ static int read_run(rr_follower *follower, struct rri_place *place, size_t most,
         uint64_t first = rri_first_readable(follower, place, &bounds, &patience);
         size_t count = most;
         uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
-        rri_gather(view, picks, count, reading->out, reading->count);
+        picks->at = reading->count;
+        rri_gather(view, NULL, picks, 0, count);
         uint64_t passed =
             view->episodes && end > bounds.oldest
                 ? rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged))
@@ -111,11 +111,10 @@ int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t ou
         return rr_ack(follower);
 
     struct reading reading;
-    reading.out = out;
     reading.ids = ids;
     reading.room = max_rows;
     reading.count = 0;
-    rri_picks_begin(&reading.picks, max_rows);
+    rri_picks_begin(&reading.picks, out, max_rows);
     RRI_TRY(rri_follow(follower, timeout_ns, read_rounds, &reading));
     *count = reading.count;
     return RR_OK;

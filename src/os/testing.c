@@ -8,12 +8,19 @@ void (*rri_crash_hook)(const char *point);
 enum rri_safeguard rri_removed_safeguard;
 
 const char *const rri_crash_points[] = {
-    "create.opened",   "create.reserved",  "create.written",  "create.linked",   "replace.linked",
-    "seat.locked",     "seat.cut",         "seat.closing",    "slot.locked",     "pin.stored",
-    "pin.held",        "pin.revoking",     "chunk.retired",   "chunk.taken",     "chunk.listed",
-    "block.left",
-    "row.written",     "row.published",    "bell.cleared",    "wait.armed",      "sample.counting",
-    "priority.logged", "priority.swapped", "lease.published", "consumer.acking", NULL,
+    "create.opened",    "create.reserved",
+    "create.written",   "create.linked",
+    "replace.linked",   "seat.locked",
+    "seat.cut",         "seat.closing",
+    "slot.locked",      "pin.stored",
+    "pin.held",         "pin.revoking",
+    "chunk.retired",    "chunk.taken",
+    "chunk.listed",     "block.left",
+    "row.written",      "row.published",
+    "bell.cleared",     "wait.armed",
+    "sample.counting",  "priority.logged",
+    "priority.swapped", "lease.published",
+    "consumer.acking",  NULL,
 };
 
 #endif

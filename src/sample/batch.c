@@ -8,7 +8,6 @@
 
 struct batch {
     rr_sampler *sampler;
-    const rr_buf *out;
     const rr_sample_opts *opts;
     bool by_index;
     double reference; /* the odds that the weights so far are relative to */
@@ -51,12 +50,11 @@ static enum rri_drawn draw_run(struct batch *batch, size_t first, size_t count, 
     rr_sampler *sampler = batch->sampler;
     struct rri_picks *picks = &batch->picks;
     struct rri_slot *slot = sampler->claim.slot;
+    picks->at = batch->start + first;
     rri_pin(&sampler->table->commons, slot);
     enum rri_drawn drawn = batch->by_index
                                ? draw_by_index(batch, first, count)
                                : rri_uniform_draw(&sampler->uniform, &sampler->state, picks, count);
-    if (drawn == RRI_DRAWN)
-        rri_gather(sampler->view, picks, count, batch->out, batch->start + first);
     bool held = rri_unpin(slot);
     *kept = 0;
     if (drawn != RRI_DRAWN)
@@ -160,11 +158,10 @@ int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out, const r
     /* Its arrays are large, and are set before they are read. */
     struct batch batch;
     batch.sampler = sampler;
-    batch.out = out;
     batch.opts = opts;
     batch.by_index = sampler->weighted;
     batch.reference = INFINITY;
-    rri_picks_begin(&batch.picks, count);
+    rri_picks_begin(&batch.picks, out, count);
     if (batch.by_index)
         rri_index_catch_up(&sampler->index);
     for (batch.start = 0; batch.start < count; batch.start += sampler->view->piece) {

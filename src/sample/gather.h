@@ -11,14 +11,18 @@ struct rri_picks {
     uint64_t seqs[RRI_PIECE];
     uint32_t rings[RRI_PIECE];
     struct rri_facts facts[RRI_PIECE];
-    size_t views; /* that the outputs have room for */
+    const rr_buf *out;
+    size_t views; /* that it has room for */
+    size_t at;    /* the view that the first pick goes to */
     bool damaged;
     int trouble; /* a status, of the last gather; it means nothing unless every view was whole */
 };
 
 /* The arrays are large, and are set before they are read. */
-RRI_INLINE void rri_picks_begin(struct rri_picks *picks, size_t views)
+RRI_INLINE void rri_picks_begin(struct rri_picks *picks, const rr_buf *out, size_t views)
 {
+    picks->out = out;
+    picks->at = 0;
     picks->views = views;
     picks->damaged = false;
     picks->trouble = RR_OK;
@@ -41,19 +45,16 @@ RRI_INLINE void rri_pick(struct rri_picks *picks, size_t at, const struct rri_ri
     picks->rings[at] = ring->index;
 }
 
-/* Keeps those of the picks in [from, to) that can be drawn, in order, and returns their new end.
- * `bounds` has an entry for each of the table's rings. */
-size_t rri_keep_drawable(const struct rri_view *view, const struct rri_bounds *bounds,
-                         struct rri_picks *picks, size_t from, size_t to);
-
 /* Picks one view, if it can be drawn. `seq` may be anything. */
 bool rri_pick_if_drawable(const struct rri_view *view, const struct rri_ring *ring,
                           const struct rri_bounds *bounds, uint64_t seq, struct rri_picks *picks,
                           size_t at);
 
-/* Copies the first `count` picks to the views of `out` from `at` on. */
-void rri_gather(const struct rri_view *view, struct rri_picks *picks, size_t count,
-                const rr_buf *out, size_t at);
+/* Copies the picks in [from, to) to the outputs. Given `bounds`, with an entry for each of the
+ * table's rings, it first drops those that cannot be drawn; without, they have been judged. Returns
+ * their new end. */
+size_t rri_gather(const struct rri_view *view, const struct rri_bounds *bounds,
+                  struct rri_picks *picks, size_t from, size_t to);
 
 /* After a pin was revoked: whether what was copied for this pick is whole. */
 bool rri_pick_is_live(const struct rri_view *view, const struct rri_picks *picks, size_t index);

@@ -59,12 +59,13 @@ int rr_get(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *
     const struct rri_view *view = sampler->view;
     RRI_TRY(rri_check_outputs(view, out, output_count, count));
     struct rri_picks picks;
-    rri_picks_begin(&picks, count);
+    rri_picks_begin(&picks, out, count);
     for (size_t at = 0; at < count; at += view->piece) {
         size_t piece = rri_min(view->piece, count - at);
         rri_pin(&sampler->table->commons, sampler->claim.slot);
         size_t whole = pick_ids(sampler, ids + at, piece, &picks);
-        rri_gather(view, &picks, whole, out, at);
+        picks.at = at;
+        rri_gather(view, NULL, &picks, 0, whole);
         bool held = rri_unpin(sampler->claim.slot);
         for (size_t i = 0; !held && i < whole; i++) {
             if (!rri_pick_is_live(view, &picks, i))

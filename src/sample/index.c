@@ -208,5 +208,5 @@ bool rri_index_pick(struct rri_index *index, double *fractions, struct rri_picks
         rri_pick(picks, i, ring, oldest + leaf - start + (leaf < start ? rri_leaf_count(ring) : 0));
     }
     picks->damaged |= index->damaged;
-    return view->single || rri_keep_drawable(view, index->bounds, picks, 0, count) == count;
+    return rri_gather(view, index->bounds, picks, 0, count) == count;
 }

@@ -42,9 +42,9 @@ void rri_index_catch_up(struct rri_index *index);
 /* Catches up on new and evicted rows alone. */
 void rri_index_follow_rings(struct rri_index *index);
 
-/* Picks the view at each of the fractions of the total weight, which is positive, and replaces the
- * fraction with that view's weight. False if one turns out not to be drawable, which takes a
- * revoked pin or a damaged table. */
+/* Picks and gathers the view at each of the fractions of the total weight, which is positive, and
+ * replaces the fraction with that view's weight. False if one turns out not to be drawable, which
+ * takes a revoked pin or a damaged table. */
 bool rri_index_pick(struct rri_index *index, double *fractions, struct rri_picks *picks,
                     size_t count);
 

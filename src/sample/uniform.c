@@ -128,7 +128,7 @@ enum rri_drawn rri_uniform_draw(struct rri_uniform *uniform, uint64_t *state,
             return RRI_TOO_SPARSE;
         tried += count - drawn;
         size_t end = propose(uniform, state, &survey, picks, drawn, count);
-        drawn = view->single ? end : rri_keep_drawable(view, uniform->bounds, picks, drawn, end);
+        drawn = rri_gather(view, uniform->bounds, picks, drawn, end);
     }
     return RRI_DRAWN;
 }

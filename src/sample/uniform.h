@@ -25,7 +25,7 @@ int rri_uniform_open(struct rri_uniform *uniform, const struct rri_view *view,
                      const struct rri_selection *selection);
 void rri_uniform_close(struct rri_uniform *uniform);
 
-/* Call under a pin. */
+/* Picks and gathers `count` views. Call it under a pin. */
 enum rri_drawn rri_uniform_draw(struct rri_uniform *uniform, uint64_t *state,
                                 struct rri_picks *picks, size_t count);
 

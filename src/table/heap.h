@@ -23,9 +23,10 @@ struct rri_span {
 static_assert(sizeof(struct rri_span) == RRI_SPAN_BYTES, "shared layout");
 
 /* A heap has no use for two of its head's words, so they keep these, for stats. */
-#define RRI_RAW_BYTES(heap) (&(heap)->shared->steps) /* what all its values were before encoding   \
-                                                      */
-#define RRI_EVICTED_TO(heap) (&(heap)->shared->cut)  /* the last tail that it forced on its ring */
+#define RRI_RAW_BYTES(heap)                                                                        \
+    (&(heap)->shared->steps)                        /* what all its values were before encoding    \
+                                                     */
+#define RRI_EVICTED_TO(heap) (&(heap)->shared->cut) /* the last tail that it forced on its ring */
 
 RRI_INLINE const struct rri_ring *rri_heap_of(const rr_table *table, const struct rri_ring *ring)
 {
