@@ -9,5 +9,6 @@ if criterion_dep.found()
   subdir('process')
 endif
 
+subdir('torture')
 subdir('fuzz')
 subdir('model')

@@ -1,0 +1,284 @@
+#include "actor.h"
+
+#include "support/options.h"
+
+#include <inttypes.h>
+
+#define TURNS_PER_OPENING 300
+
+size_t actor_room(const struct actor *actor)
+{
+    return actor->story.plot.frame_words > 256 ? 4 : MOST_VIEWS;
+}
+
+static void writer_open(struct actor *actor)
+{
+    actor->scribe = (struct scribe){
+        .story = &actor->story,
+        .seat = actor->seat,
+        .autoreset = (rr_autoreset)(RR_AUTORESET_NEXT_STEP + actor_pick(actor, 3)),
+        .timeout_ns = actor->write_timeout_ns,
+    };
+    scribe_open(&actor->scribe);
+}
+
+static uint64_t writer_turn(struct actor *actor)
+{
+    uint64_t written = 0;
+    for (uint64_t calls = 1 + actor_pick(actor, 16); calls > 0; calls--) {
+        if (scribe_write(&actor->scribe, (uint16_t)actor_pick(actor, 1 << 16), &written) != RR_OK) {
+            CHECKF(actor->write_timeout_ns, "hang: a writer had to wait: %s", rr_last_error());
+            /* So that takeovers often find a reader in the way. */
+            if (actor_pick(actor, 4) == 0)
+                actor_close(actor);
+            break;
+        }
+    }
+    return written;
+}
+
+static void open_with_shape(struct actor *actor, rr_sampler_opts shape)
+{
+    shape.seed = actor->random;
+    OK(rr_sampler_open(actor->story.table, &shape, &actor->sampler));
+    size_t count;
+    const rr_field *outputs = rr_sampler_outputs(actor->sampler, &count);
+    views_open(&actor->views, &actor->story, &shape, outputs, count, actor_room(actor));
+}
+
+static void sampler_open(struct actor *actor)
+{
+    rr_sampler_opts shape;
+    do {
+        shape = views_shape(&actor->story, (uint16_t)actor_pick(actor, 1 << 16));
+    } while (views_rows(&actor->story, &shape) > actor->story.plot.ring_rows);
+    open_with_shape(actor, shape);
+}
+
+/* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
+static bool may_be_gone(const struct story *story, struct moment at, uint32_t behind)
+{
+    return story->ledgers[at.ring].attempted + behind > at.seq + story->plot.ring_rows;
+}
+
+/* A row of priority 0 keeps that, unless an update that is meant for another lands on it. */
+static void check_and_update_priorities(struct actor *actor, size_t count, double *probabilities,
+                                        const float *weights)
+{
+    const struct story *story = &actor->story;
+    int64_t ids[MOST_VIEWS];
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct moment at = views_moment(&actor->views, i);
+        CHECKF(probabilities[i] > 0 && probabilities[i] <= 1 && weights[i] > 0 && weights[i] <= 1,
+               "a probability of %g with a weight of %g", probabilities[i], weights[i]);
+        if (story_priority(story, at) > 0) {
+            probabilities[listed] = (double)(1 + (at.seq + actor->random) % 9);
+            ids[listed++] = actor->views.ids[i];
+        } else {
+            CHECKF(may_be_gone(story, at, 0), "row %" PRIu64 " was drawn at priority 0", at.seq);
+        }
+    }
+    OK(rr_update_priorities(story->table, ids, probabilities, listed, NULL));
+}
+
+static uint64_t sampler_turn(struct actor *actor)
+{
+    struct views *views = &actor->views;
+    double probabilities[MOST_VIEWS];
+    float weights[MOST_VIEWS];
+    bool weighted = views->shape.alpha != RR_UNSET;
+    size_t count = 1 + actor_pick(actor, views->room);
+    const rr_sample_opts *opts = SAMPLE(.timeout_ns = READ_TIMEOUT, .ids = views->ids,
+                                        .probabilities = weighted ? probabilities : NULL,
+                                        .weights = weighted ? weights : NULL,
+                                        .normalize = (rr_normalize)actor_pick(actor, 2));
+    int status =
+        rr_sample(actor->sampler, count, views_for(views, count), views->output_count, opts);
+    if (status == RR_TIMEOUT || status == RR_BUSY)
+        return 0;
+    OK(status);
+    uint64_t checked = views_check(views, count);
+    if (weighted)
+        check_and_update_priorities(actor, count, probabilities, weights);
+    return checked;
+}
+
+static void latest_open(struct actor *actor)
+{
+    const rr_field *outputs;
+    size_t count;
+    OK(rr_latest_outputs(actor->story.table, &outputs, &count));
+    views_open(&actor->views, &actor->story, NULL, outputs, count, 1);
+}
+
+static uint64_t latest_turn(struct actor *actor)
+{
+    const struct story *story = &actor->story;
+    struct views *views = &actor->views;
+    uint32_t ring = (uint32_t)actor_pick(actor, story_rings(story));
+    uint64_t promised = story->ledgers[ring].promised;
+    rr_latest_opts opts =
+        *LATEST(.writer = ring / story->plot.streams, .stream = ring % story->plot.streams);
+    int status =
+        rr_latest(story->table, views_for(views, 1), views->output_count, &opts, views->ids);
+    if (status == RR_BUSY)
+        return 0;
+    OK(status);
+    /* Resets can push out the last step. */
+    if (views->ids[0] < 0) {
+        CHECKF(promised == 0 || story->plot.episodes, "lost row: ring %u has no latest", ring);
+        return 0;
+    }
+    views_check(views, 1);
+    EQ(views_moment(views, 0).ring, ring);
+    CHECKF(views->actions->serial + 1 >= promised, "lost row: the latest of ring %u is old", ring);
+
+    opts.after = views->ids[0];
+    opts.timeout_ns = READ_TIMEOUT;
+    status = rr_latest(story->table, views->out, views->output_count, &opts, views->ids);
+    CHECKF(status == RR_OK || status == RR_BUSY, "%s", rr_last_error());
+    CHECK(views->ids[0] == -1 || views->ids[0] > opts.after);
+    return 1 + views_check(views, views->ids[0] >= 0);
+}
+
+static void auditor_open(struct actor *actor)
+{
+    open_with_shape(actor, views_shape(&actor->story, 0));
+}
+
+static void check_descriptions(const struct story *story)
+{
+    int64_t *ids;
+    size_t count;
+    OK(rr_ids(story->table, &ids, &count));
+    CHECK(count <= rr_table_capacity(story->table));
+    CHECK(rr_size(story->table) <= rr_table_capacity(story->table));
+    rr_free(ids);
+    char *stats;
+    OK(rr_stats(story->table, &stats));
+    rr_free(stats);
+}
+
+/* A row whose call has returned is there, until its turn comes. */
+static uint64_t audit(struct actor *actor, uint32_t ring, size_t which)
+{
+    const struct story *story = &actor->story;
+    struct views *views = &actor->views;
+    struct moment at = {ring, story->ledgers[ring].recent[which] - 1, 0};
+    if (at.seq == UINT64_MAX)
+        return 0;
+    views->ids[0] = story_id(story, at);
+    int status = rr_get(actor->sampler, views->ids, 1, views_for(views, 1), views->output_count);
+    if (status == RR_OK)
+        return views_check(views, 1);
+    CHECKF(status == RR_EVICTED && may_be_gone(story, at, story_behind(story)), "lost row: %s",
+           rr_last_error());
+    return 0;
+}
+
+static uint64_t auditor_turn(struct actor *actor)
+{
+    uint32_t ring = (uint32_t)actor_pick(actor, story_rings(&actor->story));
+    uint64_t checked = 0;
+    for (size_t which = 0; which < RECENT; which++)
+        checked += audit(actor, ring, which);
+    if (actor_pick(actor, 32) == 0)
+        check_descriptions(&actor->story);
+    return checked;
+}
+
+const struct part parts[ROLES] = {
+    [WRITES] = {"writer", writer_open, writer_turn},
+    [SAMPLES] = {"sampler", sampler_open, sampler_turn},
+    [FOLLOWS] = {"follower", follower_open, follower_read},
+    [CONSUMES] = {"consumer", follower_open, follower_read},
+    [LEASES] = {"leaser", follower_open, follower_lease},
+    [TAKES_LATEST] = {"taker of the latest", latest_open, latest_turn},
+    [AUDITS] = {"auditor", auditor_open, auditor_turn},
+};
+
+size_t actors_cast(const struct plot *plot, struct actor *actors)
+{
+    uint32_t wanted[ROLES] = {
+        [WRITES] = plot->writers,
+        [SAMPLES] = 3,
+        [FOLLOWS] = 1,
+        [CONSUMES] = plot->consumer,
+        [LEASES] = plot->leases && !plot->episodes,
+        [TAKES_LATEST] = 1,
+        [AUDITS] = 1,
+    };
+    size_t count = 0;
+    for (enum role role = 0; role < ROLES; role++) {
+        for (uint32_t i = 0; i < wanted[role]; i++)
+            actors[count++] = (struct actor){.role = role, .seat = i};
+    }
+    return count;
+}
+
+void actor_turn(struct actor *actor)
+{
+    if (!actor->scribe.writer && !actor->views.ids)
+        parts[actor->role].open(actor);
+    rri_tally(&actor->score->rows, parts[actor->role].turn(actor));
+    rri_tally(&actor->score->turns, 1);
+    if (actor_pick(actor, TURNS_PER_OPENING) == 0)
+        actor_close(actor);
+}
+
+void actor_close(struct actor *actor)
+{
+    scribe_close(&actor->scribe);
+    rr_sampler_close(actor->sampler);
+    rr_follower_close(actor->follower);
+    actor->sampler = NULL;
+    actor->follower = NULL;
+    for (size_t i = 0; i < COUNT(actor->leases); i++) {
+        rr_lease_release(actor->leases[i]);
+        actor->leases[i] = NULL;
+    }
+    views_close(&actor->views);
+}
+
+static void drain(const struct story *story, enum role role, const uint64_t *serials)
+{
+    struct actor actor = {.role = role, .story = *story};
+    follower_open(&actor);
+    while (rr_follower_lag(actor.follower) > 0)
+        follower_read(&actor);
+    for (uint32_t ring = 0; ring < story_rings(story); ring++) {
+        uint64_t reached =
+            role == CONSUMES ? story->ledgers[ring].consumed : actor.trail.next[ring];
+        CHECKF(reached == serials[ring] || (role == FOLLOWS && !actor.trail.begun[ring]),
+               "lost row: the %s ends at %" PRIu64 " of %" PRIu64, parts[role].name, reached,
+               serials[ring]);
+    }
+    actor_close(&actor);
+}
+
+void story_check_remains(const struct story *story)
+{
+    uint64_t serials[MOST_RINGS];
+    uint64_t held = 0;
+    for (uint32_t seat = 0, ring = 0; seat < story->plot.writers; seat++) {
+        struct scribe scribe = {.story = story, .seat = seat};
+        scribe_open(&scribe);
+        for (uint32_t i = 0; i < story->plot.streams; i++, ring++) {
+            serials[ring] = scribe.streams[i].serials;
+            held += rri_min(serials[ring], story->plot.ring_rows);
+        }
+        scribe_close(&scribe);
+    }
+    CHECKF(story->plot.episodes || rr_size(story->table) == held,
+           "lost row: the table holds %" PRIu64 " of %" PRIu64, rr_size(story->table), held);
+    drain(story, FOLLOWS, serials);
+    if (story->plot.consumer)
+        drain(story, CONSUMES, serials);
+
+    struct actor auditor = {.story = *story};
+    auditor_open(&auditor);
+    for (uint32_t i = 0; i < story_rings(story) * RECENT; i++)
+        audit(&auditor, i / RECENT, i % RECENT);
+    actor_close(&auditor);
+}

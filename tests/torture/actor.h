@@ -1,0 +1,87 @@
+/* Actors: each uses a story in one way, turn after turn, and checks all that it is given.
+ * An actor may be a process or a thread. */
+#ifndef TESTS_ACTOR_H
+#define TESTS_ACTOR_H
+
+#include "scribe.h"
+#include "views.h"
+
+enum role {
+    WRITES,
+    SAMPLES,
+    FOLLOWS,
+    CONSUMES,
+    LEASES,
+    TAKES_LATEST,
+    AUDITS,
+    ROLES
+};
+
+/* What others can see of an actor. It outlives the actor's process. */
+struct score {
+    alignas(RRI_LINE) _Atomic uint64_t turns;
+    _Atomic uint64_t rows; /* written, or read and checked */
+    _Atomic uint64_t forks;
+};
+
+/* What a follower expects of each ring. */
+struct trail {
+    uint64_t next[MOST_RINGS]; /* serial */
+    bool begun[MOST_RINGS];
+    uint32_t rings_begun;
+    uint64_t skipped;
+    uint64_t lost_unseen; /* before some ring's first delivery */
+};
+
+struct actor {
+    enum role role;
+    uint32_t seat;
+    uint64_t random;
+    int64_t write_timeout_ns; /* 0 if the story gives a writer no right to wait */
+    struct story story;
+    struct score *score;
+
+    struct scribe scribe;
+    rr_sampler *sampler;
+    rr_follower *follower;
+    rr_lease *leases[2];
+    struct views views;
+    struct trail trail;
+};
+
+struct part {
+    const char *name;
+    void (*open)(struct actor *actor);
+    uint64_t (*turn)(struct actor *actor); /* returns the rows that it wrote or checked */
+};
+
+extern const struct part parts[ROLES];
+
+enum {
+    MOST_ACTORS = 10
+};
+
+/* Sets the role and seat of each actor that a plot calls for, and returns how many there are. */
+size_t actors_cast(const struct plot *plot, struct actor *actors);
+
+/* Opens what the actor needs if that is not open, takes a turn, and sometimes closes it again. */
+void actor_turn(struct actor *actor);
+void actor_close(struct actor *actor);
+
+static inline uint64_t actor_pick(struct actor *actor, uint64_t bound)
+{
+    return chance_below(&actor->random, bound);
+}
+
+/* Once all actors are gone: checks that the table holds all that it should, and can be used. */
+void story_check_remains(const struct story *story);
+
+/* For the files of the actors. */
+#define READ_TIMEOUT (RR_SECOND / 500)
+#define MOST_VIEWS 300
+size_t actor_room(const struct actor *actor);
+void follower_open(struct actor *actor);
+uint64_t follower_read(struct actor *actor);
+uint64_t follower_lease(struct actor *actor);
+
+#endif

@@ -1,0 +1,64 @@
+/* What each row of a story holds. It is inline, since checking takes most of a long run's time. */
+#ifndef TESTS_CONTENT_H
+#define TESTS_CONTENT_H
+
+#include "story.h"
+
+#define STRIDE UINT64_C(0x9e3779b97f4a7c15)
+
+static inline uint64_t hash_of(const struct story *story, struct moment at, int64_t aspect)
+{
+    uint64_t mixed = ((at.seq * MOST_RINGS + at.ring) * STRIDE ^ story->plot.salt) + aspect;
+    mixed = (mixed ^ mixed >> 32) * STRIDE;
+    return (mixed ^ mixed >> 29) * STRIDE;
+}
+
+/* From the high bits, which are the well mixed ones. */
+static inline uint32_t lot_of(const struct story *story, struct moment at, int64_t aspect,
+                              uint32_t bound)
+{
+    return (uint32_t)((hash_of(story, at, -aspect * RR_MAX_STACK) >> 32) * bound >> 32);
+}
+
+static inline void story_frame(const struct story *story, struct moment at, uint64_t *words)
+{
+    uint64_t word = hash_of(story, at, at.step);
+    for (uint32_t i = 0, count = story->plot.frame_words; i < count; i++, word += STRIDE)
+        words[i] = word;
+}
+
+static inline bool story_is_frame(const struct story *story, struct moment at,
+                                  const uint64_t *words)
+{
+    uint64_t word = hash_of(story, at, at.step);
+    uint64_t wrong = 0;
+    for (uint32_t i = 0, count = story->plot.frame_words; i < count; i++, word += STRIDE)
+        wrong |= words[i] ^ word;
+    return wrong == 0;
+}
+
+static inline struct action story_action(const struct story *story, struct moment at,
+                                         uint64_t serial)
+{
+    return (struct action){story_id(story, at), at.step, serial,
+                           ~hash_of(story, at, at.step) ^ serial};
+}
+
+static inline float story_reward(const struct story *story, struct moment at)
+{
+    return (float)lot_of(story, at, 1, 64);
+}
+
+static inline enum ending story_ending(const struct story *story, struct moment at)
+{
+    uint32_t lot = lot_of(story, at, 2, 2 * story->plot.episode_steps);
+    return !story->plot.episodes || lot > 1 ? GOES_ON : lot ? TERMINATES : TRUNCATES;
+}
+
+/* A whole number from 0 to 7. */
+static inline double story_priority(const struct story *story, struct moment at)
+{
+    return lot_of(story, at, 3, 8);
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* The table of each round. */
+#ifndef TESTS_PLOT_H
+#define TESTS_PLOT_H
+
+#include "story.h"
+
+/* So many rounds in a row have every feature, whatever the seed. */
+#define PLOT_CYCLE 12
+
+struct plot plot_for_round(uint64_t round, uint64_t *random);
+
+#endif

@@ -1,0 +1,302 @@
+#include "scribe.h"
+
+#include "support/options.h"
+#include "support/timing.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MOST_ENTRIES (MOST_STREAMS * MOST_EXTENDED)
+
+/* Where an observation goes in a call. */
+enum place {
+    IN_VALUES,
+    AT_START,
+    AS_FINAL,
+    PLACES
+};
+
+/* One call's arguments. Each array has an entry for each row of each stream. */
+struct call {
+    struct scribe *scribe;
+    uint32_t first; /* stream */
+    uint32_t count;
+    bool vector;
+    rr_write_opts opts;
+    rr_buf values[STORY_FIELDS];
+    rr_buf obs[PLACES];
+    struct action actions[MOST_ENTRIES];
+    float rewards[MOST_ENTRIES];
+    double priorities[MOST_ENTRIES];
+    int64_t ids[MOST_ENTRIES];
+    bool terminated[MOST_STREAMS];
+    bool truncated[MOST_STREAMS];
+};
+
+static size_t obs_words(const struct story *story)
+{
+    return (size_t)story_frames(story) * story->plot.frame_words;
+}
+
+static void cut_all(const struct scribe *scribe)
+{
+    const struct story *story = scribe->story;
+    for (uint32_t i = 0; i < story->plot.streams; i++) {
+        uint32_t ring = scribe->seat * story->plot.streams + i;
+        story_enter_cut(story, ring, rri_ring_head(&story->table->rings[ring]));
+    }
+}
+
+void scribe_open(struct scribe *scribe)
+{
+    const struct story *story = scribe->story;
+    cut_all(scribe);
+    OK(rr_writer_open(story->table,
+                      WRITER(.index = (int32_t)scribe->seat, .autoreset = scribe->autoreset,
+                             .timeout_ns = PATIENCE),
+                      &scribe->writer));
+    scribe->frames = malloc(PLACES * MOST_ENTRIES * obs_words(story) * sizeof(uint64_t));
+    CHECK(scribe->frames);
+    for (uint32_t i = 0; i < story->plot.streams; i++) {
+        const struct rri_ring *ring = rri_seat_rings(story->table, scribe->seat) + i;
+        const struct ledger *ledger = &story->ledgers[ring->index];
+        uint64_t head = rri_ring_head(ring);
+        uint64_t serials = story->plot.episodes ? RRI_PEEK(&ring->shared->steps) : head;
+        CHECKF(serials >= ledger->promised && head <= ledger->attempted,
+               "lost row: ring %u has %" PRIu64 " of %" PRIu64 " after a takeover", ring->index,
+               serials, ledger->promised);
+        scribe->streams[i] = (struct thread_of_story){{ring->index, head - 1, 0}, serials, 0};
+    }
+}
+
+void scribe_close(struct scribe *scribe)
+{
+    if (!scribe->writer)
+        return;
+    cut_all(scribe);
+    rr_writer_close(scribe->writer);
+    free(scribe->frames);
+    scribe->writer = NULL;
+}
+
+static void size_buffers(struct call *call, size_t entries)
+{
+    const struct story *story = call->scribe->story;
+    size_t words = obs_words(story);
+    for (size_t i = 0; i < PLACES; i++)
+        call->obs[i] = (rr_buf){call->scribe->frames + i * MOST_ENTRIES * words,
+                                entries * words * sizeof(uint64_t)};
+    call->values[OBS] = call->obs[IN_VALUES];
+    call->values[ACTION] = (rr_buf){call->actions, entries * sizeof *call->actions};
+    call->values[REWARD] = (rr_buf){call->rewards, entries * sizeof *call->rewards};
+    call->opts.ids = call->ids;
+    call->opts.priorities = call->priorities;
+    call->opts.priority_count = story->plot.prioritized ? entries : 0;
+}
+
+static void put_obs(struct call *call, enum place place, size_t entry, struct moment at)
+{
+    const struct story *story = call->scribe->story;
+    uint64_t *to = (uint64_t *)call->obs[place].data + entry * obs_words(story);
+    for (int64_t age = story_frames(story) - 1; age >= 0; age--, to += story->plot.frame_words)
+        story_frame(story, later(at, -age), to);
+}
+
+static void put_row(struct call *call, size_t entry, struct moment at, uint64_t serial)
+{
+    const struct story *story = call->scribe->story;
+    put_obs(call, IN_VALUES, entry, at);
+    call->actions[entry] = story_action(story, at, serial);
+    call->rewards[entry] = story_reward(story, at);
+    call->priorities[entry] = story_priority(story, at);
+}
+
+static void attempt(const struct scribe *scribe, struct moment last)
+{
+    _Atomic uint64_t *attempted = &scribe->story->ledgers[last.ring].attempted;
+    atomic_store(attempted, rri_max(*attempted, last.seq + 1));
+}
+
+/* A row that is no reset has gone in, under the id that the call gave. */
+static void promise(struct scribe *scribe, struct thread_of_story *stream, int64_t step, int64_t id)
+{
+    struct ledger *ledger = &scribe->story->ledgers[stream->last.ring];
+    stream->last.seq++;
+    stream->last.step = step;
+    EQ(id, story_id(scribe->story, stream->last));
+    atomic_store_explicit(&ledger->recent[stream->serials++ % RECENT], stream->last.seq + 1,
+                          memory_order_release);
+    atomic_store_explicit(&ledger->promised, stream->serials, memory_order_release);
+    if (scribe->wrote)
+        scribe->wrote(scribe->context, stream->last);
+}
+
+static int add_in_place(struct call *call)
+{
+    rr_buf row[STORY_FIELDS];
+    int status = rr_reserve(call->scribe->writer, row, COUNT(row), &call->opts);
+    if (status != RR_OK)
+        return status;
+    for (size_t i = 0; i < COUNT(row); i++)
+        memcpy(row[i].data, call->values[i].data, row[i].size);
+    return rr_commit(call->scribe->writer, &call->opts);
+}
+
+static int write_rows(struct call *call, unsigned choice, uint64_t *written)
+{
+    struct scribe *scribe = call->scribe;
+    size_t rows = choice % 4 < 2 ? 1 : 1 + choice / 4 % MOST_EXTENDED;
+    size_buffers(call, rows * call->count);
+    for (uint32_t i = 0; i < call->count; i++) {
+        const struct thread_of_story *stream = &scribe->streams[call->first + i];
+        struct moment at = stream->last;
+        for (size_t row = 0; row < rows; row++) {
+            at.seq++;
+            put_row(call, i * rows + row, at, stream->serials + row);
+        }
+        attempt(scribe, at);
+        scribe->needed[call->first + i] = 1;
+    }
+    size_t done = 0;
+    call->opts.written = &done;
+    rr_writer *writer = scribe->writer;
+    int status = call->vector
+                     ? rr_vector_extend(writer, call->values, STORY_FIELDS, rows, &call->opts)
+                 : rows > 1   ? rr_extend(writer, call->values, STORY_FIELDS, rows, &call->opts)
+                 : choice % 2 ? add_in_place(call)
+                              : rr_add(writer, call->values, STORY_FIELDS, &call->opts);
+    CHECK(status == RR_OK ? done == rows : done < rows);
+    for (uint32_t i = 0; i < call->count; i++) {
+        for (size_t row = 0; row < done; row++)
+            promise(scribe, &scribe->streams[call->first + i], 0, call->ids[i * rows + row]);
+    }
+    *written += done * call->count;
+    return status;
+}
+
+enum kind {
+    RESET,
+    STEP,
+    TRANSITION
+};
+
+/* What one call does to one stream, in this order. */
+struct move {
+    bool resets_before;
+    bool steps;
+    bool resets_after;
+};
+
+static struct moment after_reset(const struct story *story, struct moment last)
+{
+    return (struct moment){last.ring, last.seq + story_frames(story), 0};
+}
+
+static struct move plan_move(struct call *call, enum kind kind, uint32_t entry, bool early)
+{
+    struct scribe *scribe = call->scribe;
+    const struct story *story = scribe->story;
+    const struct thread_of_story *stream = &scribe->streams[call->first + entry];
+    bool open = stream->phase == IN_EPISODE;
+    struct move move = {.resets_before = !open || (early && kind != STEP)};
+    move.steps = kind == TRANSITION || (kind == STEP && open);
+    if (open && move.resets_before)
+        story_enter_cut(story, stream->last.ring, stream->last.seq + 1);
+
+    struct moment at = move.resets_before ? after_reset(story, stream->last) : stream->last;
+    put_obs(call, AT_START, entry, at);
+    at = later(at, move.steps);
+    put_row(call, entry, at, stream->serials);
+    enum ending ending = move.steps ? story_ending(story, at) : GOES_ON;
+    call->terminated[entry] = ending == TERMINATES;
+    call->truncated[entry] = ending == TRUNCATES || (ending == TERMINATES && at.seq % 2);
+    move.resets_after = kind == STEP && call->vector && ending != GOES_ON &&
+                        scribe->autoreset == RR_AUTORESET_SAME_STEP;
+    if (move.resets_after) {
+        put_obs(call, AS_FINAL, entry, at);
+        at = after_reset(story, at);
+        put_obs(call, IN_VALUES, entry, at);
+    }
+    attempt(scribe, at);
+    scribe->needed[call->first + entry] = (uint32_t)(at.seq - stream->last.seq);
+    return move;
+}
+
+static int tick(struct call *call, enum kind kind, const bool *resets)
+{
+    rr_writer *writer = call->scribe->writer;
+    const rr_buf *start = &call->obs[AT_START];
+    const rr_buf *values = call->values;
+    const bool *ends[] = {call->terminated, call->truncated};
+    const rr_write_opts *opts = &call->opts;
+    if (kind == RESET)
+        return call->vector ? rr_vector_reset(writer, start, 1, resets, opts)
+                            : rr_reset(writer, start, 1, opts);
+    if (kind == STEP)
+        return call->vector ? rr_vector_step(writer, values, STORY_FIELDS, ends[0], ends[1],
+                                             &call->obs[AS_FINAL], 1, opts)
+                            : rr_step(writer, values, STORY_FIELDS, *ends[0], *ends[1], opts);
+    if (call->vector)
+        return rr_vector_transition(writer, start, 1, values, STORY_FIELDS, ends[0], ends[1], opts);
+    return rr_transition(writer, start, 1, values, STORY_FIELDS, *ends[0], *ends[1], opts);
+}
+
+static void note_reset(struct scribe *scribe, struct thread_of_story *stream)
+{
+    stream->last = after_reset(scribe->story, stream->last);
+    stream->phase = IN_EPISODE;
+    for (int64_t age = story_frames(scribe->story) - 1; scribe->wrote && age >= 0; age--)
+        scribe->wrote(scribe->context, later(stream->last, -age));
+}
+
+static int write_tick(struct call *call, unsigned choice, uint64_t *written)
+{
+    struct scribe *scribe = call->scribe;
+    bool early = choice / 2 % 32 == 31;
+    enum kind kind = choice % 2 ? TRANSITION : early ? RESET : STEP;
+    for (uint32_t i = 0; i < call->count && kind == STEP; i++) {
+        int phase = scribe->streams[call->first + i].phase;
+        bool resets_itself = call->vector && scribe->autoreset == RR_AUTORESET_NEXT_STEP;
+        if (phase == NO_EPISODE || (phase == EPISODE_ENDED && !resets_itself))
+            kind = RESET;
+    }
+    size_buffers(call, call->count);
+    struct move moves[MOST_STREAMS];
+    bool resets[MOST_STREAMS];
+    for (uint32_t i = 0; i < call->count; i++) {
+        moves[i] = plan_move(call, kind, i, early && i == 0);
+        resets[i] = moves[i].resets_before;
+    }
+    int status = tick(call, kind, resets);
+    for (uint32_t i = 0; i < call->count && status == RR_OK; i++) {
+        struct thread_of_story *stream = &scribe->streams[call->first + i];
+        if (moves[i].resets_before)
+            note_reset(scribe, stream);
+        if (moves[i].steps)
+            promise(scribe, stream, stream->last.step + 1, call->ids[i]);
+        else
+            EQ(call->ids[i], -1);
+        if (call->terminated[i] || call->truncated[i])
+            stream->phase = EPISODE_ENDED;
+        if (moves[i].resets_after)
+            note_reset(scribe, stream);
+        *written += moves[i].steps;
+    }
+    return status;
+}
+
+int scribe_write(struct scribe *scribe, uint16_t choice, uint64_t *written)
+{
+    const struct plot *plot = &scribe->story->plot;
+    /* Its arrays are set before they are read. */
+    struct call call;
+    call.scribe = scribe;
+    call.vector = choice % 4 == 3;
+    call.first = call.vector ? 0 : choice % 4 % plot->streams;
+    call.count = call.vector ? plot->streams : 1;
+    call.opts = *WRITE(.timeout_ns = scribe->timeout_ns, .stream = call.first);
+    memset(scribe->needed, 0, sizeof scribe->needed);
+    int status = (plot->episodes ? write_tick : write_rows)(&call, choice / 4U, written);
+    CHECKF(status == RR_OK || status == RR_TIMEOUT, "a write failed: %s", rr_last_error());
+    return status;
+}

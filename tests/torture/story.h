@@ -1,0 +1,120 @@
+/* A table whose every byte can be checked by whoever reads it.
+ *
+ * All that a row holds follows from its id and its step number, and so does where an episode ends.
+ * A row that is torn, poisoned, stale or another's therefore shows, with no word from its writer.
+ * What cannot follow from an id, writers enter in a ledger that outlives them. */
+#ifndef TESTS_STORY_H
+#define TESTS_STORY_H
+
+#include "support/chance.h"
+#include "table/table.h"
+
+enum {
+    MOST_STREAMS = 3,
+    MOST_RINGS = 2 * MOST_STREAMS,
+    CUTS = 1024,
+    RECENT = 32
+};
+
+#define STORY_CONSUMER "keeper"
+
+struct plot {
+    uint64_t salt;
+    bool episodes;
+    bool prioritized;
+    bool consumer;
+    bool paced;
+    uint32_t writers;
+    uint32_t streams;
+    uint32_t ring_rows;
+    uint32_t chunk_rows;
+    uint32_t leases;
+    uint32_t frame_words;
+    uint32_t stacked;
+    uint32_t episode_steps; /* on average */
+    int64_t stall_timeout_ns;
+};
+
+/* Of one ring. Serial numbers count its rows, or for episodes its steps, from 0. */
+struct ledger {
+    _Atomic uint64_t attempted;      /* the head is not past this */
+    _Atomic uint64_t promised;       /* how many serials were in calls that have returned */
+    _Atomic uint64_t recent[RECENT]; /* some of those, each as its row's number plus 1 */
+    _Atomic uint64_t cuts[CUTS];     /* heads at which a writer left or reset early, hashed */
+
+    alignas(RRI_LINE) _Atomic uint64_t consumed; /* how many serials the consumer has checked */
+    _Atomic uint64_t acknowledged;
+};
+
+struct story {
+    struct plot plot;
+    rr_table *table;
+    struct ledger *ledgers; /* zeroed, one per ring, and shared by all who take part */
+};
+
+/* The fields of plain rows and of episodes alike. */
+enum {
+    OBS,
+    ACTION,
+    REWARD,
+    STORY_FIELDS
+};
+
+struct action {
+    int64_t id;
+    int64_t step; /* 0 in a plain row */
+    uint64_t serial;
+    uint64_t seal;
+};
+
+enum ending {
+    GOES_ON,
+    TERMINATES,
+    TRUNCATES
+};
+
+/* A row, and the step that it is. The rows of a stacked reset count up to step 0. */
+struct moment {
+    uint32_t ring;
+    uint64_t seq;
+    int64_t step;
+};
+
+void story_create(struct story *story);
+const char *story_describe(const struct plot *plot);
+
+static inline uint32_t story_rings(const struct story *story)
+{
+    return story->plot.writers * story->plot.streams;
+}
+
+/* The frames in an observation as writers give it. */
+static inline uint32_t story_frames(const struct story *story)
+{
+    return story->plot.stacked ? story->plot.stacked : 1;
+}
+
+/* The rows before its own that the plainest view needs. */
+static inline uint32_t story_behind(const struct story *story)
+{
+    return story->plot.episodes ? story_frames(story) : 0;
+}
+
+static inline struct moment later(struct moment at, int64_t rows)
+{
+    return (struct moment){at.ring, at.seq + (uint64_t)rows, at.step + rows};
+}
+
+static inline int64_t story_id(const struct story *story, struct moment at)
+{
+    return rri_id(story->table, at.ring, at.seq);
+}
+
+/* Call before the cut is made. */
+void story_enter_cut(const struct story *story, uint32_t ring, uint64_t head);
+
+/* The last cut that was entered in the same place as one at `head` would be. If that is lower than
+ * `head`, there was none at `head`; if it is higher, the ledger no longer knows. */
+uint64_t story_cut_near(const struct story *story, uint32_t ring, uint64_t head);
+
+#endif

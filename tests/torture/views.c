@@ -1,0 +1,235 @@
+#include "views.h"
+
+#include "support/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define GAMMA 0.5
+
+#define RIGHT(condition, at)                                                                       \
+    CHECKF(condition, "bad row: ring %u, row %" PRIu64 ", step %" PRId64 " fails %s", (at).ring,   \
+           (at).seq, (at).step, #condition)
+
+static unsigned digit(unsigned *choice, unsigned base)
+{
+    unsigned value = *choice % base;
+    *choice /= base;
+    return value;
+}
+
+rr_sampler_opts views_shape(const struct story *story, uint16_t choice)
+{
+    unsigned left = choice;
+    rr_sampler_opts shape = *SAMPLER(.seeded = true, .seed = choice, .epsilon = 0);
+    if (digit(&left, 2) && story->plot.prioritized)
+        shape.alpha = 1;
+    shape.length = (uint32_t[]){0, 0, 0, 1, 2, 4}[digit(&left, 6)];
+    shape.period = shape.length && digit(&left, 4) == 3 ? 2 : 1;
+    shape.partial = digit(&left, 2);
+    if (!story->plot.episodes)
+        return shape;
+    shape.n_step = 1 + digit(&left, 3);
+    shape.gamma = shape.n_step > 1 || digit(&left, 2) ? GAMMA : RR_UNSET;
+    shape.stack = story->plot.stacked ? 0 : digit(&left, 4);
+    shape.pad = (rr_pad)digit(&left, 2);
+    return shape;
+}
+
+uint32_t views_rows(const struct story *story, const rr_sampler_opts *shape)
+{
+    uint32_t reach = (shape->length ? shape->length : 1) + shape->n_step - 1;
+    return (uint32_t)rri_max(story_behind(story), shape->stack) + (shape->partial ? 1 : reach);
+}
+
+static const void *output_named(const struct views *views, const char *name)
+{
+    for (size_t i = 0; i < views->output_count; i++) {
+        if (strcmp(views->outputs[i].name, name) == 0)
+            return views->out[i].data;
+    }
+    return NULL;
+}
+
+void views_open(struct views *views, const struct story *story, const rr_sampler_opts *shape,
+                const rr_field *outputs, size_t output_count, size_t room)
+{
+    *views = (struct views){.story = story,
+                            .shape = shape ? *shape : views_shape(story, 0),
+                            .room = room,
+                            .output_count = output_count,
+                            .outputs = outputs,
+                            .ids = malloc(room * sizeof *views->ids)};
+    CHECK(views->ids && output_count <= MOST_OUTPUTS);
+    for (size_t i = 0; i < output_count; i++) {
+        views->out[i].data = malloc(room * rr_field_bytes(&outputs[i]));
+        CHECK(views->out[i].data);
+    }
+    views->obs = output_named(views, "obs");
+    views->next_obs = output_named(views, "next_obs");
+    views->actions = output_named(views, "action");
+    views->rewards = output_named(views, "reward");
+    views->discounts = output_named(views, "discount");
+    views->steps = output_named(views, "steps");
+    views->terminated = output_named(views, "terminated");
+    views->truncated = output_named(views, "truncated");
+    views->first = output_named(views, "first");
+    views->mask = output_named(views, "mask");
+}
+
+void views_close(struct views *views)
+{
+    for (size_t i = 0; i < views->output_count; i++)
+        free(views->out[i].data);
+    free(views->ids);
+    *views = (struct views){0};
+}
+
+const rr_buf *views_for(struct views *views, size_t count)
+{
+    CHECK(count <= views->room);
+    for (size_t i = 0; i < views->output_count; i++)
+        views->out[i].size = count * rr_field_bytes(&views->outputs[i]);
+    return views->out;
+}
+
+static size_t cells_of(const struct views *views)
+{
+    return views->shape.length ? views->shape.length : 1;
+}
+
+static bool is_zero(const void *data, size_t bytes)
+{
+    const char *start = data;
+    return start[0] == 0 && memcmp(start, start + 1, bytes - 1) == 0;
+}
+
+/* Whether a cell of `column` is the observation that ends with the frame at `at`. */
+static bool is_observation(const struct views *views, const uint64_t *column, size_t cell,
+                           struct moment at)
+{
+    const struct story *story = views->story;
+    size_t words = story->plot.frame_words;
+    uint32_t frames = views->shape.stack ? views->shape.stack : story_frames(story);
+    const uint64_t *frame = column + cell * frames * words;
+    bool right = true;
+    for (int64_t age = frames - 1; age >= 0; age--, frame += words) {
+        bool padding = views->shape.stack && age > at.step;
+        if (padding && views->shape.pad == RR_PAD_ZERO)
+            right &= is_zero(frame, words * sizeof *frame);
+        else
+            right &= story_is_frame(story, later(at, padding ? -at.step : -age), frame);
+    }
+    return right;
+}
+
+static bool is_action(const struct story *story, struct moment at, const struct action *action)
+{
+    struct action right = story_action(story, at, story->plot.episodes ? action->serial : at.seq);
+    return memcmp(action, &right, sizeof right) == 0;
+}
+
+static void check_row(const struct story *story, struct moment at, const uint64_t *frame,
+                      const struct action *action, const float *reward)
+{
+    RIGHT(is_action(story, at, action), at);
+    RIGHT(story_is_frame(story, at, frame), at);
+    RIGHT(*reward == story_reward(story, at), at);
+}
+
+static void check_transition(const struct views *views, size_t cell, struct moment at)
+{
+    const struct story *story = views->story;
+    int64_t steps = views->steps ? views->steps[cell] : 1;
+    RIGHT(is_action(story, at, &views->actions[cell]), at);
+    RIGHT(at.step >= 1 && steps >= 1 && steps <= views->shape.n_step, at);
+    struct moment last = later(at, steps - 1);
+    RIGHT(is_observation(views, views->obs, cell, later(at, -1)), at);
+    RIGHT(is_observation(views, views->next_obs, cell, last), at);
+
+    double sum = 0;
+    double discount = 1;
+    for (int64_t i = 0; i < steps; i++) {
+        sum += discount * story_reward(story, later(at, i));
+        discount *= GAMMA;
+    }
+    RIGHT(views->rewards[cell] == sum, at);
+    enum ending ending = story_ending(story, last);
+    bool cut = ending == GOES_ON && views->truncated[cell];
+    RIGHT(views->terminated[cell] == (ending == TERMINATES), at);
+    RIGHT(views->truncated[cell] == (ending == TRUNCATES || cut), at);
+    RIGHT(!cut || story_cut_near(story, at.ring, last.seq + 1) > last.seq, at);
+    RIGHT(steps == views->shape.n_step || ending != GOES_ON || cut || views->shape.partial, at);
+    RIGHT(!views->discounts || views->discounts[cell] == (ending == TERMINATES ? 0 : discount), at);
+    RIGHT(!views->first || views->first[cell] == (at.step == 1), at);
+}
+
+/* From this cell to the end of its view. */
+static bool is_padding(const struct views *views, size_t view, size_t offset)
+{
+    bool zero = offset > 0;
+    for (size_t i = 0; i < views->output_count; i++) {
+        size_t bytes = rr_field_bytes(&views->outputs[i]);
+        size_t used = bytes / cells_of(views) * offset;
+        zero &= is_zero((const char *)views->out[i].data + view * bytes + used, bytes - used);
+    }
+    return zero;
+}
+
+static struct moment moment_of(const struct story *story, int64_t id, int64_t step)
+{
+    struct moment at = {.step = story->plot.episodes ? step & INT32_MAX : 0};
+    CHECKF(rri_split_id(story->table, id, &at.ring, &at.seq), "bad row: id %" PRId64, id);
+    return at;
+}
+
+struct moment views_moment(const struct views *views, size_t view)
+{
+    return moment_of(views->story, views->ids[view], views->actions[view * cells_of(views)].step);
+}
+
+static size_t check_view(const struct views *views, size_t view)
+{
+    const struct story *story = views->story;
+    bool episodes = story->plot.episodes;
+    struct moment at = views_moment(views, view);
+    uint64_t period = views->shape.period;
+    RIGHT(period == 1 || (episodes ? (uint64_t)at.step - 1 : at.seq) % period == 0, at);
+    size_t length = cells_of(views);
+    for (size_t offset = 0; offset < length; offset++, at.seq++, at.step += episodes) {
+        size_t cell = view * length + offset;
+        if (views->mask && !views->mask[cell]) {
+            RIGHT(is_padding(views, view, offset), at);
+            return offset;
+        }
+        if (episodes) {
+            check_transition(views, cell, at);
+        } else {
+            check_row(story, at, views->obs + cell * story->plot.frame_words, &views->actions[cell],
+                      &views->rewards[cell]);
+            RIGHT(offset == 0 || story_cut_near(story, at.ring, at.seq) != at.seq, at);
+        }
+    }
+    return length;
+}
+
+uint64_t views_check(const struct views *views, size_t count)
+{
+    uint64_t cells = 0;
+    for (size_t view = 0; view < count; view++)
+        cells += check_view(views, view);
+    return cells;
+}
+
+struct moment lease_check(const struct story *story, const rr_lease *lease)
+{
+    size_t stride;
+    const char *frames = rr_lease_data(lease, OBS, &stride);
+    const char *actions = rr_lease_data(lease, ACTION, NULL);
+    const char *rewards = rr_lease_data(lease, REWARD, NULL);
+    CHECK(rr_lease_count(lease) > 0);
+    for (size_t row = 0, at = 0; row < rr_lease_count(lease); row++, at += stride)
+        check_row(story, moment_of(story, rr_lease_id(lease, row), 0), (const void *)(frames + at),
+                  (const void *)(actions + at), (const void *)(rewards + at));
+    return moment_of(story, rr_lease_id(lease, 0), 0);
+}

@@ -1,0 +1,48 @@
+/* Buffers for views of a story, and the check of every byte that lands in them. */
+#ifndef TESTS_VIEWS_H
+#define TESTS_VIEWS_H
+
+#include "content.h"
+
+#define MOST_OUTPUTS 12
+
+struct views {
+    const struct story *story;
+    rr_sampler_opts shape;
+    size_t room;
+    size_t output_count;
+    const rr_field *outputs;
+    rr_buf out[MOST_OUTPUTS];
+    int64_t *ids;
+
+    /* Each is NULL if there is no such output, and otherwise has an entry per cell. */
+    const uint64_t *obs, *next_obs;
+    const struct action *actions;
+    const float *rewards, *discounts;
+    const int32_t *steps;
+    const uint8_t *terminated, *truncated, *first, *mask;
+};
+
+/* Sampler options that suit the story, as `choice` picks them. 0 is the plainest view. */
+rr_sampler_opts views_shape(const struct story *story, uint16_t choice);
+
+/* The rows that a whole view takes, at most. */
+uint32_t views_rows(const struct story *story, const rr_sampler_opts *shape);
+
+void views_open(struct views *views, const struct story *story, const rr_sampler_opts *shape,
+                const rr_field *outputs, size_t output_count, size_t room);
+void views_close(struct views *views);
+
+/* Sizes the buffers for a call that takes `count` views, and returns them. */
+const rr_buf *views_for(struct views *views, size_t count);
+
+/* Checks the first `count` views against their ids. Returns how many rows or steps they hold. */
+uint64_t views_check(const struct views *views, size_t count);
+
+/* Of a view that has been checked. */
+struct moment views_moment(const struct views *views, size_t view);
+
+/* Checks a lease's rows, and returns the first. */
+struct moment lease_check(const struct story *story, const rr_lease *lease);
+
+#endif
