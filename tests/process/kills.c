@@ -163,3 +163,28 @@ TEST(kills, gc_removes_an_orphan_and_keeps_a_live_table)
     OK(rr_gc(NULL));
     EQ(count_entries(scratch_dir()), 0);
 }
+
+static void consume_and_pause(void *unused)
+{
+    (void)unused;
+    read_rows(new_follower(table, FOLLOWER(.consumer = "server")), 2);
+    child_pause();
+}
+
+TEST(kills, a_dead_consumer_is_named_until_it_is_dropped)
+{
+    table = row_table(4, CREATE(.consumers = NAMES("server"), .consumer_count = 1));
+    rr_writer *writer = new_writer(table, NULL);
+    add_rows(writer, 0, 4);
+    pid_t child = child_start_until_pause(consume_and_pause, NULL);
+    child_kill(child);
+    /* Also once another reader has its slot. */
+    for (int readers = 0; readers < 2; readers++) {
+        FAILS(try_add(writer, 4, WRITE(.timeout_ns = 0)), RR_TIMEOUT, "server", text("%d", child),
+              "dead");
+        SAME_TEXT(stat_text(table, "consumers.0.state"), "dead");
+        new_sampler(table, NULL);
+    }
+    OK(rr_drop_consumer(table, "server"));
+    OK(try_extend(writer, 4, 40, WRITE(.timeout_ns = 0)));
+}

@@ -2,6 +2,7 @@ crash_sources = files(
   'crash/creating.c',
   'crash/following.c',
   'crash/heaps.c',
+  'crash/overtaken.c',
   'crash/runner.c',
   'crash/sampling.c',
   'crash/stalls.c',

@@ -85,6 +85,7 @@ static void fill_a_small_tmpfs(void *unused)
     }
     EQ(errno, ENOSPC);
     EQ(plan_of(1).max_capacity, 0);
+    FAILS(try_create(1), RR_NO_SPACE, "capacity");
     int64_t id = add_rows(new_writer(table, NULL), 0, 64 * ROWS_PER_MIB);
     OK(rr_update_priorities(table, &id, &(double){2}, 1, NULL));
     check_whole(sample(new_sampler(table, SAMPLER(.alpha = 1)), 1000));
@@ -93,6 +94,27 @@ static void fill_a_small_tmpfs(void *unused)
 TEST(namespaces, a_full_tmpfs_refuses_new_tables_and_spares_the_old)
 {
     join_or_skip(child_start(fill_a_small_tmpfs, NULL));
+}
+
+static void replace_on_a_small_tmpfs(void *unused)
+{
+    (void)unused;
+    enter_namespaces(0);
+    cover(scratch_dir(), "size=8m");
+    const rr_create_opts *opts = CREATE(.name = "big", .if_exists = RR_IF_EXISTS_REPLACE);
+    rr_table *old = row_table(5 * ROWS_PER_MIB, opts);
+    FAILS(rr_create(row_fields, ROW_FIELDS, 5 * ROWS_PER_MIB, opts, &(rr_table *){NULL}),
+          RR_NO_SPACE, "big");
+    release(old);
+    FAILS(rr_create(row_fields, ROW_FIELDS, 9 * ROWS_PER_MIB, opts, &(rr_table *){NULL}),
+          RR_NO_SPACE, "big");
+    release(open_table("big", NULL));
+    row_table(5 * ROWS_PER_MIB, opts);
+}
+
+TEST(namespaces, a_replaced_table_gives_up_its_room_only_if_nobody_uses_it)
+{
+    join_or_skip(child_start(replace_on_a_small_tmpfs, NULL));
 }
 
 static void check_limit(const char *limit, uint64_t mebibytes)

@@ -150,6 +150,8 @@ TEST(create, names_of_fields_must_form_a_tree)
     FAILS(try_names("twice", "twice", false), RR_INVALID, "twice");
     FAILS(try_names("leaf", "leaf" RR_KEY "under", false), RR_INVALID, "leaf");
     FAILS(try_names("both" RR_ITEM "0", "both" RR_KEY "key", false), RR_INVALID, "both");
+    FAILS(try_names("one", "gap" RR_KEY, false), RR_INVALID, "gap");
+    FAILS(try_names("one", "list" RR_ITEM "x", false), RR_INVALID, "list");
     OK(try_names("leaf", "leaf/under", false));
     OK(try_names("leaf", "leafy", false));
 }

@@ -244,6 +244,63 @@ TEST(episodes, stacked_observations_come_back_as_they_arrived)
     HOLDS(VIEWS(table), "reward", 5, 8, 9);
 }
 
+TEST(episodes, transitions_may_bring_stacks_of_different_depths)
+{
+    const rr_field fields[] = {{"obs" RR_ITEM "0", RR_UINT8, .ndim = 1, .shape = {4}, .stacked = 4},
+                               {"obs" RR_ITEM "1", RR_UINT8, .ndim = 1, .shape = {2}, .stacked = 2},
+                               step_fields[2]};
+    rr_table *table = new_table(fields, 3, 12, CREATE(.episodes = true, .chunk_rows = 2));
+    rr_writer *writer = new_writer(table, NULL);
+    uint8_t film[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+    float reward = 0;
+#define STACKS(at) {film + (at), 4}, {film + (at) + 2, 2}
+#define TRANSITION(from, to)                                                                       \
+    rr_transition(writer, BUFS(STACKS(from)), 2, BUFS(STACKS(to), BUF(reward)), 3, 0, 0, NULL)
+    FAILS(TRANSITION(0, 2), RR_INVALID, "stack");
+    OK(TRANSITION(0, 1));
+    OK(TRANSITION(1, 2));
+    OK(TRANSITION(4, 5));
+    batch *views = VIEWS(table);
+    HOLDS(views, "obs" RR_ITEM "0", 1, 2, 3, 4, 2, 3, 4, 5, 5, 6, 7, 8);
+    HOLDS(views, "next_obs" RR_ITEM "1", 4, 5, 5, 6, 8, 9);
+    HOLDS(views, "truncated", 0, 1, 0);
+    FAILS(rr_sampler_open(table, SAMPLER(.stacks = (uint32_t[]){2, 0}, .stack_count = 2),
+                          &(rr_sampler *){NULL}),
+          RR_INVALID, "stack");
+}
+
+TEST(episodes, returns_sum_rewards_of_any_dtype)
+{
+    const struct {
+        uint64_t bits;
+        double value;
+    } rewards[] = {{1, 1},
+                   {0xfe, -2},
+                   {0xfffd, -3},
+                   {0xfffffffc, -4},
+                   {UINT64_MAX, -1},
+                   {200, 200},
+                   {60000, 60000},
+                   {4000000000, 4e9},
+                   {UINT64_C(1) << 63, 0x1p63},
+                   {0xbe00, -1.5},
+                   {0x4020, 2.5},
+                   {0x3f000000, 0.5},
+                   {UINT64_C(1) << 62, 2}};
+    for (size_t i = 0; i < COUNT(rewards); i++) {
+        const rr_field fields[] = {step_fields[0],
+                                   {.name = "reward", .dtype = (rr_dtype)(RR_BOOL + i)}};
+        check_context("%s", rr_dtype_name(fields[1].dtype));
+        rr_table *table = new_table(fields, 2, 8, CREATE(.episodes = true));
+        rr_writer *writer = new_writer(table, NULL);
+        float obs = 0;
+        rr_buf *values = BUFS(BUF(obs), {(void *)&rewards[i].bits, rr_field_bytes(&fields[1])});
+        for (int step = 0; step < 2; step++)
+            OK(rr_transition(writer, values, 1, values, 2, false, false, NULL));
+        HOLDS(VIEWS(table, .n_step = 2, .gamma = 0.5), "reward", 1.5 * rewards[i].value);
+    }
+}
+
 TEST(episodes, each_frame_is_stored_once)
 {
     const rr_field fields[] = {{"obs", RR_UINT8, .ndim = 3, .shape = {4, 84, 84}, .stacked = 4},

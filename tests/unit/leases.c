@@ -77,6 +77,8 @@ TEST(leases, a_closed_followers_lease_survives_the_next_reader)
 TEST(leases, need_a_cap_and_plain_rows)
 {
     rr_lease *lease = NULL;
+    FAILS(rr_lease_rows(new_follower(row_table(8, CREATE(.leases = 1)), NULL), 0, 0, &lease),
+          RR_INVALID, "max_rows");
     rr_table *table = row_table(8, NULL);
     add_rows(new_writer(table, NULL), 0, 1);
     FAILS(rr_lease_rows(new_follower(table, NULL), 1, 0, &lease), RR_BUSY, "leases");

@@ -147,6 +147,48 @@ TEST(priorities, weights_follow_the_formula_in_each_normalization)
     }
 }
 
+TEST(priorities, a_long_batch_is_normalized_as_a_whole)
+{
+    const double *priorities = NUMBERS(1, 0.1, 0.01, 0.001, 0.0001);
+    struct ranked rows = new_ranked(8, priorities, 5);
+    batch *drawn = sampler_batch(rows.sampler, 5000);
+    for (int round = 0; round < 10; round++) {
+        OK(try_sample_weighted(rows.sampler, drawn, 0.5, RR_NORMALIZE_BATCH));
+        double least = 1;
+        for (size_t i = 0; i < drawn->count; i++)
+            least = fmin(least, priorities[serial_at(drawn, i)]);
+        for (size_t i = 0; i < drawn->count; i++)
+            NEAR(drawn->weights[i], sqrt(least / priorities[serial_at(drawn, i)]));
+    }
+}
+
+TEST(priorities, the_tables_largest_weight_follows_updates_and_evictions)
+{
+    struct ranked rows = new_ranked(3, NUMBERS(1, 4, 4), 3);
+    batch *drawn = sampler_batch(rows.sampler, 1);
+    const double least[] = {1, 2, 4};
+    for (size_t i = 0; i < COUNT(least); i++) {
+        OK(try_sample_weighted(rows.sampler, drawn, 1, RR_NORMALIZE_TABLE));
+        NEAR(drawn->weights[0], serial_at(drawn, 0) ? least[i] / 4 : 1);
+        if (i == 0)
+            update(rows.table, rows.ids, NUMBERS(2), 1);
+        else
+            add_with_priority(rows.writer, 3, 4);
+    }
+}
+
+TEST(priorities, a_commit_takes_one_too)
+{
+    struct ranked rows = new_ranked(8, NUMBERS(1), 1);
+    OK(rr_reserve(rows.writer, BUFS({0}, {0}), ROW_FIELDS, NULL));
+    FAILS(rr_commit(rows.writer, WRITE(.priorities = NUMBERS(NAN), .priority_count = 1)),
+          RR_INVALID, "priorit");
+    OK(rr_commit(rows.writer,
+                 WRITE(.priorities = NUMBERS(3), .priority_count = 1, .ids = &rows.ids[1])));
+    rows.ids[2] = add_rows(rows.writer, 2, 1);
+    check_draws(rows.sampler, rows.ids, NUMBERS(1, 3, 3), 3);
+}
+
 TEST(priorities, rows_that_all_weigh_nothing_are_not_drawn)
 {
     struct ranked rows = new_ranked(8, NUMBERS(0, -0.0), 2);
@@ -198,6 +240,9 @@ TEST(priorities, undrawable_steps_do_not_hold_up_a_batch)
     play(new_writer(table, NULL), 0, 100, GOES_ON);
     const int64_t *ids = held_ids(table, &(size_t){0});
     EQ(update(table, ids + 98, NUMBERS(1e9, 1e9), 2), 2);
+    /* The row of the reset has no id. */
+    FAILS(rr_update_priorities(table, &(int64_t){2 * ids[0] - ids[1]}, NUMBERS(1), 1, NULL),
+          RR_INVALID, "id");
     rr_sampler *sampler = new_sampler(table, SAMPLER(.n_step = 3, .gamma = 0.9, .alpha = 1));
     double ones[98];
     for (size_t i = 0; i < 98; i++)

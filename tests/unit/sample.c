@@ -100,6 +100,8 @@ TEST(sample, writers_narrow_what_is_drawn)
     rr_sampler *sampler =
         new_sampler(table, SAMPLER(.writers = (uint32_t[]){2, 0}, .writer_count = 2));
     EQ(available(sampler), 6);
+    check_serials(get(sampler, &ids[6], 3), 6, 3);
+    FAILS(try_get(sampler, &ids[2], sampler_batch(sampler, 2)), RR_EVICTED, "position 1");
     check_draws(sampler, (int64_t[]){ids[0], ids[1], ids[2], ids[6], ids[7], ids[8]}, NULL, 6);
 }
 
@@ -133,6 +135,9 @@ TEST(sample, bad_sampler_options_are_refused_by_name)
     REFUSED("prioritized", .alpha = 0.5);
     REFUSED("9", .length = 9);
     REFUSED("period", .length = 2, .period = 0);
+    REFUSED("period", .period = 2);
+    REFUSED("fields", .fields = NAMES("echo"));
+    REFUSED("fields", .fields = NAMES(NULL), .field_count = 1);
     REFUSED("size", .size = 0);
     EQ(stat_number(table, "readers"), 0);
 }

@@ -109,6 +109,13 @@ static void keep_drawing_steps(void *argument)
     struct reader *reader = argument;
     do {
         CHECK(rr_size(reader->table) <= 6);
+        int64_t *ids = NULL;
+        size_t count = 0;
+        OK(rr_ids(reader->table, &ids, &count));
+        /* Every third row is a reset's, which has no id. */
+        for (size_t i = 0; i < count; i++)
+            CHECK((ids[i] - (int64_t)reader->count) % 3 != 2);
+        rr_free(ids);
         OK(try_sample(reader->sampler, reader->rows, PATIENCE));
         for (size_t i = 0; i < reader->rows->count; i++) {
             double next = element(reader->rows, "next_obs", 2 * i + 1);
@@ -128,6 +135,7 @@ TEST(threads, steps_stay_right_while_a_writer_laps)
     atomic_bool done = false;
     rr_sampler *sampler = new_sampler(table, SAMPLER(.stack = 2));
     struct reader reader = {table, sampler, NULL, sampler_batch(sampler, 2), &done, 0};
+    reader.count = (uint64_t)held_ids(table, &(size_t){0})[0];
     thread *watcher = thread_start(keep_drawing_steps, &reader, 0);
     for (uint64_t episode = 0; episode < scaled(300000); episode++)
         play(writer, (int)(episode % 100000) * 10, (int)(episode % 100000) * 10 + 2, TERMINATED);

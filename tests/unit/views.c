@@ -90,10 +90,9 @@ static bool can_draw(const struct model *model, const struct stream *stream, int
     int history = view->stack ? (int)view->stack - 1 : 0;
     if (future.steps == 0 || at - (history < step ? history : step) < oldest(model, stream))
         return false;
-    if (view->length)
-        return step % (int)view->period == 0 &&
-               (view->partial || future.steps >= (int)view->length);
-    return view->partial || future.over || future.steps >= (int)view->n_step;
+    int length = view->length ? (int)view->length : 1;
+    int successors = future.over ? 0 : (int)view->n_step - 1;
+    return step % (int)view->period == 0 && (view->partial || future.steps >= length + successors);
 }
 
 static void check_stack(const batch *got, const char *output, size_t place, const struct row *row,
@@ -210,7 +209,8 @@ static rr_sampler_opts random_view(struct model *model)
     if (below(model, 2)) {
         view.length = 1 + (uint32_t)below(model, 4);
         view.period = 1 + (uint64_t)below(model, 3);
-    } else if (below(model, 4)) {
+    }
+    if (below(model, 3)) {
         view.n_step = 1 + (uint32_t)below(model, 4);
         view.gamma = below(model, 5) / 4.0;
     }
@@ -221,7 +221,7 @@ static void run_history(uint64_t chance)
 {
     struct model *model = new_zeroed(1, sizeof *model);
     model->chance = chance;
-    model->capacity = 8 + below(model, 16);
+    model->capacity = 12 + below(model, 16);
     model->stream_count = 1 + (uint32_t)below(model, MAX_STREAMS);
     model->table = episode_table(model->capacity * model->stream_count,
                                  CREATE(.streams = model->stream_count, .prioritized = true,

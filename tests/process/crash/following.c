@@ -8,6 +8,7 @@ enum {
 static rr_table *table;
 static rr_writer *writer;
 static uint64_t added;
+static rr_follower *survivor;
 
 static void prepare_table(const rr_create_opts *opts)
 {
@@ -64,6 +65,8 @@ const struct scenario consuming = {"consuming", prepare_queue, consume, fill_the
 static void prepare_leases(void)
 {
     prepare_table(CREATE(.leases = 2, .chunk_rows = 2));
+    /* Opened first, so that it does not clear the victim's leases by taking its slot. */
+    survivor = new_follower(table, NULL);
 }
 
 static void lease_and_take_latest(void)
@@ -91,10 +94,9 @@ static void write_ten_laps(bool dead)
 
 static void check_leases_come_back(bool dead)
 {
-    rr_follower *follower = new_follower(table, NULL);
     uint64_t oldest = added - CAPACITY;
-    rr_lease *first = new_lease(follower, 1);
-    rr_lease *second = new_lease(follower, 1);
+    rr_lease *first = new_lease(survivor, 1);
+    rr_lease *second = new_lease(survivor, 1);
     write_ten_laps(dead);
     EQ(check_leased(first), oldest);
     EQ(check_leased(second), oldest + 1);
