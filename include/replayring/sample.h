@@ -34,7 +34,7 @@ typedef struct rr_sampler_opts {
     uint32_t length; /* if not 0, views are sequences of this many transitions or rows */
     uint64_t period; /* sequences start at every `period`th step */
     double gamma;    /* if set, adds the outputs "discount" and "steps" */
-    double alpha;    /* if set, a view weighs (priority + epsilon) ** alpha */
+    double alpha;    /* if set (0 to 6), a view weighs (priority + epsilon) ** alpha */
     double epsilon;
     bool seeded;
     bool partial;        /* also draw views that are cut short; sequences then have "mask" */

@@ -13,26 +13,34 @@ static const struct scenario *const scenarios[] = {
 
 struct progress *progress;
 
-/* Where the last child stopped. A fork keeps the addresses of string literals. */
-static const char **stopped_at;
-
-/* A child stops at the point with this name or, if there is none, after passing this many. */
+/* A child stops when it comes to this point, having passed it so many times. */
 static const char *wanted_point;
-static int points_to_pass;
+static uint64_t passes_left;
+
+/* In shared memory: how often the victim of a rehearsal passed each point. */
+static uint64_t *passes;
 
 static void stop_if_due(const char *point)
 {
-    if (wanted_point ? strcmp(point, wanted_point) != 0 : points_to_pass-- > 0)
-        return;
-    rri_crash_hook = NULL;
-    if (stopped_at)
-        *stopped_at = point;
-    child_pause();
+    if (strcmp(point, wanted_point) == 0 && passes_left-- == 0)
+        child_pause();
 }
 
-static pid_t start_with_hook(void (*run)(void *), void *argument)
+static void count_pass(const char *point)
 {
-    rri_crash_hook = stop_if_due;
+    size_t index = 0;
+    while (rri_crash_points[index] && strcmp(rri_crash_points[index], point) != 0)
+        index++;
+    CHECKF(rri_crash_points[index], "%s is not in the list of crash points", point);
+    passes[index]++;
+}
+
+/* With no point, the child counts the points that it passes. */
+static pid_t start_with_hook(const char *point, uint64_t pass, void (*run)(void *), void *argument)
+{
+    wanted_point = point;
+    passes_left = pass;
+    rri_crash_hook = point ? stop_if_due : count_pass;
     pid_t child = child_start(run, argument);
     rri_crash_hook = NULL;
     return child;
@@ -40,9 +48,7 @@ static pid_t start_with_hook(void (*run)(void *), void *argument)
 
 pid_t start_until_point(const char *point, void (*run)(void *))
 {
-    wanted_point = point;
-    pid_t child = start_with_hook(run, NULL);
-    wanted_point = NULL;
+    pid_t child = start_with_hook(point, 0, run, NULL);
     CHECKF(WIFSTOPPED(child_wait(child)), "a bystander never reached %s", point);
     return child;
 }
@@ -52,58 +58,51 @@ static void act(void *scenario)
     ((const struct scenario *)scenario)->act();
 }
 
-/* Returns the point at which the victim was struck, or NULL if it ran out of points. */
-static const char *play_scenario(const struct scenario *scenario, int pass, bool dead)
+/* False if the victim was not struck: how often a wait goes round differs from run to run. */
+static bool play_scenario(const struct scenario *scenario, const char *point, uint64_t pass,
+                          bool dead)
 {
-    check_context("%s, after %d points", scenario->name, pass);
+    check_context("%s, pass %d of %s", scenario->name, (int)pass, point ? point : "a rehearsal");
     uint64_t mark = keep_mark();
     progress->begun = progress->done = 0;
     scenario->prepare();
-    points_to_pass = pass;
-    pid_t victim = start_with_hook(act, (void *)scenario);
+    pid_t victim = start_with_hook(point, pass, act, (void *)scenario);
     int status = child_wait(victim);
-    CHECKF(status == 0 || WIFSTOPPED(status), "the victim failed with status %#x", status);
-    const char *point = status == 0 ? NULL : *stopped_at;
-    if (point) {
-        check_context("%s, at %s after %d points", scenario->name, point, pass);
-        if (dead)
-            child_kill(victim);
-        scenario->meanwhile(dead);
-        if (!dead) {
-            child_resume(victim);
-            child_join(victim);
-        }
+    bool struck = WIFSTOPPED(status);
+    CHECKF(struck || status == 0, "the victim failed with status %#x", status);
+    if (struck && dead) {
+        child_kill(victim);
+        scenario->meanwhile(true);
+    } else if (struck) {
+        scenario->meanwhile(false);
+        child_resume(victim);
+        child_join(victim);
     }
-    scenario->afterwards(point && dead);
+    scenario->afterwards(struck && dead);
     release_since(mark);
     OK(rr_gc(NULL));
     EQ(count_entries(scratch_dir()), 0);
-    return point;
-}
-
-static size_t index_of_point(const char *point)
-{
-    size_t index = 0;
-    while (rri_crash_points[index] && (!point || strcmp(rri_crash_points[index], point) != 0))
-        index++;
-    CHECKF(!point || rri_crash_points[index], "%s is not in the list of crash points", point);
-    return index;
+    return struck;
 }
 
 static void strike_everywhere(bool dead)
 {
+    size_t point_count = 0;
+    while (rri_crash_points[point_count])
+        point_count++;
     progress = shared_memory(sizeof *progress);
-    stopped_at = shared_memory(sizeof *stopped_at);
-    size_t point_count = index_of_point(NULL);
-    bool *reached = new_zeroed(point_count, sizeof *reached);
+    passes = shared_memory(point_count * sizeof *passes);
+    uint64_t *strikes = new_zeroed(point_count, sizeof *strikes);
     for (size_t i = 0; i < COUNT(scenarios); i++) {
-        const char *point = NULL;
-        for (int pass = 0; (point = play_scenario(scenarios[i], pass, dead)); pass++)
-            reached[index_of_point(point)] = true;
+        memset(passes, 0, point_count * sizeof *passes);
+        play_scenario(scenarios[i], NULL, 0, dead);
+        for (size_t point = 0; point < point_count; point++)
+            for (uint64_t pass = 0; pass < passes[point]; pass++)
+                strikes[point] += play_scenario(scenarios[i], rri_crash_points[point], pass, dead);
     }
     check_context("in the end");
-    for (size_t i = 0; i < point_count; i++)
-        CHECKF(reached[i], "no scenario reaches %s", rri_crash_points[i]);
+    for (size_t point = 0; point < point_count; point++)
+        CHECKF(strikes[point] > 0, "no scenario reaches %s", rri_crash_points[point]);
 }
 
 TEST(crash, a_kill_at_any_point_harms_nobody)
