@@ -47,6 +47,8 @@ def test_wrong_table_option(options, message):
         ({"fields": "obs"}, "fields: expected a list"),
         ({"fields": []}, "field"),
         ({"writers": [1]}, "writer|seat"),
+        ({"writers": [False]}, "writers: expected an integer"),
+        ({"seed": True}, "seed: expected an integer"),
         ({"writers": []}, "writer|seat"),
         ({"stack": 0}, "stack"),
         ({"stack": {"pixels": 4}}, 'no field "pixels"'),

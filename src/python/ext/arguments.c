@@ -77,15 +77,25 @@ static bool forget_conversion_error(void)
     return true;
 }
 
+/* NULL, with or without an exception, if it is none. A bool is none: a mask is no list of seats. */
+static PyObject *as_integer(PyObject *value)
+{
+    if (PyBool_Check(value) || PyArray_IsScalar(value, Bool)) {
+        return NULL;
+    }
+    bool whole =
+        PyFloat_Check(value) && PyFloat_AS_DOUBLE(value) == floor(PyFloat_AS_DOUBLE(value));
+    return whole ? PyNumber_Long(value) : PyNumber_Index(value);
+}
+
 bool to_integer(PyObject *value, const char *name, uint64_t minimum, uint64_t maximum,
                 uint64_t *result)
 {
-    bool whole = !PyLong_CheckExact(value) && PyFloat_Check(value) &&
-                 PyFloat_AS_DOUBLE(value) == floor(PyFloat_AS_DOUBLE(value));
-    PyObject *integer = whole ? PyNumber_Long(value) : PyNumber_Index(value);
+    PyObject *integer = PyLong_CheckExact(value) ? Py_NewRef(value) : as_integer(value);
     uint64_t number = integer ? PyLong_AsUnsignedLongLong(integer) : UINT64_MAX;
+    bool known = integer && (number != UINT64_MAX || !PyErr_Occurred());
     Py_XDECREF(integer);
-    if (number >= minimum && number <= maximum && (number != UINT64_MAX || !PyErr_Occurred())) {
+    if (known && number >= minimum && number <= maximum) {
         *result = number;
         return true;
     }

@@ -100,17 +100,31 @@ INLINE bool take_child(Values *values, const Node *at, PyObject *value, Lead *le
     return take_output(at, value, lead, &values->bufs[at->index], &values->holds[at->index]);
 }
 
+/* True only for equal keys, but not for all of them. Keys in source code are interned, as ours are;
+ * those that were computed or parsed are not. */
+INLINE bool is_same_key(PyObject *key, PyObject *own)
+{
+    if (LIKELY(key == own)) {
+        return true;
+    }
+    return PyUnicode_CheckExact(key) && PyUnicode_CheckExact(own) &&
+           PyUnicode_IS_COMPACT_ASCII(key) && PyUnicode_IS_COMPACT_ASCII(own) &&
+           PyUnicode_GET_LENGTH(key) == PyUnicode_GET_LENGTH(own) &&
+           memcmp(PyUnicode_DATA(key), PyUnicode_DATA(own), (size_t)PyUnicode_GET_LENGTH(own)) == 0;
+}
+
 INLINE bool take_dict(Values *values, const Node *at, PyObject *dict, Lead *lead, bool output)
 {
     if (UNLIKELY((size_t)PyDict_GET_SIZE(dict) != at->child_count)) {
         return wrong_keys(at, dict);
     }
-    /* Keys usually come interned and in the fields' order, and then need no look-up. */
+    /* Keys usually come in the fields' order, and then need no look-up. */
     bool in_order = true;
     Py_ssize_t position = 0;
     for (const Node *child = at->children; child < at->children + at->child_count; child++) {
         PyObject *key, *value;
-        in_order = in_order && PyDict_Next(dict, &position, &key, &value) && key == child->key;
+        in_order =
+            in_order && PyDict_Next(dict, &position, &key, &value) && is_same_key(key, child->key);
         if (!in_order) {
             value = PyDict_GetItemWithError(dict, child->key);
             if (UNLIKELY(!value)) {

@@ -1,6 +1,7 @@
 """Paths into nested fields, as the library spells them and as messages do."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -33,7 +34,7 @@ def decode(name: bytes) -> Path:
     path: list[str | int] = []
     for keyed in name.split(KEY):
         key, *items = keyed.split(ITEM)
-        path.append(key.decode(errors="replace"))
+        path.append(sys.intern(key.decode(errors="replace")))  # the quickest keys for a row
         path += [int(item) if item.isdigit() else item.decode(errors="replace") for item in items]
     return tuple(path)
 
