@@ -4,6 +4,7 @@ This module does not import pytest, so that a spawned child starts quickly.
 """
 
 import math
+import os
 import time
 
 import numpy as np
@@ -13,6 +14,7 @@ import replayring as rr
 WORDS = 24
 FIELDS = {"words": ("int64", (WORDS,))}
 PATIENCE = 60  # seconds; only a failing test waits this long
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
 
 
 def row(serial):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from serials import PATIENCE
+from serials import PATIENCE, SANITIZED
 
 import replayring as rr
 
@@ -53,6 +53,7 @@ def test_parameter_server_applies_each_gradient_once(mode):
     assert ("bit for bit" in output) == (mode == "sync")
 
 
+@pytest.mark.skipif(SANITIZED, reason="mypy is slow under a sanitizer, and the stub is the same")
 def test_stub_matches_the_extension(tmp_path):
     pytest.importorskip("mypy")
     environment = {**os.environ, "MYPYPATH": str(ROOT / "src/python")}

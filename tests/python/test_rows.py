@@ -147,10 +147,8 @@ def private_bytes():
         return next(int(line.split()[1]) << 10 for line in status if line.startswith("RssAnon"))
 
 
+@pytest.mark.skipif(serials.SANITIZED, reason="AddressSanitizer holds on to freed memory")
 def test_memory_does_not_grow():
-    with open("/proc/self/maps") as maps:
-        if "libasan" in maps.read():
-            pytest.skip("AddressSanitizer holds on to freed memory")
     table = rr.create(serials.FIELDS, 1000)
     writer, sampler, row = table.writer(), table.sampler(), serials.row(1)
     size, before = table.stats()["bytes"], private_bytes()

@@ -143,6 +143,14 @@ def test_finite_refuses_nan_and_infinity(dtype, bad):
         stored(rr.Field((dtype, (2,)), finite=True), [0, bad])
 
 
+def test_keys_may_be_computed_and_in_any_order():
+    table = rr.create({"key0": "int8", "key1": "int8", "clé": "int8"}, 4)
+    row = {f"key{i}": i for i in range(2)} | {"".join("clé"): 2}
+    for keys in (list(row), list(row)[::-1], ["key1", "key0", "clé"]):
+        table.writer().add({key: row[key] for key in keys})
+        assert {key: rows[0] for key, rows in table.latest().items()} == row
+
+
 def test_a_conversion_that_uses_the_writer_or_empties_the_row_is_an_error():
     table = rr.create({"a": "int8", "b": "int8"}, 4)
     writer = table.writer()

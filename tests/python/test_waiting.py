@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,10 +90,11 @@ def interrupt():
 @pytest.mark.parametrize("wait", [*WAITS, waiting_for_a_table])
 def test_ctrl_c_ends_a_wait(wait, soon, interrupt):
     table, handle, call = wait()
-    with pytest.raises(KeyboardInterrupt) as interruption:
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
         soon(interrupt)
         call()
-    assert interruption.value.__context__ is None  # it did not come after a timeout
+    assert time.monotonic() - began < PATIENCE  # so the wait did not just run out
     if table:
         assert not any(holder["waiting_for"] for holder in table.stats()["readers"])
         handle.close()
@@ -134,6 +136,7 @@ def test_a_call_times_out_behind_a_waiting_thread_which_a_row_then_wakes(pool):
     assert serials.of(waiter.result()) == [5]
 
 
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 def test_fork_while_another_thread_waits(pool, start):
     table, sampler, call = waiting_sampler()
     waiter = pool.submit(call)
