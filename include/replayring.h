@@ -24,6 +24,7 @@
 #include "replayring/episodes.h"
 #include "replayring/fields.h"
 #include "replayring/follow.h"
+#include "replayring/host.h"
 #include "replayring/sample.h"
 #include "replayring/table.h"
 #include "replayring/write.h"

@@ -7,3 +7,5 @@ shared_library(
   dependencies: [replayring_static_dep, cc.find_library('m', required: false)],
   build_by_default: false,
 )
+
+executable('numa', 'numa.c', dependencies: replayring_static_dep, build_by_default: false)

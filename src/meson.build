@@ -8,6 +8,7 @@ sources = files(
   'follow/read.c',
   'os/error.c',
   'os/lock.c',
+  'os/numa.c',
   'os/process.c',
   'os/room.c',
   'os/shm.c',
@@ -33,18 +34,22 @@ sources = files(
   'table/blueprint.c',
   'table/budget.c',
   'table/census.c',
+  'table/check.c',
   'table/consumer.c',
   'table/create.c',
   'table/description.c',
   'table/dtype.c',
   'table/episodes.c',
   'table/heap.c',
+  'table/host.c',
   'table/json.c',
   'table/layout.c',
   'table/names.c',
   'table/open.c',
   'table/options.c',
   'table/pace.c',
+  'table/place.c',
+  'table/placement.c',
   'table/plan.c',
   'table/priority.c',
   'table/rows.c',
@@ -61,7 +66,13 @@ avx2_sources = files('codec/avx2.c', 'copy/avx2.c', 'sample/avx2.c')
 
 # Each library's Debian package, for the message.
 libraries = [dependency('threads')]
-foreach name, package : {'liblz4': 'liblz4-dev', 'libxxhash': 'libxxhash-dev'}
+packages = {
+  'liblz4': 'liblz4-dev',
+  'liburing': 'liburing-dev',
+  'libxxhash': 'libxxhash-dev',
+  'numa': 'libnuma-dev',
+}
+foreach name, package : packages
   library = dependency(name, required: false)
   if not library.found()
     error('replayring needs @0@; on Debian or Ubuntu, install @1@'.format(name, package))

@@ -12,3 +12,4 @@ endif
 subdir('torture')
 subdir('fuzz')
 subdir('model')
+subdir('numa')

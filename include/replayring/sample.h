@@ -39,13 +39,14 @@ typedef struct rr_sampler_opts {
     bool seeded;
     bool partial;        /* also draw views that are cut short; sequences then have "mask" */
     bool paced;          /* false: never waits for writers, and its samples do not count */
-    uint8_t reserved[5]; /* zero */
+    bool local;          /* only the writers on the opening thread's node, if they have nodes */
+    uint8_t reserved[4]; /* zero */
 } rr_sampler_opts;
 
 #define RR_SAMPLER_OPTS_INIT                                                                       \
     {                                                                                              \
         sizeof(rr_sampler_opts), 0, NULL, 0, NULL, 0, NULL, 0, 0, RR_PAD_RESET, 1, 0, 1, RR_UNSET, \
-            RR_UNSET, 1e-6, false, false, true,                                                    \
+            RR_UNSET, 1e-6, false, false, true, false,                                             \
         {                                                                                          \
             0                                                                                      \
         }                                                                                          \

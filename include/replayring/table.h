@@ -14,6 +14,15 @@ typedef enum rr_if_exists {
     RR_IF_EXISTS_REPLACE, /* handles on the old table keep working, on the old table */
 } rr_if_exists;
 
+/* Which NUMA nodes a table's memory goes to. Only RR_NUMA_AUTO carries on if that cannot be had. */
+typedef enum rr_numa {
+    RR_NUMA_AUTO, /* deals several writers' rings over the nodes that the creator may run on */
+    RR_NUMA_NONE, /* as the kernel chooses */
+    RR_NUMA_LOCAL,
+    RR_NUMA_INTERLEAVE,
+    RR_NUMA_NODES,
+} rr_numa;
+
 typedef struct rr_create_opts {
     size_t size;
     /* UTF-8 with no slash or control character. A named table lasts until it is removed.
@@ -43,16 +52,17 @@ typedef struct rr_create_opts {
      * "obs". The others belong to the step; one of them is "reward". */
     bool episodes;
     bool prioritized;
-    uint8_t reserved[6]; /* zero */
+    bool huge_pages;     /* needs Linux 6.1; stats say how many bytes got them */
+    uint8_t reserved[5]; /* zero */
+    rr_numa numa;
+    uint32_t node_count;   /* 1, or `writers` */
+    const uint32_t *nodes; /* for RR_NUMA_NODES */
 } rr_create_opts;
 
 #define RR_CREATE_OPTS_INIT                                                                        \
     {                                                                                              \
         sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0,    \
-            NULL, 0, 0, 0, 0, false, false,                                                        \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
+            NULL, 0, 0, 0, 0, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL                      \
     }
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
@@ -115,7 +125,8 @@ RR_API int rr_gc(size_t *removed);
  * A call that need not wait still works, so what the table holds can be drained. */
 RR_API int rr_shutdown(rr_table *table);
 
-/* What these return lasts as long as the handle. The options are those the table was made with. */
+/* What these return lasts as long as the handle. The options are those the table was made with,
+ * but for `numa`, `nodes` and `huge_pages`, which rr_stats() describes. */
 RR_API const char *rr_table_name(const rr_table *table);
 RR_API uint64_t rr_table_id(const rr_table *table);
 RR_API uint64_t rr_table_capacity(const rr_table *table);
@@ -148,6 +159,11 @@ RR_API int rr_count(const rr_table *table, rr_counters *counters);
 
 /* Everything there is to know, as a JSON object that the caller frees. It disturbs nobody. */
 RR_API int rr_stats(const rr_table *table, char **json);
+
+/* Verifies the table's structure, also while it is in use; rows have no checksums. Calls `hook`, if
+ * not NULL, for each of the first 100 faults. RR_CORRUPT if there is any. It disturbs nobody. */
+typedef void (*rr_fault_hook)(void *context, const char *fault);
+RR_API int rr_check(const rr_table *table, rr_fault_hook hook, void *context);
 
 RR_END
 

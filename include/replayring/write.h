@@ -21,7 +21,7 @@ typedef enum rr_autoreset {
 typedef struct rr_writer_opts {
     size_t size;
     int64_t timeout_ns; /* how long to wait for a seat; then RR_BUSY */
-    int32_t index;      /* RR_ANY_SEAT: a dead writer's first, then the emptiest free one */
+    int32_t index;      /* RR_ANY_SEAT: a dead writer's, else the emptiest, else the nearest */
     rr_autoreset autoreset;
     bool paced;          /* false: never waits for samplers, but its rows count */
     uint8_t reserved[7]; /* zero */

@@ -94,24 +94,33 @@ static uint64_t room_in_cgroups(void)
 }
 
 /* Leaves a margin for page tables and for the process to go on living. */
-static void tighten(struct rri_room *room, uint64_t bytes, enum rri_limit limit)
+static uint64_t usable(uint64_t bytes)
 {
-    uint64_t usable = rri_less(bytes, bytes / 64 + (UINT64_C(4) << 20));
-    if (bytes != UNKNOWN && usable < room->bytes)
-        *room = (struct rri_room){usable, limit};
+    return bytes == UNKNOWN ? UNKNOWN : rri_less(bytes, bytes / 64 + (UINT64_C(4) << 20));
 }
 
-int rri_room(struct rri_room *room)
+int rri_rooms(uint64_t rooms[RRI_LIMITS])
 {
     struct statvfs filesystem;
     if (statvfs(rri_shm_directory(), &filesystem) < 0)
         return rri_fail_system("cannot examine %s", rri_shm_directory());
     /* A tmpfs with no size limit reports no blocks at all. */
-    room->bytes =
+    rooms[RRI_LIMIT_FILESYSTEM] =
         filesystem.f_blocks ? rri_times(filesystem.f_bavail, filesystem.f_frsize) : UNKNOWN;
-    room->limit = RRI_LIMIT_FILESYSTEM;
-    tighten(room, rri_times(read_number("/proc", "meminfo", "MemAvailable:"), 1024),
-            RRI_LIMIT_MEMORY);
-    tighten(room, room_in_cgroups(), RRI_LIMIT_CGROUP);
+    rooms[RRI_LIMIT_MEMORY] =
+        usable(rri_times(read_number("/proc", "meminfo", "MemAvailable:"), 1024));
+    rooms[RRI_LIMIT_CGROUP] = usable(room_in_cgroups());
+    return RR_OK;
+}
+
+int rri_room(struct rri_room *room)
+{
+    uint64_t rooms[RRI_LIMITS];
+    RRI_TRY(rri_rooms(rooms));
+    *room = (struct rri_room){rooms[RRI_LIMIT_FILESYSTEM], RRI_LIMIT_FILESYSTEM};
+    for (enum rri_limit limit = 0; limit < RRI_LIMITS; limit++) {
+        if (rooms[limit] < room->bytes)
+            *room = (struct rri_room){rooms[limit], limit};
+    }
     return RR_OK;
 }

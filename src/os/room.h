@@ -8,6 +8,7 @@ enum rri_limit {
     RRI_LIMIT_FILESYSTEM,
     RRI_LIMIT_MEMORY,
     RRI_LIMIT_CGROUP,
+    RRI_LIMITS,
 };
 
 struct rri_room {
@@ -17,5 +18,8 @@ struct rri_room {
 
 /* Under the last two limits fallocate() does not fail: it wakes the OOM killer. So ask first. */
 int rri_room(struct rri_room *room);
+
+/* What each limit leaves by itself; UINT64_MAX for one that is not set. */
+int rri_rooms(uint64_t rooms[RRI_LIMITS]);
 
 #endif

@@ -14,6 +14,24 @@
 
 static_assert(ATOMIC_LLONG_LOCK_FREE == 2 && sizeof(void *) == 8, "needs a 64-bit processor");
 
+/* Why a table was not placed as it might have been. */
+enum rri_placement_note {
+    RRI_NO_NOTE,
+    RRI_OWN_POLICY,
+    RRI_REFUSED, /* the detail is an errno */
+    RRI_SPILLED, /* the detail is a node */
+};
+
+/* Written by the creator, before the table has a name. */
+struct rri_placement {
+    _Atomic uint32_t asked; /* an rr_numa, as is `applied` */
+    _Atomic uint32_t applied;
+    _Atomic uint32_t note;
+    _Atomic uint32_t detail;
+    _Atomic uint64_t huge_bytes;
+    _Atomic uint32_t huge_pages;
+};
+
 struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */
 
@@ -28,7 +46,9 @@ struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t paced_samples;
     _Atomic uint64_t inserts_wanted; /* by a paced sampler that found nothing to draw */
 
-    alignas(RRI_LINE) uint8_t unused[11 * RRI_LINE];
+    alignas(RRI_LINE) struct rri_placement placement;
+
+    alignas(RRI_LINE) uint8_t unused[10 * RRI_LINE];
 };
 
 /* Owned by the ring's writer. One writer's heads lie together. */
@@ -62,6 +82,7 @@ struct rri_seat {
     alignas(RRI_LINE) struct rri_holder holder;
     _Atomic uint64_t takeovers;
     _Atomic uint64_t revocations;
+    _Atomic uint32_t node; /* that its rings were placed on, plus 1; written by the creator */
 };
 
 enum rri_slot_kind {

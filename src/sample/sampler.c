@@ -5,6 +5,7 @@
 #include "table/census.h"
 #include "table/options.h"
 #include "table/pace.h"
+#include "table/placement.h"
 #include "table/wait.h"
 
 #include <float.h>
@@ -40,13 +41,29 @@ static int check_view_fits(const rr_sampler *sampler)
     return RR_OK;
 }
 
+static int select_rings(rr_sampler *sampler, const rr_sampler_opts *opts)
+{
+    const rr_table *table = sampler->table;
+    if (!opts->local)
+        return rri_select_rings(table, opts->writers, opts->writer_count, &sampler->selection);
+    uint32_t *seats = calloc(rri_opts_of(table)->writers, sizeof *seats);
+    if (!seats)
+        return rri_fail_memory();
+    size_t count;
+    int status = rri_local_seats(table, opts->writers, opts->writer_count, seats, &count);
+    if (status == RR_OK)
+        status = rri_select_rings(table, seats, count, &sampler->selection);
+    free(seats);
+    return status;
+}
+
 static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
 {
     rr_table *table = sampler->table;
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(check_weighting(table, opts));
     RRI_TRY(rri_view_new(table, opts, &sampler->view));
-    RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, &sampler->selection));
+    RRI_TRY(select_rings(sampler, opts));
     RRI_TRY(check_view_fits(sampler));
     sampler->paced = opts->paced && rri_is_paced(table);
     sampler->weighted = opts->alpha != RR_UNSET;

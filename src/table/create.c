@@ -4,6 +4,7 @@
 #include "os/testing.h"
 #include "table/names.h"
 #include "table/options.h"
+#include "table/placement.h"
 #include "table/plan.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ static int design(rr_table *table, const rr_field *fields, size_t field_count, u
     if (opts->name)
         RRI_TRY(rri_check_new_name(opts->name));
     RRI_TRY(rri_blueprint_build(&description->blueprint, fields, field_count, capacity, opts));
+    RRI_TRY(rri_check_placement(opts));
     RRI_TRY(rri_description_finish(description));
     while (description->id == 0)
         RRI_TRY(rri_entropy(&description->id));
@@ -103,7 +105,7 @@ int rri_table_build(rr_table *table, bool replace)
     if (rri_become_user(table->commons.fd) < 0)
         return rri_fail_system("cannot lock a file in %s", rri_shm_directory());
     RRI_TRY(rri_table_map(table));
-    RRI_TRY(reserve(table));
+    RRI_TRY(rri_place(table, reserve));
     RRI_CRASH_POINT("create.reserved");
     rri_description_write(&table->description, table->words.at);
     atomic_store(&table->commons.control->epoch, 1);

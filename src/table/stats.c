@@ -7,6 +7,7 @@
 #include "table/json.h"
 #include "table/names.h"
 #include "table/pace.h"
+#include "table/placement.h"
 #include "table/priority.h"
 
 #include <inttypes.h>
@@ -130,6 +131,7 @@ static void put_writer(struct rri_json *json, const rr_table *table, uint32_t in
     rri_json_count(json, "inserted", census.inserted);
     rri_json_count(json, "revocations", RRI_PEEK(&seat->revocations));
     rri_json_count(json, "takeovers", RRI_PEEK(&seat->takeovers));
+    rri_put_writer_node(json, table, index);
     rri_json_close(json, "}");
 }
 
@@ -269,6 +271,7 @@ int rr_stats(const rr_table *table, char **json)
     put_priorities(&out, table);
     put_pacing(&out, table);
     put_memory(&out, table);
+    rri_put_placement(&out, table);
     put_array(&out, "consumers", table, opts->consumer_count, put_consumer);
     rri_json_open(&out, "leases", "{");
     rri_json_count(&out, "cap", opts->leases);

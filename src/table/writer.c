@@ -4,6 +4,7 @@
 #include "os/text.h"
 #include "table/census.h"
 #include "table/pace.h"
+#include "table/placement.h"
 #include "table/store.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ struct candidate {
     uint32_t seat;
     bool abandoned;
     double fullness;
+    bool near;
 };
 
 static int compare_candidates(const void *left, const void *right)
@@ -22,16 +24,19 @@ static int compare_candidates(const void *left, const void *right)
         return a->abandoned ? -1 : 1;
     if (a->fullness != b->fullness)
         return a->fullness < b->fullness ? -1 : 1;
+    if (a->near != b->near)
+        return a->near ? -1 : 1;
     return a->seat < b->seat ? -1 : 1;
 }
 
 /* A seat that has a pid and can be locked is a dead writer's. */
-static struct candidate size_up(const rr_table *table, uint32_t seat)
+static struct candidate size_up(const rr_table *table, uint32_t seat, int here)
 {
     const rr_create_opts *opts = rri_opts_of(table);
     uint64_t held = rri_count_rings(table, rri_seat_rings(table, seat), opts->streams).held;
     return (struct candidate){seat, RRI_PEEK(&table->seats[seat].holder.pid) != 0,
-                              (double)held / (double)opts->capacities[seat]};
+                              (double)held / (double)opts->capacities[seat],
+                              rr_writer_node(table, seat) == here};
 }
 
 /* 1 if the writer now holds the lock of a seat, else 0 or an error. */
@@ -41,8 +46,9 @@ static int lock_best_seat(rr_writer *writer)
     struct candidate *candidates = malloc(count * sizeof *candidates);
     if (!candidates)
         return rri_fail_memory();
+    int here = rri_callers_node(writer->table);
     for (uint32_t seat = 0; seat < count; seat++)
-        candidates[seat] = size_up(writer->table, seat);
+        candidates[seat] = size_up(writer->table, seat, here);
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     int locked = 0;
     for (uint32_t i = 0; i < count && locked == 0; i++) {

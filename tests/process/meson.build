@@ -11,6 +11,7 @@ crash_sources = files(
 process_tests = executable(
   'process',
   crash_sources,
+  'check.c',
   'fork.c',
   'kills.c',
   'large.c',

@@ -11,6 +11,7 @@ support_dep = declare_dependency(
     'check.c',
     'child.c',
     'handles.c',
+    'refuse.c',
     'rows.c',
     'scratch.c',
     'stats.c',

@@ -47,6 +47,22 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
+static int run_with_operands(const struct arguments *arguments)
+{
+    const struct command *command = arguments->command;
+    int least = 0, most = 0;
+    for (const char *word = command->operands; *word; word += strspn(word, " ")) {
+        least += *word != '[';
+        most++;
+        word += strcspn(word, " ");
+    }
+    if (arguments->count < least)
+        return fail_usage(command, "%s needs %s", command->name, command->operands);
+    if (arguments->count > most && !strstr(command->operands, "..."))
+        return fail_usage(command, "unexpected argument \"%s\"", arguments->operands[most]);
+    return command->run(arguments);
+}
+
 int run_command(const struct command *command, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
@@ -69,11 +85,7 @@ int run_command(const struct command *command, int argc, char **argv)
     }
     arguments.operands = argv + optind;
     arguments.count = argc - optind;
-    if (arguments.count < command->least)
-        return fail_usage(command, "%s needs %s", command->name, command->operands);
-    if (arguments.count > command->most)
-        return fail_usage(command, "unexpected argument \"%s\"", arguments.operands[command->most]);
-    return command->run(&arguments);
+    return run_with_operands(&arguments);
 }
 
 const char *flag_value(const struct arguments *arguments, const char *name)

@@ -11,7 +11,6 @@
 
 #define EXIT_USAGE 2
 #define MAX_FLAGS 8
-#define ANY_NUMBER 1000000
 
 struct flag {
     const char *name;  /* without the dashes */
@@ -28,9 +27,8 @@ struct arguments {
 
 struct command {
     const char *name;
-    const char *operands; /* as --help shows them */
+    const char *operands; /* such as "NAME DIR", "[NAME]" or "NAME...": this sets their number */
     const char *summary;
-    int least, most; /* operands */
     struct flag flags[MAX_FLAGS];
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };

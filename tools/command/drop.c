@@ -18,7 +18,5 @@ const struct command drop_command = {
     .name = "drop",
     .operands = "NAME CONSUMER",
     .summary = "Free a table's writers from a named consumer, for good",
-    .least = 2,
-    .most = 2,
     .run = run,
 };

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+extern const struct command check_command;
 extern const struct command demo_command;
+extern const struct command doctor_command;
 extern const struct command drop_command;
 extern const struct command gc_command;
 extern const struct command ls_command;
@@ -18,8 +20,8 @@ extern const struct command top_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-    &demo_command, &ls_command, &stats_command, &top_command,
-    &rm_command,   &gc_command, &drop_command,
+    &demo_command,   &ls_command, &stats_command, &top_command,  &check_command,
+    &doctor_command, &rm_command, &gc_command,    &drop_command,
 };
 
 static void print_overview(FILE *to)

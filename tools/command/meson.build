@@ -1,13 +1,16 @@
 replayring_command = executable(
   'replayring',
   files(
+    'check.c',
     'command.c',
     'demo.c',
     'diagnose.c',
+    'doctor.c',
     'drop.c',
     'gc.c',
     'history.c',
     'holders.c',
+    'logind.c',
     'ls.c',
     'main.c',
     'page.c',

@@ -17,6 +17,8 @@ static const struct source table = {.path = {NULL}};
 static const struct source pacing = {.path = {"pacing"}};
 static const struct source priorities = {.path = {"priorities"}};
 static const struct source leases = {.path = {"leases"}};
+static const struct source placement = {.path = {"placement"}};
+static const struct source nodes = {{"placement", "pages"}, {{"node", "node"}}};
 static const struct source writers = {{"writers"}, {{"writer", "index"}}};
 static const struct source readers = {{"readers"}, {{"slot", "slot"}, {"kind", "kind"}}};
 static const struct source consumers = {{"consumers"}, {{"consumer", "name"}}};
@@ -35,6 +37,8 @@ static const struct metric metrics[] = {
     {"capacity", &table, "capacity", "Rows that the table can hold."},
     {"min_size", &table, "min_size", "The size at which sampling starts."},
     {"memory_bytes", &table, "bytes", "Shared memory reserved."},
+    {"node_memory_bytes", &nodes, "bytes", "Shared memory on a NUMA node, estimated."},
+    {"huge_page_bytes", &placement, "huge_bytes", "Shared memory that was made huge pages."},
     {"created_timestamp_seconds", &table, "created", "When the table was created."},
     {"shutdown", &table, "shutdown", "Whether the table was shut down."},
     {"inserted_total", &table, "inserted", "Rows added; for episodes, steps."},

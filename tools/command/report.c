@@ -72,8 +72,25 @@ static struct phrase reclamation(const json_t *stats)
 
 static struct phrase memory(const json_t *stats)
 {
-    return phrase("%s, %s a row", in_bytes(real_at(stats, "bytes")).text,
-                  in_bytes(real_at(stats, "row_bytes")).text);
+    const json_t *placement = member(stats, "placement");
+    double bytes = real_at(stats, "bytes");
+    struct phrase text =
+        phrase("%s, %s a row", in_bytes(bytes).text, in_bytes(real_at(stats, "row_bytes")).text);
+    FOR_EACH (pages, member(placement, "pages"))
+        extend_phrase(&text, "%s %.0f%% on node %lld", pages_at ? "," : ";",
+                      100 * real_at(pages, "bytes") / bytes, (long long)integer_at(pages, "node"));
+    if (true_at(placement, "huge_pages"))
+        extend_phrase(&text, "; %s in huge pages", in_bytes(real_at(placement, "huge_bytes")).text);
+    return text;
+}
+
+static void report_placement(struct page *page, const json_t *placement)
+{
+    struct phrase text = phrase("asked for %s, applied %s", text_at(placement, "asked"),
+                                text_at(placement, "applied"));
+    if (member(placement, "note"))
+        extend_phrase(&text, ": %s", text_at(placement, "note"));
+    add_item(page, "numa", text);
 }
 
 static void report_options(struct page *page, const json_t *stats)
@@ -109,6 +126,7 @@ void report_table(struct page *page, const json_t *stats, const struct history *
     if (!history)
         report_flow(page, stats, "evicted", NULL);
     add_item(page, "memory", memory(stats));
+    report_placement(page, member(stats, "placement"));
     add_item(page, "epoch", reclamation(stats));
     report_options(page, stats);
 }

@@ -18,8 +18,6 @@ const struct command rm_command = {
     .name = "rm",
     .operands = "NAME...",
     .summary = "Remove tables; processes that have one open carry on",
-    .least = 1,
-    .most = ANY_NUMBER,
     .flags = {{"missing-ok", NULL, "pass over a name that no table has"}},
     .run = run,
 };

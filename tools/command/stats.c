@@ -53,7 +53,6 @@ const struct command stats_command = {
     .name = "stats",
     .operands = "[NAME]",
     .summary = "Describe a table, and who uses it",
-    .most = 1,
     .flags = {{"json", NULL, "print everything, as JSON"},
               {"prometheus", NULL, "print Prometheus metrics; with no NAME, of every table"}},
     .run = run,

@@ -202,7 +202,6 @@ const struct command top_command = {
     .name = "top",
     .operands = "[NAME]",
     .summary = "Watch tables live, and see why one is stuck",
-    .most = 1,
     .flags = {{"interval", "TIME", "between updates (1s)"}},
     .run = run,
 };

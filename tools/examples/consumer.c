@@ -1,6 +1,6 @@
 /* Samples what producer.c adds, and checks that each reward is the sum of its observation.
  *
- *     consumer NAME BATCHES
+ *     consumer [NAME [BATCHES]]
  *
  * It may start first: it waits for the table, and then for rows. */
 #include <replayring.h>
@@ -32,17 +32,13 @@ static int consume(rr_table *table, long batches, long *wrong)
 
 int main(int argc, char **argv)
 {
-    long batches = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-    if (batches <= 0) {
-        fputs("usage: consumer NAME BATCHES\n", stderr);
-        return 2;
-    }
-
+    const char *name = argc > 1 ? argv[1] : "example";
+    long batches = argc > 2 ? strtol(argv[2], NULL, 10) : 1000;
     rr_open_opts opts = RR_OPEN_OPTS_INIT;
     opts.timeout_ns = PATIENCE;
     rr_table *table = NULL;
     long wrong = 0;
-    int status = rr_open(argv[1], &opts, &table);
+    int status = rr_open(name, &opts, &table);
     if (status == RR_OK)
         status = consume(table, batches, &wrong);
     if (status == RR_OK)

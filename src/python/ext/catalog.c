@@ -44,6 +44,10 @@ static const Option create_options[] = {
     {"chunk_rows", OPTION(CreateCall, opts.chunk_rows, OPTION_U32), .minimum = 1},
     {"episodes", OPTION(CreateCall, opts.episodes, OPTION_BOOL)},
     {"prioritized", OPTION(CreateCall, opts.prioritized, OPTION_BOOL)},
+    {"numa", OPTION(CreateCall, opts.numa, OPTION_CHOICE),
+     CHOICES("auto", "none", "local", "interleave", "nodes")},
+    {"nodes", ARRAY_OPTION(CreateCall, opts.nodes, OPTION_U32S, opts.node_count)},
+    {"huge_pages", OPTION(CreateCall, opts.huge_pages, OPTION_BOOL)},
     {0},
 };
 

@@ -241,6 +241,7 @@ static const Option open_options[] = {
     {"alpha", OPTION(rr_sampler_opts, alpha, OPTION_REAL)},
     {"epsilon", OPTION(rr_sampler_opts, epsilon, OPTION_REAL)},
     {"paced", OPTION(rr_sampler_opts, paced, OPTION_BOOL)},
+    {"local", OPTION(rr_sampler_opts, local, OPTION_BOOL)},
     {0},
 };
 

@@ -77,6 +77,20 @@ static PyObject *table_drop_consumer(Handle *self, FAST_PARAMETERS)
                : NULL;
 }
 
+static PyObject *table_run_near(Handle *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"run_near", 1, 1, .names = {"writer"}};
+    PyObject *argument = NULL;
+    uint64_t writer = 0;
+    if (!bind_arguments(&signature, FAST_ARGUMENTS, &argument) ||
+        !to_integer(argument, "writer", 0, UINT32_MAX, &writer) || !is_open(self) ||
+        !succeeded(rr_run_near(self->table, (uint32_t)writer))) {
+        return NULL;
+    }
+    int node = rr_writer_node(self->table, (uint32_t)writer);
+    return node == RR_NO_NODE ? Py_NewRef(Py_None) : PyLong_FromLong(node);
+}
+
 /* ---- Calls that may let go of it ------------------------------------------------------------ */
 
 /* Every such call starts with this, and its attempt finds the borrowed table there. */
@@ -272,6 +286,10 @@ static PyMethodDef methods[] = {
     {"drop_consumer", FAST_METHOD(table_drop_consumer),
      "drop_consumer($self, consumer)\n--\n\n"
      "Frees the writers from a named consumer that will not return."},
+    {"run_near", FAST_METHOD(table_run_near),
+     "run_near($self, writer)\n--\n\n"
+     "Confines this thread to the NUMA node of a seat's rings, and returns that node.\n\n"
+     "If they were not placed on one node, it does nothing and returns None."},
     {"_stats", (PyCFunction)table_stats, METH_NOARGS, NULL},
     {"_writer", (PyCFunction)open_writer, METH_O, NULL},
     {"_vector_writer", (PyCFunction)open_vector_writer, METH_O, NULL},

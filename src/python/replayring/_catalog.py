@@ -30,6 +30,8 @@ def create(
     stall_timeout: float | None = 0,
     chunk_rows: int | None = None,
     mode: int = 0o600,
+    numa: Literal["auto", "local", "interleave"] | int | Iterable[int] | None = "auto",
+    huge_pages: bool = False,
 ) -> Table:
     """Creates a table and reserves all of its memory, or raises `NoSpace`.
 
@@ -50,6 +52,9 @@ def create(
         reader start again. None is for ever.
     chunk_rows: the rows in a chunk, a power of two; the most that one lease covers.
     mode: the permissions of the table's file.
+    numa: where the memory goes: "local", a node, a list of one per writer, "interleave", or None
+        for the kernel's choice. "auto" deals several writers over the nodes, and never fails.
+    huge_pages: makes creation slower and sampling faster. Needs Linux 6.1.
     """
     return _core.create(*_describe(**locals()))
 
@@ -92,7 +97,20 @@ def _describe(
     several = np.iterable(capacity) and not isinstance(capacity, str | bytes)
     options["capacities" if several else "capacity"] = capacity
     options["episodes"] = isinstance(fields, _fields.Episodes)
+    options |= _placement(options.get("numa", "auto"))
     return tuple(leaf.options() for leaf in leaves), options
+
+
+def _placement(numa: Any) -> dict[str, Any]:
+    if numa is None or (isinstance(numa, str) and numa in ("auto", "local", "interleave")):
+        return {"numa": numa or "none"}
+    nodes = list(numa) if np.iterable(numa) and not isinstance(numa, str | bytes) else [numa]
+    if not all(np.issubdtype(type(node), np.integer) and node >= 0 for node in nodes):
+        raise SchemaError(
+            'numa: expected "auto", "local", "interleave", None, a node number or a list of them, '
+            f"got {numa!r:.80}"
+        )
+    return {"numa": "nodes", "nodes": nodes}
 
 
 def open(name: str, *, timeout: float | None = 0) -> Table:

@@ -75,6 +75,7 @@ class Table(_core.TableBase):
         alpha: float | None = None,
         epsilon: float = 1e-6,
         paced: bool = True,
+        local: bool = False,
     ) -> _core.Sampler:
         """Opens a sampler, which draws rows, or from episodes transitions.
 
@@ -88,6 +89,7 @@ class Table(_core.TableBase):
         partial: also draws views that are cut short. Sequences then have a "mask".
         alpha, epsilon: draws a view in proportion to `(priority + epsilon) ** alpha`.
         paced: if false, never waits for writers, and its samples do not count.
+        local: draws only from the writers on this thread's NUMA node, if they have nodes.
         """
         options = {
             "seed": seed,
@@ -103,6 +105,7 @@ class Table(_core.TableBase):
             "alpha": alpha,
             "epsilon": epsilon,
             "paced": paced,
+            "local": local,
         }
         if isinstance(stack, Mapping):
             return self._sampler({**options, "stacks": self._stacks(stack)})

@@ -1,0 +1,250 @@
+/* rr_check(): tests what must hold at every instant, in a table that is in use.
+ *
+ * It takes no pin, so a writer may reuse a chunk under it. A fault in a row or a directory counts
+ * only if the row is still live afterwards. Of two counters that only grow, the one that must not
+ * be the larger is read first. */
+#include "os/text.h"
+#include "ring/lease.h"
+#include "table/consumer.h"
+#include "table/priority.h"
+#include "table/row.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MOST_REPORTS 100
+#define FLOAT_INFINITY UINT32_C(0x7f800000)
+
+struct checker {
+    const rr_table *table;
+    rr_fault_hook hook;
+    void *context;
+    uint64_t faults;
+    char first[256];
+};
+
+static RRI_PRINTF(2) void fault(struct checker *checker, const char *format, ...)
+{
+    char text[sizeof checker->first];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    if (checker->faults == 0)
+        rri_append(checker->first, sizeof checker->first, "%s", text);
+    if (checker->faults++ < MOST_REPORTS && checker->hook)
+        checker->hook(checker->context, text);
+}
+
+static uint64_t acquire(const _Atomic uint64_t *word)
+{
+    return atomic_load_explicit((_Atomic uint64_t *)word, memory_order_acquire);
+}
+
+/* Reads through the descriptor, since the mapping of a file that has shrunk gives SIGBUS. */
+static int check_file(struct checker *checker)
+{
+    const rr_table *table = checker->table;
+    struct rri_file_info file;
+    RRI_TRY(rri_shm_info(table->commons.fd, &file));
+    struct rri_description stored = {0};
+    int status = rri_description_read(&stored, table->commons.fd, file.bytes);
+    rri_blueprint_free(&stored.blueprint);
+    if (status == RR_CORRUPT)
+        fault(checker, "%s", rr_last_error());
+    else if (status == RR_OK && stored.id != table->description.id)
+        fault(checker, "the file was overwritten with another table");
+    return status == RR_CORRUPT ? RR_OK : status;
+}
+
+static void check_control(struct checker *checker)
+{
+    const struct rri_commons *commons = &checker->table->commons;
+    struct rri_control *control = commons->control;
+    if (RRI_PEEK(&control->epoch) == 0)
+        fault(checker, "the epoch is 0");
+    if (RRI_PEEK(&control->slots_used) > commons->slot_count)
+        fault(checker, "more reader slots were used than the %u there are", commons->slot_count);
+    if (RRI_PEEK(&control->max_priority) >= FLOAT_INFINITY)
+        fault(checker, "the largest priority is negative or not finite");
+}
+
+static void check_slot(struct checker *checker, uint32_t index)
+{
+    const struct rri_commons *commons = &checker->table->commons;
+    struct rri_slot *slot = &commons->slots[index];
+    uint64_t pin = acquire(&slot->pin);
+    if (pin > acquire(&commons->control->epoch))
+        fault(checker, "slot %u is pinned in an epoch that has not come", index);
+    uint64_t done = acquire(&slot->log_done);
+    if (done > acquire(&slot->log_begun))
+        fault(checker, "slot %u has finished more priority updates than it began", index);
+    if (RRI_PEEK(&slot->kind) >= RRI_SLOT_KINDS ||
+        RRI_PEEK(&slot->consumer) > rri_opts_of(checker->table)->consumer_count)
+        fault(checker, "slot %u is of no kind, or holds a consumer that does not exist", index);
+}
+
+static void check_lease(struct checker *checker, uint32_t index)
+{
+    const rr_table *table = checker->table;
+    uint64_t word = RRI_PEEK(&table->commons.leases[index].word);
+    if (word != 0 && (rri_lease_slot(word) >= table->commons.slot_count ||
+                      rri_lease_ring(word) >= rri_ring_count(table) ||
+                      (uint32_t)word >= table->rings[rri_lease_ring(word)].chunks))
+        fault(checker, "lease %u names a slot, ring or chunk that does not exist", index);
+}
+
+static struct rri_phrase ring_name(const rr_table *table, const struct rri_ring *ring)
+{
+    struct rri_phrase name = {""};
+    uint32_t streams = rri_opts_of(table)->streams;
+    rri_append(name.text, sizeof name.text, "writer %u, stream %u", ring->index / streams,
+               ring->index % streams);
+    return name;
+}
+
+static bool is_live(const struct rri_ring *ring, uint64_t seq)
+{
+    /* E5, as in rri_unpin(). */
+    atomic_thread_fence(memory_order_acquire);
+    return rri_ring_bounds(ring).oldest <= seq;
+}
+
+/* These return what is wrong, or NULL. */
+
+static const char *head_fault(const rr_table *table, const struct rri_ring *ring)
+{
+    uint64_t behind = rri_max(acquire(&ring->shared->cut), acquire(&ring->shared->tail));
+    uint64_t cursor = 0;
+    for (uint32_t i = 0; i < rri_opts_of(table)->consumer_count; i++)
+        cursor = rri_max(cursor, acquire(rri_cursor(table, i, ring->index)));
+    uint64_t head = acquire(&ring->shared->head);
+    if (head > (uint64_t)INT64_MAX >> table->ring_bits)
+        return "its head is past the last possible id";
+    if (behind > head)
+        return "its tail or its cut is past its head";
+    return cursor > head ? "a consumer has acknowledged rows past its head" : NULL;
+}
+
+/* `last_rows` is zeroed. It gets, for each chunk, the last row that it holds, plus 1. */
+static const char *directory_fault(const struct rri_ring *ring, uint64_t *last_rows)
+{
+    struct rri_bounds bounds = rri_ring_bounds(ring);
+    for (uint64_t seq = bounds.oldest; seq < bounds.head;) {
+        bool damaged = false;
+        uint32_t chunk = rri_ring_chunk(ring, seq, &damaged);
+        if (damaged)
+            return "its directory names a chunk that does not exist";
+        if (last_rows[chunk] && is_live(ring, last_rows[chunk] - 1))
+            return "its directory names one chunk twice";
+        seq += rri_min(rri_rows_left_in_chunk(ring, seq), bounds.head - seq);
+        last_rows[chunk] = seq;
+    }
+    return NULL;
+}
+
+static const char *step_fault(const struct rri_ring *ring, const char *row, const char *before)
+{
+    uint32_t step = rri_row_step(row);
+    if ((step == 0) != ((rri_row_flags(row) & RRI_FIRST) != 0))
+        return "is marked as both a step and a reset, or as neither";
+    if (!before)
+        return NULL;
+    if (step != 0 && (step != rri_row_step(before) + 1 ||
+                      rri_row_flags(before) & (RRI_TERMINATED | RRI_TRUNCATED)))
+        return "does not continue the episode of the row before it";
+    uint32_t growth = (uint32_t)(rri_steps_through(ring, row) - rri_steps_through(ring, before));
+    return growth != (step != 0) ? "miscounts its ring's steps" : NULL;
+}
+
+static const char *priority_fault(const rr_table *table, const struct rri_ring *ring, uint64_t seq,
+                                  bool is_reset)
+{
+    uint64_t word = RRI_PEEK(&table->priorities[rri_leaf(ring, seq)]);
+    uint32_t laps_on = (uint32_t)((word >> 32) - (rri_priority_word(ring, seq, 0) >> 32));
+    /* No fence orders the next occupant's word after the eviction of this row. */
+    if (laps_on == 1)
+        return NULL;
+    if (laps_on != 0)
+        return "has the priority of another row";
+    bool sound = is_reset ? (uint32_t)word == RRI_NO_PRIORITY : (uint32_t)word < FLOAT_INFINITY;
+    return sound ? NULL : "has an impossible priority";
+}
+
+static const char *row_fault(const rr_table *table, const struct rri_ring *ring, uint64_t seq,
+                             bool has_predecessor)
+{
+    const rr_create_opts *opts = rri_opts_of(table);
+    bool damaged = false;
+    const char *row = rri_ring_row(ring, seq, &damaged);
+    unsigned known = opts->episodes ? RRI_FIRST | RRI_TERMINATED | RRI_TRUNCATED : RRI_FIRST;
+    const char *wrong = rri_row_flags(row) & ~known ? "has unknown flags" : NULL;
+    if (!wrong && opts->episodes)
+        wrong =
+            step_fault(ring, row, has_predecessor ? rri_ring_row(ring, seq - 1, &damaged) : NULL);
+    if (!wrong && opts->prioritized)
+        wrong = priority_fault(table, ring, seq, opts->episodes && rri_row_step(row) == 0);
+    return wrong;
+}
+
+/* Newest first: if a row turns out to have been evicted, so have all the rest. One fault will do.
+ */
+static void check_rows(struct checker *checker, const struct rri_ring *ring)
+{
+    struct rri_bounds bounds = rri_ring_bounds(ring);
+    for (uint64_t seq = bounds.head; seq-- > bounds.oldest;) {
+        bool has_predecessor = rri_opts_of(checker->table)->episodes && seq > bounds.oldest;
+        const char *wrong = row_fault(checker->table, ring, seq, has_predecessor);
+        if (!wrong)
+            continue;
+        if (is_live(ring, seq - has_predecessor))
+            fault(checker, "%s: row %" PRIu64 " %s", ring_name(checker->table, ring).text, seq,
+                  wrong);
+        return;
+    }
+}
+
+static int check_ring(struct checker *checker, const struct rri_ring *ring)
+{
+    uint64_t *last_rows = calloc(ring->chunks, sizeof *last_rows);
+    if (!last_rows)
+        return rri_fail_memory();
+    const char *wrong = head_fault(checker->table, ring);
+    if (!wrong)
+        wrong = directory_fault(ring, last_rows);
+    free(last_rows);
+    if (wrong)
+        fault(checker, "%s: %s", ring_name(checker->table, ring).text, wrong);
+    else
+        check_rows(checker, ring);
+    return RR_OK;
+}
+
+static int check_contents(struct checker *checker)
+{
+    const rr_table *table = checker->table;
+    check_control(checker);
+    for (uint32_t i = 0; i < table->commons.slot_count; i++)
+        check_slot(checker, i);
+    for (uint32_t i = 0; i < table->commons.lease_count; i++)
+        check_lease(checker, i);
+    for (uint32_t i = 0; i < rri_ring_count(table); i++)
+        RRI_TRY(check_ring(checker, &table->rings[i]));
+    return RR_OK;
+}
+
+int rr_check(const rr_table *table, rr_fault_hook hook, void *context)
+{
+    RRI_REQUIRE(table);
+    struct checker checker = {.table = table, .hook = hook, .context = context};
+    RRI_TRY(check_file(&checker));
+    if (checker.faults == 0)
+        RRI_TRY(check_contents(&checker));
+    if (checker.faults == 0)
+        return RR_OK;
+    return rri_fail(RR_CORRUPT, "table \"%s\" is damaged in %s place%s: %s%s", table->name,
+                    rri_number(checker.faults).text, checker.faults > 1 ? "s" : "",
+                    checker.faults > 1 ? "first, " : "", checker.first);
+}

@@ -1,0 +1,130 @@
+/* rr_check(): silent on a sound table however it is used, and specific on a damaged one. */
+#include "support/harness.h"
+#include "table/consumer.h"
+#include "table/priority.h"
+#include "table/row.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const rr_field episode_fields[] = {{.name = "obs", .dtype = RR_INT64},
+                                          {.name = "reward", .dtype = RR_FLOAT32}};
+
+/* Episodes of three steps, so row 4n is a reset. */
+static void play_episodes(rr_writer *writer, int episodes)
+{
+    int64_t obs = 0;
+    float reward = 0;
+    for (int episode = 0; episode < episodes; episode++) {
+        OK(rr_reset(writer, BUFS(BUF(obs)), 1, NULL));
+        for (int step = 1; step <= 3; step++)
+            OK(rr_step(writer, BUFS(BUF(obs), BUF(reward)), 2, step == 3, false, NULL));
+    }
+}
+
+static rr_table *played_table(void)
+{
+    rr_table *table = new_table(episode_fields, 2, 64,
+                                CREATE(.episodes = true, .prioritized = true, .chunk_rows = 4,
+                                       .leases = 1, .consumers = NAMES("c"), .consumer_count = 1));
+    play_episodes(new_writer(table, NULL), 10);
+    EQ(mprotect(table->rows.at, table->rows.bytes, PROT_READ | PROT_WRITE), 0);
+    OK(rr_check(table, NULL, NULL));
+    return table;
+}
+
+static struct rri_row_header *header_of(const rr_table *table, uint64_t seq)
+{
+    bool damaged = false;
+    return (struct rri_row_header *)rri_ring_row(table->rings, seq, &damaged);
+}
+
+#define FINDS(word, value, ...)                                                                    \
+    do {                                                                                           \
+        uint64_t before = (word);                                                                  \
+        (word) = (value);                                                                          \
+        FAILS(rr_check(table, NULL, NULL), RR_CORRUPT, "in 1 place:", __VA_ARGS__);                \
+        (word) = before;                                                                           \
+    } while (0)
+
+TEST(check, finds_damage_to_the_shared_words)
+{
+    rr_table *table = played_table();
+    struct rri_commons *commons = &table->commons;
+    FINDS(((uint8_t *)table->words.at)[40], ~table->words.at[40], "checksum");
+    FINDS(commons->control->epoch, 0, "epoch is 0");
+    FINDS(commons->control->slots_used, 257, "256");
+    FINDS(commons->control->max_priority, 0x7fc00000, "not finite");
+    FINDS(commons->slots[5].pin, 1000, "slot 5", "epoch");
+    FINDS(commons->slots[6].log_done, 1, "slot 6", "priority updates");
+    FINDS(commons->slots[7].consumer, 2, "slot 7", "consumer");
+    FINDS(commons->leases[0].word, UINT64_C(1) << 48 | 1000, "lease 0");
+    FINDS(table->rings->shared->head, UINT64_MAX, "last possible id");
+    FINDS(table->rings->shared->tail, 41, "writer 0, stream 0", "past its head");
+    FINDS(table->rings->shared->cut, 41, "past its head");
+    FINDS(*rri_cursor(table, 0, 0), 41, "acknowledged");
+    OK(rr_check(table, NULL, NULL));
+}
+
+TEST(check, finds_damage_to_a_ring)
+{
+    rr_table *table = played_table();
+    const struct rri_ring *ring = table->rings;
+    FINDS(ring->directory[2], ring->chunks, "chunk that does not exist");
+    FINDS(ring->directory[2], ring->directory[7], "one chunk twice");
+    FINDS(header_of(table, 9)->flags, 0x80, "row 9", "unknown flags");
+    FINDS(header_of(table, 8)->flags, 0, "row 8", "neither");
+    FINDS(header_of(table, 9)->flags, RRI_TERMINATED, "row 10", "does not continue");
+    FINDS(header_of(table, 11)->step, 7, "row 11", "does not continue");
+    FINDS(header_of(table, 39)->steps, 5, "row 39", "miscounts");
+    FINDS(table->priorities[9], 0, "row 9", "another row");
+    FINDS(table->priorities[9], rri_priority_word(ring, 9, RRI_NO_PRIORITY), "impossible priority");
+    FINDS(table->priorities[8], rri_priority_word(ring, 8, 0), "row 8", "impossible priority");
+}
+
+static void count_fault(void *count, const char *fault)
+{
+    CHECK(strstr(fault, "slot"));
+    ++*(int *)count;
+}
+
+TEST(check, reports_the_first_hundred_faults_and_counts_all)
+{
+    rr_table *table = played_table();
+    for (int i = 0; i < 150; i++)
+        table->commons.slots[i].pin = 1000;
+    int reported = 0;
+    FAILS(rr_check(table, count_fault, &reported), RR_CORRUPT, "150 places", "slot 0");
+    EQ(reported, 100);
+    FAILS(rr_check(NULL, NULL, NULL), RR_INVALID, "NULL");
+}
+
+TEST(check, survives_a_file_that_shrank_after_it_was_opened)
+{
+    row_table(1000, CREATE(.name = "t"));
+    rr_table *monitor = open_table("t", OPEN(.monitor = true));
+    EQ(truncate(scratch_only_file(), 0), 0);
+    FAILS(rr_check(monitor, NULL, NULL), RR_CORRUPT, "header");
+}
+
+static void play_for_ever(void *table)
+{
+    for (rr_writer *writer = new_writer(table, NULL);;)
+        play_episodes(writer, 1000);
+}
+
+TEST(check, finds_nothing_under_writers_that_lap_it_and_get_killed)
+{
+    rr_table *table = new_table(episode_fields, 2, 30,
+                                CREATE(.episodes = true, .prioritized = true, .chunk_rows = 2));
+    rr_counters counters = {.size = sizeof counters};
+    for (int round = 0; round < 10; round++) {
+        pid_t writer = child_start(play_for_ever, table);
+        for (uint64_t enough = counters.inserted + 100000; counters.inserted < enough;) {
+            OK(rr_check(table, NULL, NULL));
+            OK(rr_count(table, &counters));
+        }
+        child_kill(writer);
+        OK(rr_check(table, NULL, NULL));
+    }
+}
