@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from driving import COMMAND, ROOT, filled, run
+from driving import COMMAND, ROOT, filled, for_other_programs, run
 
 import replayring as rr
 
@@ -70,7 +70,9 @@ def test_every_subcommand_and_option_is_documented(path):
 @pytest.mark.skipif(not shutil.which("groff"), reason="needs groff")
 def test_man_page_renders_without_warnings():
     command = ["groff", "-man", "-ww", "-Tutf8", "-P-cbou", SOURCES / "replayring.1"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=for_other_programs()
+    )
     assert result.stderr == ""
     assert "EXIT STATUS" in result.stdout
 
