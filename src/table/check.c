@@ -6,6 +6,7 @@
 #include "os/text.h"
 #include "ring/lease.h"
 #include "table/consumer.h"
+#include "table/heap.h"
 #include "table/priority.h"
 #include "table/row.h"
 
@@ -173,6 +174,23 @@ static const char *priority_fault(const rr_table *table, const struct rri_ring *
     return sound ? NULL : "has an impossible priority";
 }
 
+static const char *span_fault(const rr_table *table, const struct rri_ring *ring, const char *row)
+{
+    const struct rri_schema *schema = rri_schema_of(table);
+    const struct rri_ring *heap = rri_heap_of(table, ring);
+    for (const struct rri_column *at = schema->columns; at < schema->columns + schema->count;
+         at++) {
+        if (at->storage == RRI_IN_ROW)
+            continue;
+        struct rri_span span = rri_span_in(row, at);
+        struct rri_encoded value;
+        if (!rri_locate(heap, row, at, &value) ||
+            rri_plus(span.position, span.length) > rri_ring_head(heap))
+            return "refers to bytes outside its heap";
+    }
+    return NULL;
+}
+
 static const char *row_fault(const rr_table *table, const struct rri_ring *ring, uint64_t seq,
                              bool has_predecessor)
 {
@@ -184,6 +202,8 @@ static const char *row_fault(const rr_table *table, const struct rri_ring *ring,
     if (!wrong && opts->episodes)
         wrong =
             step_fault(ring, row, has_predecessor ? rri_ring_row(ring, seq - 1, &damaged) : NULL);
+    if (!wrong && table->heaps)
+        wrong = span_fault(table, ring, row);
     if (!wrong && opts->prioritized)
         wrong = priority_fault(table, ring, seq, opts->episodes && rri_row_step(row) == 0);
     return wrong;
@@ -206,18 +226,33 @@ static void check_rows(struct checker *checker, const struct rri_ring *ring)
     }
 }
 
-static int check_ring(struct checker *checker, const struct rri_ring *ring)
+static int check_directory(struct checker *checker, const struct rri_ring *ring,
+                           const struct rri_ring *owner)
 {
     uint64_t *last_rows = calloc(ring->chunks, sizeof *last_rows);
     if (!last_rows)
         return rri_fail_memory();
-    const char *wrong = head_fault(checker->table, ring);
-    if (!wrong)
-        wrong = directory_fault(ring, last_rows);
+    const char *wrong = directory_fault(ring, last_rows);
     free(last_rows);
     if (wrong)
-        fault(checker, "%s: %s", ring_name(checker->table, ring).text, wrong);
+        fault(checker, "%s%s: %s", ring == owner ? "" : "the heap of ",
+              ring_name(checker->table, owner).text, wrong);
+    return RR_OK;
+}
+
+/* Each part is looked at only if those that lead to it are sound. */
+static int check_ring(struct checker *checker, const struct rri_ring *ring)
+{
+    const rr_table *table = checker->table;
+    uint64_t faults = checker->faults;
+    const char *wrong = head_fault(table, ring);
+    if (wrong)
+        fault(checker, "%s: %s", ring_name(table, ring).text, wrong);
     else
+        RRI_TRY(check_directory(checker, ring, ring));
+    if (table->heaps)
+        RRI_TRY(check_directory(checker, rri_heap_of(table, ring), ring));
+    if (checker->faults == faults)
         check_rows(checker, ring);
     return RR_OK;
 }

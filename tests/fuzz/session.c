@@ -226,6 +226,7 @@ static void describe(struct session *session)
     CHECKF(parsed, "%s: %s", error.text, stats);
     json_decref(parsed);
     rr_free(stats);
+    session_check(session, rr_check(table, NULL, NULL));
 }
 
 static void close_pair(struct session *session, size_t which, unsigned kinds)

@@ -1,6 +1,7 @@
 /* rr_check(): silent on a sound table however it is used, and specific on a damaged one. */
 #include "support/harness.h"
 #include "table/consumer.h"
+#include "table/heap.h"
 #include "table/priority.h"
 #include "table/row.h"
 
@@ -9,6 +10,8 @@
 
 static const rr_field episode_fields[] = {{.name = "obs", .dtype = RR_INT64},
                                           {.name = "reward", .dtype = RR_FLOAT32}};
+
+static const rr_field blob = {.name = "x", .dtype = RR_UINT8, .ndim = 1, .shape = {RR_VARIABLE}};
 
 /* Episodes of three steps, so row 4n is a reset. */
 static void play_episodes(rr_writer *writer, int episodes)
@@ -82,6 +85,19 @@ TEST(check, finds_damage_to_a_ring)
     FINDS(table->priorities[8], rri_priority_word(ring, 8, 0), "row 8", "impossible priority");
 }
 
+TEST(check, finds_damage_to_a_heap)
+{
+    rr_table *table = new_table(&blob, 1, 8, CREATE(.memory = 1 << 20));
+    rr_buf value = {"abc", 3};
+    OK(rr_add(new_writer(table, NULL), BUFS(BUF(value)), 1, NULL));
+    EQ(mprotect(table->rows.at, table->rows.bytes, PROT_READ | PROT_WRITE), 0);
+    OK(rr_check(table, NULL, NULL));
+    struct rri_span *span =
+        (void *)((char *)header_of(table, 0) + rri_schema_of(table)->columns[0].offset);
+    FINDS(span->length, 1000, "row 0", "outside its heap");
+    FINDS(table->heaps->directory[0], table->heaps->chunks, "the heap of writer 0");
+}
+
 static void count_fault(void *count, const char *fault)
 {
     CHECK(strstr(fault, "slot"));
@@ -113,18 +129,33 @@ static void play_for_ever(void *table)
         play_episodes(writer, 1000);
 }
 
-TEST(check, finds_nothing_under_writers_that_lap_it_and_get_killed)
+static void add_blobs_for_ever(void *table)
 {
-    rr_table *table = new_table(episode_fields, 2, 30,
-                                CREATE(.episodes = true, .prioritized = true, .chunk_rows = 2));
+    static char bytes[3000];
+    rr_writer *writer = new_writer(table, NULL);
+    for (size_t size = 0;; size = (size + 977) % sizeof bytes)
+        OK(rr_add(writer, BUFS(BUF(((rr_buf){bytes, size}))), 1, NULL));
+}
+
+static void check_while(void (*write)(void *), rr_table *table)
+{
     rr_counters counters = {.size = sizeof counters};
     for (int round = 0; round < 10; round++) {
-        pid_t writer = child_start(play_for_ever, table);
-        for (uint64_t enough = counters.inserted + 100000; counters.inserted < enough;) {
+        pid_t writer = child_start(write, table);
+        for (uint64_t enough = counters.inserted + 30000; counters.inserted < enough;) {
             OK(rr_check(table, NULL, NULL));
             OK(rr_count(table, &counters));
         }
         child_kill(writer);
         OK(rr_check(table, NULL, NULL));
     }
+}
+
+TEST(check, finds_nothing_under_writers_that_lap_it_and_get_killed)
+{
+    check_while(play_for_ever,
+                new_table(episode_fields, 2, 30,
+                          CREATE(.episodes = true, .prioritized = true, .chunk_rows = 2)));
+    check_while(add_blobs_for_ever,
+                new_table(&blob, 1, 1000, CREATE(.memory = 1 << 16, .block_bytes = 4096)));
 }

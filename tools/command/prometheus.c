@@ -17,6 +17,7 @@ static const struct source table = {.path = {NULL}};
 static const struct source pacing = {.path = {"pacing"}};
 static const struct source priorities = {.path = {"priorities"}};
 static const struct source leases = {.path = {"leases"}};
+static const struct source heap = {.path = {"memory"}};
 static const struct source placement = {.path = {"placement"}};
 static const struct source nodes = {{"placement", "pages"}, {{"node", "node"}}};
 static const struct source writers = {{"writers"}, {{"writer", "index"}}};
@@ -39,6 +40,9 @@ static const struct metric metrics[] = {
     {"memory_bytes", &table, "bytes", "Shared memory reserved."},
     {"node_memory_bytes", &nodes, "bytes", "Shared memory on a NUMA node, estimated."},
     {"huge_page_bytes", &placement, "huge_bytes", "Shared memory that was made huge pages."},
+    {"heap_bytes", &heap, "bytes", "Memory for compressed and variable-length values."},
+    {"heap_used_bytes", &heap, "used", "The part of that which is in use."},
+    {"compression_ratio", &heap, "ratio", "The size of those values over what they take."},
     {"created_timestamp_seconds", &table, "created", "When the table was created."},
     {"shutdown", &table, "shutdown", "Whether the table was shut down."},
     {"inserted_total", &table, "inserted", "Rows added; for episodes, steps."},

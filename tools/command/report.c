@@ -93,6 +93,17 @@ static void report_placement(struct page *page, const json_t *placement)
     add_item(page, "numa", text);
 }
 
+static void report_heap(struct page *page, const json_t *heap)
+{
+    struct phrase text =
+        phrase("%s used of %s; compressed %.1f to 1", in_bytes(real_at(heap, "used")).text,
+               in_bytes(real_at(heap, "bytes")).text, real_at(heap, "ratio"));
+    if (text_is(heap, "evicting", "memory"))
+        extend_phrase(&text, "; it evicts rows early, which memory=%s would avoid",
+                      in_bytes(real_at(heap, "needed")).text);
+    add_item(page, "heap", text);
+}
+
 static void report_options(struct page *page, const json_t *stats)
 {
     const json_t *pacing = member(stats, "pacing");
@@ -126,6 +137,8 @@ void report_table(struct page *page, const json_t *stats, const struct history *
     if (!history)
         report_flow(page, stats, "evicted", NULL);
     add_item(page, "memory", memory(stats));
+    if (member(stats, "memory"))
+        report_heap(page, member(stats, "memory"));
     report_placement(page, member(stats, "placement"));
     add_item(page, "epoch", reclamation(stats));
     report_options(page, stats);
@@ -138,11 +151,14 @@ void report_fields(struct page *page, const json_t *stats)
         struct phrase type = phrase("%s", text_at(field, "dtype"));
         const json_t *shape = member(field, "shape");
         FOR_EACH (extent, shape)
-            extend_phrase(&type, "%s%lld%s", extent_at ? ", " : "[", json_integer_value(extent),
+            extend_phrase(&type, "%s%s%s", extent_at ? ", " : "[",
+                          json_is_null(extent) ? "any"
+                                               : phrase("%lld", json_integer_value(extent)).text,
                           extent_at + 1 == json_array_size(shape) ? "]" : "");
         if (integer_at(field, "stacked"))
             extend_phrase(&type, ", a stack of %s", number_at(field, "stacked").text);
-        add_line(page, PLAIN, "%s: %s%s", text_at(field, "name"), type.text,
+        add_line(page, PLAIN, "%s: %s%s%s", text_at(field, "name"), type.text,
+                 true_at(field, "compress") ? ", compressed" : "",
                  true_at(field, "finite") ? ", finite" : "");
     }
 }
