@@ -20,6 +20,7 @@ static const Option field_options[] = {
              "float16", "bfloat16", "float32", "float64")},
     {"shape", ARRAY_OPTION(rr_field, shape, OPTION_SHAPE, ndim)},
     {"stacked", OPTION(rr_field, stacked, OPTION_U32), .minimum = 1},
+    {"compress", OPTION(rr_field, compress, OPTION_BOOL)},
     {"finite", OPTION(rr_field, finite, OPTION_BOOL)},
     {0},
 };
@@ -42,6 +43,8 @@ static const Option create_options[] = {
     {"error_buffer", OPTION(CreateCall, opts.error_buffer, OPTION_REAL)},
     {"consumers", ARRAY_OPTION(CreateCall, opts.consumers, OPTION_TEXTS, opts.consumer_count)},
     {"chunk_rows", OPTION(CreateCall, opts.chunk_rows, OPTION_U32), .minimum = 1},
+    {"memory", OPTION(CreateCall, opts.memory, OPTION_U64)},
+    {"block_bytes", OPTION(CreateCall, opts.block_bytes, OPTION_U64), .minimum = 1},
     {"episodes", OPTION(CreateCall, opts.episodes, OPTION_BOOL)},
     {"prioritized", OPTION(CreateCall, opts.prioritized, OPTION_BOOL)},
     {"numa", OPTION(CreateCall, opts.numa, OPTION_CHOICE),

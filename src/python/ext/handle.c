@@ -254,8 +254,9 @@ static PyObject *describe_fields(const rr_field *fields, size_t count)
             }
         }
         PyObject *entry = Py_BuildValue(
-            "{sy ss sN sI sO}", "name", field->name, "dtype", rr_dtype_name(field->dtype), "shape",
-            shape, "stacked", field->stacked, "finite", field->finite ? Py_True : Py_False);
+            "{sy ss sN sI sO sO}", "name", field->name, "dtype", rr_dtype_name(field->dtype),
+            "shape", shape, "stacked", field->stacked, "finite", field->finite ? Py_True : Py_False,
+            "compress", field->compress ? Py_True : Py_False);
         if (!entry || PyList_SetItem(list, (Py_ssize_t)i, entry) < 0) {
             Py_CLEAR(list);
         }

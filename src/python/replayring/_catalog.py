@@ -21,6 +21,8 @@ def create(
     writers: int = 1,
     streams: int = 1,
     readers: int = 256,
+    memory: int | None = None,
+    block_bytes: int | None = None,
     prioritized: bool = False,
     min_size: int = 1,
     samples_per_insert: float | None = None,
@@ -42,6 +44,9 @@ def create(
     if_exists: "open" takes an existing table that has the same fields and options.
     writers, streams: how many seats there are, and how many rings each has.
     readers: how many samplers and followers may be open at once.
+    memory: the bytes set aside for compressed and variable-length values. When they run out the
+        oldest rows leave, even if the capacity is not reached.
+    block_bytes: the unit of that memory, a power of two. One row's values must fit a block.
     prioritized: keeps a priority for each row.
     min_size: samplers wait until the table holds this many.
     samples_per_insert, error_buffer: keeps writers and samplers at this ratio, give or take

@@ -24,6 +24,7 @@ class Leaf:
     shape: tuple[int, ...]
     stacked: int | None = None
     finite: bool = False
+    compress: bool = False
 
     def options(self) -> dict[str, Any]:
         options = asdict(self)
@@ -39,19 +40,29 @@ class Field:
     dtype: stores this dtype in place of the spec's.
     stacked: the observation arrives as this many frames, stacked or joined on its first axis.
         Each frame is stored once.
+    compress: stores each value losslessly in less, if it is like those before it in its stream.
+        Needs `create(memory=)`.
     finite: refuses NaN and infinity.
     """
 
     __slots__ = ("_leaves",)
 
     def __init__(
-        self, spec: Any, *, dtype: Any = None, stacked: int | None = None, finite: bool = False
+        self,
+        spec: Any,
+        *,
+        dtype: Any = None,
+        stacked: int | None = None,
+        compress: bool = False,
+        finite: bool = False,
     ) -> None:
         changes: dict[str, Any] = {}
         if dtype is not None:
             changes["dtype"] = _dtypes.name_of(dtype)
         if stacked is not None:
             changes["stacked"] = stacked
+        if compress:
+            changes["compress"] = True
         if finite:
             changes["finite"] = True
         self._leaves = tuple(replace(leaf, **changes) for leaf in flatten(spec))
@@ -79,6 +90,10 @@ class Field:
     @property
     def stacked(self) -> int | None:
         return self._leaf.stacked
+
+    @property
+    def compress(self) -> bool:
+        return self._leaf.compress
 
     @property
     def finite(self) -> bool:
