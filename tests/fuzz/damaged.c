@@ -29,7 +29,8 @@ struct victim {
 static rr_table *create(struct input *input)
 {
     rr_field fields[] = {{.name = "obs", .dtype = RR_UINT8, .ndim = 2, .shape = {3, 20}},
-                         {.name = "reward", .dtype = RR_FLOAT32}};
+                         {.name = "reward", .dtype = RR_FLOAT32},
+                         {.name = "note", .dtype = RR_UINT32, .ndim = 1, .shape = {RR_VARIABLE}}};
     rr_create_opts opts = *CREATE(.name = NAME, .readers = 6, .consumers = NAMES("one", "two"));
     opts.episodes = take_bool(input);
     opts.prioritized = take_bool(input);
@@ -44,9 +45,15 @@ static rr_table *create(struct input *input)
         opts.error_buffer = 20;
     }
     fields[0].stacked = opts.episodes && take_bool(input) ? 3 : 0;
+    fields[0].compress = take_below(input, 4) == 1;
+    size_t field_count = COUNT(fields) - (take_below(input, 4) != 1);
+    if (fields[0].compress || field_count == COUNT(fields)) {
+        opts.block_bytes = 512;
+        opts.memory = 10 * opts.block_bytes * opts.writers * opts.streams;
+    }
     rr_table *table;
     uint64_t ring_rows = 7 + take_below(input, 20);
-    OK(rr_create(fields, COUNT(fields), ring_rows * opts.writers * opts.streams, &opts, &table));
+    OK(rr_create(fields, field_count, ring_rows * opts.writers * opts.streams, &opts, &table));
     return table;
 }
 

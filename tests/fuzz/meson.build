@@ -1,15 +1,18 @@
 # Each name is a file of this directory: see fuzz.h. With -Dfuzzers=true it becomes a libFuzzer
 # program, for `tools/dev fuzz`. In any other build it is a test, which replays corpus/NAME.hex.
 fuzz_targets = [
+  'calls',
+  'codec',
   'damaged',
   'schema',
 ]
 
-fuzz_needs = [replayring_testing_dep, support_dep]
+fuzz_needs = [story_dep]
 fuzz_dep = declare_dependency(
   link_with: static_library(
     'fuzz',
     'input.c',
+    'model.c',
     'session.c',
     'session_write.c',
     get_option('fuzzers') ? [] : 'replay.c',

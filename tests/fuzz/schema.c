@@ -26,6 +26,9 @@ static void take_field(struct input *input, rr_field *field, const char *usual_n
     if (take_rarely(input))
         field->stacked = (uint32_t)take_size(input, 1, 4);
     field->finite = take_rarely(input);
+    field->compress = take_rarely(input);
+    if (take_rarely(input))
+        field->shape[0] = RR_VARIABLE;
 }
 
 static void take_options(struct input *input, rr_create_opts *opts)
@@ -71,6 +74,7 @@ static void check_opens_alike(rr_table *table, const rr_field *fields, size_t co
         SAME_TEXT(stored[i].name, fields[i].name);
         EQ(stored[i].dtype, fields[i].dtype);
         EQ(stored[i].stacked, fields[i].stacked);
+        EQ(stored[i].compress, fields[i].compress);
         EQ(rr_field_bytes(&stored[i]), rr_field_bytes(&fields[i]));
     }
     EQ(rr_table_capacity(again), rr_table_capacity(table));
@@ -89,8 +93,15 @@ void fuzz(struct input *input)
     take_options(input, &opts);
     size_t count = take_rarely(input) ? take_below(input, 2) : 2 + take_below(input, 5);
     rr_field *fields = new_zeroed(count, sizeof *fields);
-    for (size_t i = 0; i < count; i++)
+    bool needs_memory = take_rarely(input);
+    for (size_t i = 0; i < count; i++) {
         take_field(input, &fields[i], usual_names[i]);
+        needs_memory |= fields[i].compress || (fields[i].ndim && fields[i].shape[0] == RR_VARIABLE);
+    }
+    if (needs_memory) {
+        opts.memory = take_size(input, 0, 1 << 16) * (1 + 7 * take_bool(input));
+        opts.block_bytes = take_bool(input) ? take_edgy(input) : 0;
+    }
     uint64_t capacity = opts.capacities ? take_rarely(input) : take_size(input, 8, 100);
 
     struct session session = {.input = input};

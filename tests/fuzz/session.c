@@ -6,7 +6,7 @@
 
 bool session_check(const struct session *session, int status)
 {
-    CHECKF(status <= 0 && status >= RR_SYSTEM, "%d is no status", status);
+    CHECKF(status <= 0 && status >= RR_TOO_SMALL, "%d is no status", status);
     CHECKF(status != RR_SYSTEM && (status != RR_CORRUPT || session->damaged), "%s",
            rr_last_error());
     /* For what it checks of the message. */
@@ -20,8 +20,16 @@ int64_t session_timeout(struct session *session)
                                        : 0;
 }
 
+bool is_variable(const rr_field *field)
+{
+    bool variable = false;
+    for (uint32_t i = 0; i < field->ndim; i++)
+        variable |= field->shape[i] == RR_VARIABLE;
+    return variable;
+}
+
 rr_buf *session_buffers(struct session *session, const rr_field *fields, size_t field_count,
-                        size_t count)
+                        size_t count, bool outputs)
 {
     rr_buf *buffers = new_zeroed(field_count, sizeof *buffers);
     size_t total = 0;
@@ -29,10 +37,13 @@ rr_buf *session_buffers(struct session *session, const rr_field *fields, size_t 
         size_t bytes = rr_field_bytes(&fields[i]);
         if (bytes > MOST_BYTES || (total += bytes * count) > MOST_BYTES)
             return NULL;
-        buffers[i] = (rr_buf){new_zeroed(bytes, count), bytes * count};
+        bytes *= count;
+        if (outputs && is_variable(&fields[i]))
+            bytes += take_rarely(session->input) ? take_below(session->input, 1000) : 8 * bytes;
+        buffers[i] = (rr_buf){new_zeroed(bytes, 1), bytes};
     }
     if (field_count && take_below(session->input, 256) == 13)
-        buffers[take_below(session->input, field_count)].size ^= 1;
+        buffers[take_below(session->input, field_count)].size /= 2;
     return buffers;
 }
 
@@ -122,7 +133,7 @@ static void sample_or_get(struct session *session)
     size_t count = take_rarely(input) ? take_below(input, 600) : take_below(input, 8) + 1;
     size_t output_count;
     const rr_field *outputs = rr_sampler_outputs(*sampler, &output_count);
-    rr_buf *out = session_buffers(session, outputs, output_count, count);
+    rr_buf *out = session_buffers(session, outputs, output_count, count, true);
     rr_sample_opts opts = *SAMPLE(.timeout_ns = session_timeout(session));
     opts.ids = count <= COUNT(session->ids) ? session->ids : NULL;
     if (take_below(input, 4) == 1) {
@@ -153,7 +164,7 @@ static void read_on(struct session *session)
     size_t room = take_below(session->input, COUNT(session->ids));
     size_t output_count;
     const rr_field *outputs = rr_follower_outputs(follower, &output_count);
-    rr_buf *out = session_buffers(session, outputs, output_count, room);
+    rr_buf *out = session_buffers(session, outputs, output_count, room, true);
     size_t count;
     session_check(session, rr_read(follower, room, out, output_count, session_timeout(session),
                                    session->ids, &count));
@@ -187,7 +198,7 @@ static void latest(struct session *session)
     const rr_field *outputs;
     size_t output_count;
     OK(rr_latest_outputs(session->table, &outputs, &output_count));
-    rr_buf *out = session_buffers(session, outputs, output_count, 1);
+    rr_buf *out = session_buffers(session, outputs, output_count, 1, true);
     rr_latest_opts opts = *LATEST(.timeout_ns = session_timeout(session));
     opts.writer = take_option(session->input, 2);
     opts.stream = take_option(session->input, 2);

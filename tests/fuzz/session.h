@@ -28,9 +28,10 @@ void session_close(struct session *session);
 /* For the two files of the session. */
 void session_write(struct session *session);
 int64_t session_timeout(struct session *session);
+bool is_variable(const rr_field *field);
 
 /* A kept buffer of `count` values for each field; NULL if they would be large. */
 rr_buf *session_buffers(struct session *session, const rr_field *fields, size_t field_count,
-                        size_t count);
+                        size_t count, bool outputs);
 
 #endif

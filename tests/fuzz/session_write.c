@@ -15,16 +15,26 @@ struct call {
     rr_write_opts opts;
 };
 
+static void point_at_items(struct input *input, rr_buf values, int byte)
+{
+    size_t size = take_below(input, 40) * (take_rarely(input) ? 1 : 8);
+    for (size_t i = 0; i < values.size / sizeof values; i++, size = size / 16 * 8)
+        ((rr_buf *)values.data)[i] = (rr_buf){memset(new_zeroed(size, 1), byte, size), size};
+}
+
 /* Values of one byte throughout, so that stacks often continue; and then a few of the input's. */
 static rr_buf *take_values(const struct call *call, size_t field_count, size_t count)
 {
     struct input *input = call->session->input;
-    rr_buf *values = session_buffers(call->session, call->fields, field_count, count);
+    rr_buf *values = session_buffers(call->session, call->fields, field_count, count, false);
     int byte = take_bool(input) ? (int)take_below(input, 256) : 0;
     size_t noise = take_rarely(input) ? take_below(input, 64) : 0;
     for (size_t i = 0; values && i < field_count; i++) {
-        /* The size may have been made one too large. */
-        size_t size = values[i].size & ~(size_t)1;
+        if (is_variable(&call->fields[i])) {
+            point_at_items(input, values[i], byte);
+            continue;
+        }
+        size_t size = values[i].size;
         memset(values[i].data, byte, size);
         if (noise < size)
             take_bytes(input, (char *)values[i].data + size - noise, noise);

@@ -41,9 +41,7 @@ static void open_with_shape(struct actor *actor, rr_sampler_opts shape)
 {
     shape.seed = actor->random;
     OK(rr_sampler_open(actor->story.table, &shape, &actor->sampler));
-    size_t count;
-    const rr_field *outputs = rr_sampler_outputs(actor->sampler, &count);
-    views_open(&actor->views, &actor->story, &shape, outputs, count, actor_room(actor));
+    views_of_sampler(&actor->views, &actor->story, &shape, actor->sampler, actor_room(actor));
 }
 
 static void sampler_open(struct actor *actor)
@@ -58,7 +56,8 @@ static void sampler_open(struct actor *actor)
 /* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
 static bool may_be_gone(const struct story *story, struct moment at, uint32_t behind)
 {
-    return story->ledgers[at.ring].attempted + behind > at.seq + story->plot.ring_rows;
+    return story->ledgers[at.ring].attempted + behind > at.seq + story->plot.ring_rows ||
+           story_tail(story, at.ring) + behind > at.seq;
 }
 
 /* A row of priority 0 keeps that, unless an update that is meant for another lands on it. */
@@ -106,10 +105,7 @@ static uint64_t sampler_turn(struct actor *actor)
 
 static void latest_open(struct actor *actor)
 {
-    const rr_field *outputs;
-    size_t count;
-    OK(rr_latest_outputs(actor->story.table, &outputs, &count));
-    views_open(&actor->views, &actor->story, NULL, outputs, count, 1);
+    views_of_latest(&actor->views, &actor->story);
 }
 
 static uint64_t latest_turn(struct actor *actor)
@@ -266,7 +262,7 @@ void story_check_remains(const struct story *story)
         scribe_open(&scribe);
         for (uint32_t i = 0; i < story->plot.streams; i++, ring++) {
             serials[ring] = scribe.streams[i].serials;
-            held += rri_min(serials[ring], story->plot.ring_rows);
+            held += rri_min(serials[ring] - story_tail(story, ring), story->plot.ring_rows);
         }
         scribe_close(&scribe);
     }

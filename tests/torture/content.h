@@ -20,21 +20,44 @@ static inline uint32_t lot_of(const struct story *story, struct moment at, int64
     return (uint32_t)((hash_of(story, at, -aspect * RR_MAX_STACK) >> 32) * bound >> 32);
 }
 
+/* A scene that changes now and then, with a few words of the row's own: or rarely, all of them.
+ * That takes the encoder through patches, new keys, LZ4 and raw values. */
+static inline uint64_t compressible_word(struct moment at, uint64_t hash, uint32_t i)
+{
+    bool own = i == 0 || (i + at.seq) % 24 == 0 || hash >> 60 == 0;
+    return own ? hash + i * STRIDE : (at.seq / 100 + i / 8) * STRIDE;
+}
+
 static inline void story_frame(const struct story *story, struct moment at, uint64_t *words)
 {
-    uint64_t word = hash_of(story, at, at.step);
-    for (uint32_t i = 0, count = story->plot.frame_words; i < count; i++, word += STRIDE)
-        words[i] = word;
+    uint64_t hash = hash_of(story, at, at.step);
+    for (uint32_t i = 0; i < story->plot.frame_words; i++)
+        words[i] = story->plot.compressed ? compressible_word(at, hash, i) : hash + i * STRIDE;
 }
 
 static inline bool story_is_frame(const struct story *story, struct moment at,
                                   const uint64_t *words)
 {
-    uint64_t word = hash_of(story, at, at.step);
+    uint64_t hash = hash_of(story, at, at.step);
+    uint32_t count = story->plot.frame_words;
     uint64_t wrong = 0;
-    for (uint32_t i = 0, count = story->plot.frame_words; i < count; i++, word += STRIDE)
-        wrong |= words[i] ^ word;
+    if (story->plot.compressed) {
+        for (uint32_t i = 0; i < count; i++)
+            wrong |= words[i] ^ compressible_word(at, hash, i);
+    } else {
+        for (uint32_t i = 0; i < count; i++, hash += STRIDE)
+            wrong |= words[i] ^ hash;
+    }
     return wrong == 0;
+}
+
+/* `words` has room for LONGEST_NOTE. */
+static inline rr_buf story_note(const struct story *story, struct moment at, uint64_t *words)
+{
+    uint32_t count = lot_of(story, at, 4, LONGEST_NOTE + 1);
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = hash_of(story, at, at.step) - i;
+    return (rr_buf){words, count * sizeof *words};
 }
 
 static inline struct action story_action(const struct story *story, struct moment at,

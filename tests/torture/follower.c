@@ -13,9 +13,7 @@ void follower_open(struct actor *actor)
         FOLLOWER(.timeout_ns = PATIENCE, .consumer = named ? STORY_CONSUMER : NULL,
                  .start = !named && actor->random % 2 ? RR_START_NEWEST : RR_START_OLDEST);
     OK(rr_follower_open(actor->story.table, opts, &actor->follower));
-    size_t count;
-    const rr_field *outputs = rr_follower_outputs(actor->follower, &count);
-    views_open(&actor->views, &actor->story, NULL, outputs, count, actor_room(actor));
+    views_of_follower(&actor->views, &actor->story, actor->follower, actor_room(actor));
     actor->trail = (struct trail){0};
 }
 

@@ -18,6 +18,10 @@ static const struct plot outlines[] = {
     {.episodes = true, .prioritized = true, .paced = true},
     {.paced = true, .consumer = true, .stall_timeout_ns = RR_FOREVER},
     {.episodes = true, .prioritized = true, .consumer = true, .stall_timeout_ns = BRIEF},
+    {.notes = true, .prioritized = true},
+    {.episodes = true, .compressed = true},
+    {.compressed = true, .notes = true, .consumer = true, .stall_timeout_ns = RR_FOREVER},
+    {.episodes = true, .compressed = true, .notes = true, .stacked = 2, .consumer = true},
 };
 static_assert(COUNT(outlines) == PLOT_CYCLE, "one outline a round");
 
@@ -34,6 +38,13 @@ struct plot plot_for_round(uint64_t round, uint64_t *random)
                       : plot.prioritized ? 8
                                          : 1) +
                      (uint32_t)chance_below(random, chance_below(random, 2) ? 8 : 64);
+    /* Either the heap or the ring may then be what evicts. */
+    if (plot.compressed || plot.notes) {
+        plot.blocks = (plot.episodes ? 6 : 2) + (uint32_t)chance_below(random, 6);
+        plot.ring_rows *= 1 + (uint32_t)chance_below(random, 8);
+    }
+    if (plot.compressed)
+        plot.frame_words = 8 + (uint32_t)chance_below(random, 64);
     if (plot.frame_words == 0)
         plot.frame_words = 1 + (uint32_t)chance_below(random, chance_below(random, 4) ? 8 : 100);
     return plot;

@@ -5,7 +5,7 @@
 #include "story.h"
 
 /* So many rounds in a row have every feature, whatever the seed. */
-#define PLOT_CYCLE 12
+#define PLOT_CYCLE 16
 
 struct plot plot_for_round(uint64_t round, uint64_t *random);
 

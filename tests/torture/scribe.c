@@ -23,10 +23,13 @@ struct call {
     uint32_t count;
     bool vector;
     rr_write_opts opts;
-    rr_buf values[STORY_FIELDS];
+    size_t fields;
+    rr_buf values[MOST_FIELDS];
     rr_buf obs[PLACES];
     struct action actions[MOST_ENTRIES];
     float rewards[MOST_ENTRIES];
+    rr_buf notes[MOST_ENTRIES];
+    uint64_t note_words[MOST_ENTRIES][LONGEST_NOTE];
     double priorities[MOST_ENTRIES];
     int64_t ids[MOST_ENTRIES];
     bool terminated[MOST_STREAMS];
@@ -89,6 +92,8 @@ static void size_buffers(struct call *call, size_t entries)
     call->values[OBS] = call->obs[IN_VALUES];
     call->values[ACTION] = (rr_buf){call->actions, entries * sizeof *call->actions};
     call->values[REWARD] = (rr_buf){call->rewards, entries * sizeof *call->rewards};
+    call->values[NOTE] = (rr_buf){call->notes, entries * sizeof *call->notes};
+    call->fields = story_fields(story);
     call->opts.ids = call->ids;
     call->opts.priorities = call->priorities;
     call->opts.priority_count = story->plot.prioritized ? entries : 0;
@@ -109,6 +114,8 @@ static void put_row(struct call *call, size_t entry, struct moment at, uint64_t 
     call->actions[entry] = story_action(story, at, serial);
     call->rewards[entry] = story_reward(story, at);
     call->priorities[entry] = story_priority(story, at);
+    if (story->plot.notes)
+        call->notes[entry] = story_note(story, at, call->note_words[entry]);
 }
 
 static void attempt(const struct scribe *scribe, struct moment last)
@@ -133,7 +140,7 @@ static void promise(struct scribe *scribe, struct thread_of_story *stream, int64
 
 static int add_in_place(struct call *call)
 {
-    rr_buf row[STORY_FIELDS];
+    rr_buf row[NOTE];
     int status = rr_reserve(call->scribe->writer, row, COUNT(row), &call->opts);
     if (status != RR_OK)
         return status;
@@ -160,11 +167,12 @@ static int write_rows(struct call *call, unsigned choice, uint64_t *written)
     size_t done = 0;
     call->opts.written = &done;
     rr_writer *writer = scribe->writer;
+    bool in_place = choice % 2 && !scribe->story->table->heaps;
     int status = call->vector
-                     ? rr_vector_extend(writer, call->values, STORY_FIELDS, rows, &call->opts)
-                 : rows > 1   ? rr_extend(writer, call->values, STORY_FIELDS, rows, &call->opts)
-                 : choice % 2 ? add_in_place(call)
-                              : rr_add(writer, call->values, STORY_FIELDS, &call->opts);
+                     ? rr_vector_extend(writer, call->values, call->fields, rows, &call->opts)
+                 : rows > 1 ? rr_extend(writer, call->values, call->fields, rows, &call->opts)
+                 : in_place ? add_in_place(call)
+                            : rr_add(writer, call->values, call->fields, &call->opts);
     CHECK(status == RR_OK ? done == rows : done < rows);
     for (uint32_t i = 0; i < call->count; i++) {
         for (size_t row = 0; row < done; row++)
@@ -233,12 +241,12 @@ static int tick(struct call *call, enum kind kind, const bool *resets)
         return call->vector ? rr_vector_reset(writer, start, 1, resets, opts)
                             : rr_reset(writer, start, 1, opts);
     if (kind == STEP)
-        return call->vector ? rr_vector_step(writer, values, STORY_FIELDS, ends[0], ends[1],
+        return call->vector ? rr_vector_step(writer, values, call->fields, ends[0], ends[1],
                                              &call->obs[AS_FINAL], 1, opts)
-                            : rr_step(writer, values, STORY_FIELDS, *ends[0], *ends[1], opts);
+                            : rr_step(writer, values, call->fields, *ends[0], *ends[1], opts);
     if (call->vector)
-        return rr_vector_transition(writer, start, 1, values, STORY_FIELDS, ends[0], ends[1], opts);
-    return rr_transition(writer, start, 1, values, STORY_FIELDS, *ends[0], *ends[1], opts);
+        return rr_vector_transition(writer, start, 1, values, call->fields, ends[0], ends[1], opts);
+    return rr_transition(writer, start, 1, values, call->fields, *ends[0], *ends[1], opts);
 }
 
 static void note_reset(struct scribe *scribe, struct thread_of_story *stream)

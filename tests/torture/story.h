@@ -24,6 +24,8 @@ struct plot {
     bool prioritized;
     bool consumer;
     bool paced;
+    bool compressed; /* the frames */
+    bool notes;      /* adds a field of variable length */
     uint32_t writers;
     uint32_t streams;
     uint32_t ring_rows;
@@ -31,6 +33,7 @@ struct plot {
     uint32_t leases;
     uint32_t frame_words;
     uint32_t stacked;
+    uint32_t blocks;        /* of each heap, beside the spares */
     uint32_t episode_steps; /* on average */
     int64_t stall_timeout_ns;
 };
@@ -57,8 +60,11 @@ enum {
     OBS,
     ACTION,
     REWARD,
-    STORY_FIELDS
+    NOTE,
+    MOST_FIELDS
 };
+
+#define LONGEST_NOTE 12 /* in words */
 
 struct action {
     int64_t id;
@@ -86,6 +92,17 @@ const char *story_describe(const struct plot *plot);
 static inline uint32_t story_rings(const struct story *story)
 {
     return story->plot.writers * story->plot.streams;
+}
+
+static inline size_t story_fields(const struct story *story)
+{
+    return story->plot.notes ? MOST_FIELDS : NOTE;
+}
+
+/* The rows below this have left to make room in a heap. */
+static inline uint64_t story_tail(const struct story *story, uint32_t ring)
+{
+    return story->table->heaps ? atomic_load(&story->table->rings[ring].shared->tail) : 0;
 }
 
 /* The frames in an observation as writers give it. */

@@ -51,8 +51,21 @@ static const void *output_named(const struct views *views, const char *name)
     return NULL;
 }
 
-void views_open(struct views *views, const struct story *story, const rr_sampler_opts *shape,
-                const rr_field *outputs, size_t output_count, size_t room)
+static size_t cells_of(const struct views *views)
+{
+    return views->shape.length ? views->shape.length : 1;
+}
+
+static size_t buffer_bytes(const struct views *views, size_t output, size_t count)
+{
+    const rr_field *field = &views->outputs[output];
+    bool varies = field->ndim && field->shape[field->ndim - 1] == RR_VARIABLE;
+    size_t room = varies ? cells_of(views) * (LONGEST_NOTE * sizeof(uint64_t) + RRI_LINE) : 0;
+    return count * (rr_field_bytes(field) + room);
+}
+
+static void views_open(struct views *views, const struct story *story, const rr_sampler_opts *shape,
+                       const rr_field *outputs, size_t output_count, size_t room)
 {
     *views = (struct views){.story = story,
                             .shape = shape ? *shape : views_shape(story, 0),
@@ -62,7 +75,7 @@ void views_open(struct views *views, const struct story *story, const rr_sampler
                             .ids = malloc(room * sizeof *views->ids)};
     CHECK(views->ids && output_count <= MOST_OUTPUTS);
     for (size_t i = 0; i < output_count; i++) {
-        views->out[i].data = malloc(room * rr_field_bytes(&outputs[i]));
+        views->out[i].data = malloc(buffer_bytes(views, i, room));
         CHECK(views->out[i].data);
     }
     views->obs = output_named(views, "obs");
@@ -70,11 +83,36 @@ void views_open(struct views *views, const struct story *story, const rr_sampler
     views->actions = output_named(views, "action");
     views->rewards = output_named(views, "reward");
     views->discounts = output_named(views, "discount");
+    views->notes = output_named(views, "note");
     views->steps = output_named(views, "steps");
     views->terminated = output_named(views, "terminated");
     views->truncated = output_named(views, "truncated");
     views->first = output_named(views, "first");
     views->mask = output_named(views, "mask");
+}
+
+void views_of_sampler(struct views *views, const struct story *story, const rr_sampler_opts *shape,
+                      const rr_sampler *sampler, size_t room)
+{
+    size_t count;
+    const rr_field *outputs = rr_sampler_outputs(sampler, &count);
+    views_open(views, story, shape, outputs, count, room);
+}
+
+void views_of_follower(struct views *views, const struct story *story, const rr_follower *follower,
+                       size_t room)
+{
+    size_t count;
+    const rr_field *outputs = rr_follower_outputs(follower, &count);
+    views_open(views, story, NULL, outputs, count, room);
+}
+
+void views_of_latest(struct views *views, const struct story *story)
+{
+    size_t count;
+    const rr_field *outputs;
+    OK(rr_latest_outputs(story->table, &outputs, &count));
+    views_open(views, story, NULL, outputs, count, 1);
 }
 
 void views_close(struct views *views)
@@ -89,13 +127,8 @@ const rr_buf *views_for(struct views *views, size_t count)
 {
     CHECK(count <= views->room);
     for (size_t i = 0; i < views->output_count; i++)
-        views->out[i].size = count * rr_field_bytes(&views->outputs[i]);
+        views->out[i].size = buffer_bytes(views, i, count);
     return views->out;
-}
-
-static size_t cells_of(const struct views *views)
-{
-    return views->shape.length ? views->shape.length : 1;
 }
 
 static bool is_zero(const void *data, size_t bytes)
@@ -127,6 +160,13 @@ static bool is_action(const struct story *story, struct moment at, const struct 
 {
     struct action right = story_action(story, at, story->plot.episodes ? action->serial : at.seq);
     return memcmp(action, &right, sizeof right) == 0;
+}
+
+static bool is_note(const struct story *story, struct moment at, rr_buf note)
+{
+    uint64_t words[LONGEST_NOTE];
+    return note.size == story_note(story, at, words).size &&
+           memcmp(note.data, words, note.size) == 0;
 }
 
 static void check_row(const struct story *story, struct moment at, const uint64_t *frame,
@@ -171,8 +211,11 @@ static bool is_padding(const struct views *views, size_t view, size_t offset)
     for (size_t i = 0; i < views->output_count; i++) {
         size_t bytes = rr_field_bytes(&views->outputs[i]);
         size_t used = bytes / cells_of(views) * offset;
-        zero &= is_zero((const char *)views->out[i].data + view * bytes + used, bytes - used);
+        if (views->out[i].data != views->notes)
+            zero &= is_zero((const char *)views->out[i].data + view * bytes + used, bytes - used);
     }
+    for (; views->notes && offset < cells_of(views); offset++)
+        zero &= views->notes[view * cells_of(views) + offset].size == 0;
     return zero;
 }
 
@@ -202,6 +245,7 @@ static size_t check_view(const struct views *views, size_t view)
             RIGHT(is_padding(views, view, offset), at);
             return offset;
         }
+        RIGHT(!views->notes || is_note(story, at, views->notes[cell]), at);
         if (episodes) {
             check_transition(views, cell, at);
         } else {

@@ -19,6 +19,7 @@ struct views {
     const uint64_t *obs, *next_obs;
     const struct action *actions;
     const float *rewards, *discounts;
+    const rr_buf *notes;
     const int32_t *steps;
     const uint8_t *terminated, *truncated, *first, *mask;
 };
@@ -29,8 +30,11 @@ rr_sampler_opts views_shape(const struct story *story, uint16_t choice);
 /* The rows that a whole view takes, at most. */
 uint32_t views_rows(const struct story *story, const rr_sampler_opts *shape);
 
-void views_open(struct views *views, const struct story *story, const rr_sampler_opts *shape,
-                const rr_field *outputs, size_t output_count, size_t room);
+void views_of_sampler(struct views *views, const struct story *story, const rr_sampler_opts *shape,
+                      const rr_sampler *sampler, size_t room);
+void views_of_follower(struct views *views, const struct story *story, const rr_follower *follower,
+                       size_t room);
+void views_of_latest(struct views *views, const struct story *story);
 void views_close(struct views *views);
 
 /* Sizes the buffers for a call that takes `count` views, and returns them. */

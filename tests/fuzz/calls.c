@@ -1,0 +1,408 @@
+/* Sequences of calls, each of whose results is compared with the model's. */
+#include "fuzz.h"
+#include "model.h"
+
+#include "table/consumer.h"
+#include "torture/scribe.h"
+
+#include <math.h>
+
+#define ROOM 12
+
+struct drawer {
+    rr_sampler *sampler;
+    struct views views;
+};
+
+struct reader {
+    rr_follower *follower;
+    struct views views;
+    uint64_t cursors[MOST_RINGS];
+    uint64_t lost;
+};
+
+struct game {
+    struct input *input;
+    struct model model;
+    const struct story *story;
+    struct ledger ledgers[MOST_RINGS];
+    struct scribe scribes[2];
+    struct drawer drawers[2];
+    struct reader readers[2]; /* the second is the named consumer, if there is one */
+    uint64_t acknowledged[MOST_RINGS];
+    rr_lease *leases[3];
+};
+
+static struct plot take_plot(struct input *input)
+{
+    struct plot plot = {.salt = take_below(input, 256)};
+    uint64_t features = take_below(input, 256);
+    plot.episodes = features & 1;
+    plot.prioritized = features & 2;
+    plot.consumer = (features >> 2 & 3) == 3;
+    plot.compressed = (features >> 4 & 3) == 3;
+    plot.notes = (features >> 6 & 3) == 3;
+    plot.writers = 1 + take_bool(input);
+    plot.streams = 1 + (uint32_t)take_below(input, MOST_STREAMS);
+    plot.stacked = plot.episodes ? (uint32_t)take_below(input, 4) : 0;
+    plot.chunk_rows = 1U << take_below(input, 5);
+    plot.leases = (uint32_t)take_below(input, 3);
+    plot.frame_words = 1 + (uint32_t)take_below(input, 20);
+    plot.episode_steps = 1 + (uint32_t)take_below(input, 16);
+    uint32_t reset = plot.episodes ? (uint32_t)rri_max(plot.stacked, 1) : 0;
+    uint32_t least = 1 + reset * (plot.consumer ? 2 : 1);
+    plot.ring_rows = least + (uint32_t)take_below(input, 40);
+    plot.blocks = (uint32_t)rri_max(least, 2) + take_bool(input);
+    return plot;
+}
+
+static bool is_named(const struct game *game, const struct reader *reader)
+{
+    return reader == &game->readers[1] && game->story->plot.consumer;
+}
+
+/* Whether a stream's next `rows` would evict what the consumer still needs. */
+static bool is_held_up(const struct game *game, uint32_t ring, uint64_t rows)
+{
+    uint64_t needed = rri_less(game->acknowledged[ring], story_behind(game->story));
+    return game->story->plot.consumer &&
+           game->model.rings[ring].head + rows > needed + game->story->plot.ring_rows;
+}
+
+static void write_some(struct game *game)
+{
+    const struct plot *plot = &game->story->plot;
+    struct scribe *scribe = &game->scribes[take_below(game->input, plot->writers)];
+    uint32_t first = scribe->seat * plot->streams;
+    for (uint32_t i = 0; i < plot->streams; i++) {
+        if (game->model.rings[first + i].head + MOST_EXTENDED > MOST_MODEL_ROWS)
+            return;
+    }
+    if (!scribe->writer) {
+        scribe->autoreset = (rr_autoreset)(RR_AUTORESET_NEXT_STEP + take_below(game->input, 3));
+        scribe_open(scribe);
+    }
+    int status = scribe_write(scribe, (uint16_t)take_below(game->input, 256), &(uint64_t){0});
+    bool may_wait = plot->consumer && game->story->table->heaps;
+    for (uint32_t i = 0; i < plot->streams; i++) {
+        uint64_t oldest = model_oldest(&game->model, first + i);
+        CHECK(!plot->consumer ||
+              oldest <= rri_less(game->acknowledged[first + i], story_behind(game->story)));
+        may_wait |= is_held_up(game, first + i, scribe->needed[i]);
+    }
+    CHECK(status == RR_OK || may_wait);
+}
+
+static struct moment take_row(struct game *game)
+{
+    uint32_t ring = (uint32_t)take_below(game->input, story_rings(game->story));
+    return (struct moment){ring,
+                           rri_less(game->model.rings[ring].head, take_below(game->input, 48)), 0};
+}
+
+static struct drawer *take_drawer(struct game *game)
+{
+    struct drawer *drawer = &game->drawers[take_bool(game->input)];
+    if (drawer->sampler)
+        return drawer;
+    rr_sampler_opts shape = views_shape(game->story, (uint16_t)take_below(game->input, 1 << 16));
+    bool fits = views_rows(game->story, &shape) <= game->story->plot.ring_rows;
+    EQ(rr_sampler_open(game->story->table, &shape, &drawer->sampler), fits ? RR_OK : RR_INVALID);
+    if (!fits)
+        return NULL;
+    views_of_sampler(&drawer->views, game->story, &shape, drawer->sampler, ROOM);
+    return drawer;
+}
+
+struct census {
+    uint64_t views;
+    double total;
+    double least;
+};
+
+static struct census weigh(const struct game *game, const rr_sampler_opts *shape)
+{
+    struct census census = {.least = INFINITY};
+    for (uint32_t ring = 0; ring < story_rings(game->story); ring++) {
+        const struct model_ring *rows = &game->model.rings[ring];
+        for (uint64_t seq = model_oldest(&game->model, ring); seq < rows->head; seq++) {
+            if (!model_can_draw(&game->model, shape, ring, seq))
+                continue;
+            double weight = shape->alpha == RR_UNSET ? 1 : rows->rows[seq].priority;
+            census.views++;
+            census.total += weight;
+            census.least = weight > 0 ? fmin(census.least, weight) : census.least;
+        }
+    }
+    return census;
+}
+
+static void sample_some(struct game *game)
+{
+    struct drawer *drawer = take_drawer(game);
+    if (!drawer)
+        return;
+    struct views *views = &drawer->views;
+    struct census census = weigh(game, &views->shape);
+    uint64_t available = census.views;
+    if (take_bool(game->input))
+        OK(rr_available(drawer->sampler, &available));
+    EQ(available, census.views);
+
+    double probabilities[ROOM];
+    float weights[ROOM];
+    bool weighted = views->shape.alpha != RR_UNSET;
+    size_t count = 1 + take_below(game->input, ROOM);
+    const rr_sample_opts *opts =
+        SAMPLE(.timeout_ns = 0, .ids = views->ids, .beta = 1, .normalize = RR_NORMALIZE_TABLE,
+               .probabilities = weighted ? probabilities : NULL,
+               .weights = weighted ? weights : NULL);
+    int status =
+        rr_sample(drawer->sampler, count, views_for(views, count), views->output_count, opts);
+    EQ(status, census.total > 0 ? RR_OK : RR_TIMEOUT);
+    count = status == RR_OK ? count : 0;
+    model_check_views(&game->model, views, count);
+    for (size_t i = 0; weighted && i < count; i++) {
+        struct moment at = views_moment(views, i);
+        double priority = game->model.rings[at.ring].rows[at.seq].priority;
+        NEAR(probabilities[i], priority / census.total);
+        NEAR(weights[i], census.least / priority);
+    }
+}
+
+static void get_one(struct game *game)
+{
+    struct drawer *drawer = take_drawer(game);
+    if (!drawer)
+        return;
+    struct views *views = &drawer->views;
+    struct moment at = take_row(game);
+    views->ids[0] = story_id(game->story, at);
+    bool drawable = model_can_draw(&game->model, &views->shape, at.ring, at.seq);
+    EQ(rr_get(drawer->sampler, views->ids, 1, views_for(views, 1), views->output_count),
+       drawable ? RR_OK : RR_EVICTED);
+    model_check_views(&game->model, views, drawable);
+}
+
+/* Often enough, with many duplicates, to lap a sampler's place in the log. */
+static void update_some(struct game *game)
+{
+    struct moment at = take_row(game);
+    if (!game->story->plot.prioritized || !model_counts(&game->model, at.ring, at.seq))
+        return;
+    int64_t ids[100];
+    double priorities[COUNT(ids)];
+    size_t count = 1 + take_below(game->input, take_rarely(game->input) ? COUNT(ids) : 2);
+    uint64_t last = take_below(game->input, 256);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = story_id(game->story, at);
+        priorities[i] = (double)(last + count - 1 - i);
+    }
+    size_t updated;
+    OK(rr_update_priorities(game->story->table, ids, priorities, count, &updated));
+    EQ(updated, model_holds(&game->model, at.ring, at.seq) ? count : 0);
+    game->model.rings[at.ring].rows[at.seq].priority = (double)last;
+}
+
+/* The next row that a reader can be given, or the head. */
+static uint64_t next_for(const struct game *game, const struct reader *reader, uint32_t ring)
+{
+    uint64_t seq = reader->cursors[ring];
+    while (seq < game->model.rings[ring].head &&
+           !model_can_draw(&game->model, &reader->views.shape, ring, seq))
+        seq++;
+    return seq;
+}
+
+static struct reader *take_reader(struct game *game)
+{
+    struct reader *reader = &game->readers[take_bool(game->input)];
+    if (reader->follower)
+        return reader;
+    bool named = is_named(game, reader);
+    bool newest = !named && take_bool(game->input);
+    OK(rr_follower_open(game->story->table,
+                        FOLLOWER(.consumer = named ? STORY_CONSUMER : NULL,
+                                 .start = newest ? RR_START_NEWEST : RR_START_OLDEST),
+                        &reader->follower));
+    views_of_follower(&reader->views, game->story, reader->follower, ROOM);
+    for (uint32_t ring = 0; ring < story_rings(game->story); ring++) {
+        uint64_t head = game->model.rings[ring].head;
+        uint64_t oldest = model_oldest(&game->model, ring) + story_behind(game->story);
+        reader->cursors[ring] = named    ? game->acknowledged[ring]
+                                : newest ? head
+                                         : rri_min(oldest, head);
+    }
+    return reader;
+}
+
+/* A consumer may or may not have passed the resets after its last step: the table says which. */
+static void note_acknowledged(struct game *game, const struct reader *reader, const uint64_t *least)
+{
+    for (uint32_t ring = 0; is_named(game, reader) && ring < story_rings(game->story); ring++) {
+        uint64_t cursor = *rri_cursor(game->story->table, 0, ring);
+        CHECK(cursor >= game->acknowledged[ring]);
+        for (uint64_t seq = rri_min(cursor, least[ring]); seq < rri_max(cursor, least[ring]); seq++)
+            CHECK(!model_counts(&game->model, ring, seq));
+        game->acknowledged[ring] = cursor;
+    }
+}
+
+static void pass_to(const struct game *game, struct reader *reader, uint32_t ring, uint64_t end)
+{
+    for (; reader->cursors[ring] < end; reader->cursors[ring]++)
+        reader->lost += model_counts(&game->model, ring, reader->cursors[ring]);
+}
+
+static void deliver(const struct game *game, struct reader *reader, struct moment at, size_t count)
+{
+    EQ(at.seq, next_for(game, reader, at.ring));
+    pass_to(game, reader, at.ring, at.seq);
+    reader->cursors[at.ring] += count;
+}
+
+static void read_some(struct game *game)
+{
+    struct reader *reader = take_reader(game);
+    struct views *views = &reader->views;
+    struct reader before = *reader;
+    size_t most = 1 + take_below(game->input, ROOM);
+    size_t count;
+    OK(rr_read(reader->follower, most, views_for(views, most), views->output_count, 0, views->ids,
+               &count));
+    note_acknowledged(game, reader, before.cursors);
+    model_check_views(&game->model, views, count);
+    for (size_t i = 0; i < count; i++)
+        deliver(game, reader, views_moment(views, i), 1);
+    /* A read that had room to spare has looked at every ring. */
+    for (uint32_t ring = 0; count < most && ring < story_rings(game->story); ring++) {
+        EQ(next_for(game, reader, ring), game->model.rings[ring].head);
+        pass_to(game, reader, ring, game->model.rings[ring].head);
+    }
+    if (count < most || !game->story->plot.episodes)
+        EQ(rr_follower_lost(reader->follower), reader->lost);
+    if (take_bool(game->input)) {
+        OK(rr_ack(reader->follower));
+        note_acknowledged(game, reader, reader->cursors);
+    }
+}
+
+static void lease_some(struct game *game)
+{
+    const struct story *story = game->story;
+    rr_lease **lease = &game->leases[take_below(game->input, COUNT(game->leases))];
+    if (story->plot.episodes || story->table->heaps || !story->plot.leases)
+        return;
+    rr_lease_release(*lease);
+    *lease = NULL;
+    struct reader *reader = take_reader(game);
+    size_t held = 0;
+    for (size_t i = 0; i < COUNT(game->leases); i++)
+        held += game->leases[i] != NULL;
+    bool has_rows = false;
+    for (uint32_t ring = 0; ring < story_rings(story); ring++)
+        has_rows |= reader->cursors[ring] < game->model.rings[ring].head;
+    int status = rr_lease_rows(reader->follower, 1 + take_below(game->input, ROOM), 0, lease);
+    note_acknowledged(game, reader, reader->cursors);
+    EQ(status, has_rows && held == story->plot.leases ? RR_BUSY : RR_OK);
+    EQ(*lease != NULL, has_rows && status == RR_OK);
+    if (*lease)
+        deliver(game, reader, lease_check(story, *lease), rr_lease_count(*lease));
+}
+
+static void take_latest(struct game *game)
+{
+    const struct story *story = game->story;
+    struct views views;
+    views_of_latest(&views, story);
+    struct moment after = take_row(game);
+    const rr_latest_opts *opts =
+        LATEST(.writer = after.ring / story->plot.streams,
+               .stream = after.ring % story->plot.streams, .after = story_id(story, after));
+    OK(rr_latest(story->table, views_for(&views, 1), views.output_count, opts, views.ids));
+    int64_t newest = -1;
+    for (struct moment at = later(after, 1); at.seq < game->model.rings[at.ring].head; at.seq++)
+        newest = model_can_draw(&game->model, &views.shape, at.ring, at.seq) ? story_id(story, at)
+                                                                             : newest;
+    EQ(views.ids[0], newest);
+    model_check_views(&game->model, &views, newest >= 0);
+    views_close(&views);
+}
+
+static void count_all(struct game *game)
+{
+    size_t count;
+    int64_t *ids = held_ids(game->story->table, &count);
+    size_t held = 0;
+    uint64_t inserted = 0;
+    for (struct moment at = {0}; at.ring < story_rings(game->story); at.ring++) {
+        for (at.seq = 0; at.seq < game->model.rings[at.ring].head; at.seq++) {
+            inserted += model_counts(&game->model, at.ring, at.seq);
+            if (model_holds(&game->model, at.ring, at.seq))
+                CHECK(held < count && ids[held++] == story_id(game->story, at));
+        }
+    }
+    rr_counters counters = {.size = sizeof counters};
+    OK(rr_count(game->story->table, &counters));
+    EQ(count, held);
+    EQ(counters.held, held);
+    EQ(counters.inserted, inserted);
+    for (size_t i = 0; i < COUNT(game->leases); i++) {
+        if (game->leases[i])
+            lease_check(game->story, game->leases[i]);
+    }
+}
+
+static void close_handle(struct game *game, size_t which)
+{
+    size_t side = which % 2;
+    uint32_t streams = game->story->plot.streams;
+    if (which / 2 == 0) {
+        scribe_close(&game->scribes[side]);
+        for (uint32_t i = 0; i < streams; i++)
+            game->model.rings[side * streams + i].left = true;
+    } else if (which / 2 == 1) {
+        rr_sampler_close(game->drawers[side].sampler);
+        views_close(&game->drawers[side].views);
+        game->drawers[side] = (struct drawer){0};
+    } else {
+        rr_follower_close(game->readers[side].follower);
+        views_close(&game->readers[side].views);
+        game->readers[side] = (struct reader){0};
+    }
+}
+
+#define HANDLES 6
+
+static void close_one(struct game *game)
+{
+    close_handle(game, take_below(game->input, HANDLES));
+}
+
+void fuzz(struct input *input)
+{
+    static void (*const moves[])(struct game *) = {
+        write_some, write_some,  write_some,  write_some, write_some,  write_some,
+        write_some, sample_some, sample_some, get_one,    update_some, read_some,
+        lease_some, take_latest, count_all,   close_one,
+    };
+    /* Not from the heap, which would not align the ledgers. */
+    static struct game only;
+    struct game *game = memset(&only, 0, sizeof only);
+    game->input = input;
+    game->story = &game->model.story;
+
+    game->model.story = (struct story){.plot = take_plot(input), .ledgers = game->ledgers};
+    story_create(&game->model.story);
+    for (uint32_t seat = 0; seat < COUNT(game->scribes); seat++)
+        game->scribes[seat] = (struct scribe){
+            .story = game->story, .seat = seat, .wrote = model_add, .context = &game->model};
+    while (input->size)
+        moves[take_below(input, COUNT(moves))](game);
+    count_all(game);
+    for (size_t which = 0; which < HANDLES; which++)
+        close_handle(game, which);
+    for (size_t i = 0; i < COUNT(game->leases); i++)
+        rr_lease_release(game->leases[i]);
+    rr_close(game->story->table);
+}
