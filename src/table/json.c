@@ -76,7 +76,8 @@ void rri_json_real(struct rri_json *json, const char *key, double value)
 {
     char digits[40] = "null";
     if (isfinite(value)) {
-        (void)snprintf(digits, sizeof digits, "%.15g", value);
+        /* Rounded to 15 digits, the largest doubles would overflow when they are read. */
+        (void)snprintf(digits, sizeof digits, "%.*g", fabs(value) > 1e308 ? 17 : 15, value);
         /* The caller's locale may have another decimal point. */
         char *point = digits + strspn(digits, "-0123456789");
         if (*point && *point != 'e') {

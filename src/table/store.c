@@ -95,7 +95,8 @@ void rri_leave_block(const rr_writer *writer, struct rri_stream *stream, uint64_
         RRI_POKE(RRI_EVICTED_TO(stream->heap.ring), tail);
     }
     RRI_CRASH_POINT("block.left");
-    rri_fill_publish(&stream->heap, stream->heap.room);
+    if (stream->heap.room)
+        rri_fill_publish(&stream->heap, stream->heap.room);
     for (size_t i = 0; i < writer->schema->count; i++)
         stream->encoders[i].key = NULL;
 }

@@ -1,6 +1,7 @@
 /* What a table says about itself. */
 #include "support/harness.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <sys/prctl.h>
 
@@ -75,4 +76,10 @@ TEST(stats, users_text_stays_text)
     CHECK(strncmp(stat_text(table, "writers.0.process"), "q\"\\", 3) == 0);
     FAILS(rr_writer_open(table, WRITER(.index = 0, .timeout_ns = 0), &(rr_writer *){NULL}), RR_BUSY,
           NULL);
+}
+
+TEST(stats, give_the_largest_double_in_digits_that_can_be_read)
+{
+    rr_table *table = row_table(1, CREATE(.samples_per_insert = 1, .error_buffer = DBL_MAX));
+    CHECK(stat_number(table, "pacing.error_buffer") == DBL_MAX);
 }
