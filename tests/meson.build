@@ -1,5 +1,9 @@
 fs = import('fs')
-criterion_dep = dependency('criterion', required: get_option('tests'))
+if meson.is_cross_build() or get_option('b_sanitize') == 'thread'
+  subdir('standin')
+else
+  criterion_dep = dependency('criterion', required: get_option('tests'))
+endif
 
 subdir('support')
 
@@ -11,6 +15,7 @@ endif
 
 subdir('torture')
 subdir('fuzz')
+subdir('threads')
 subdir('model')
 subdir('numa')
 subdir('command')

@@ -49,3 +49,9 @@ struct plot plot_for_round(uint64_t round, uint64_t *random)
         plot.frame_words = 1 + (uint32_t)chance_below(random, chance_below(random, 4) ? 8 : 100);
     return plot;
 }
+
+uint64_t plot_lap(const struct plot *plot)
+{
+    uint64_t rows = plot->ring_rows + 4 * plot->chunk_rows;
+    return plot->streams * (plot->blocks ? rri_min(rows, 10 * plot->blocks) : rows);
+}

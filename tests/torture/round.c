@@ -1,5 +1,6 @@
 #include "round.h"
 
+#include "plot.h"
 #include "process.h"
 #include "support/child.h"
 #include "support/timing.h"
@@ -111,8 +112,7 @@ static bool writers_may_wait(const struct round *round)
  * if nobody is down, readers must get rows. */
 static void inspect(struct round *round)
 {
-    const struct plot *plot = &round->story.plot;
-    uint64_t lap = 2 * (uint64_t)plot->streams * (plot->ring_rows + 4 * plot->chunk_rows);
+    uint64_t lap = plot_lap(&round->story.plot);
     uint64_t turns[MOST_ACTORS];
     uint64_t rows[MOST_ACTORS];
     for (size_t i = 0; i < round->count; i++) {

@@ -1,0 +1,1 @@
+/* The harness includes this, and needs nothing of it from the stand-in. */
