@@ -347,6 +347,7 @@ static void count_all(struct game *game)
     EQ(count, held);
     EQ(counters.held, held);
     EQ(counters.inserted, inserted);
+    OK(rr_check(game->story->table, NULL, NULL));
     for (size_t i = 0; i < COUNT(game->leases); i++) {
         if (game->leases[i])
             lease_check(game->story, game->leases[i]);

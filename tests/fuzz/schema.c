@@ -51,6 +51,14 @@ static void take_options(struct input *input, rr_create_opts *opts)
         opts->samples_per_insert = take_real(input);
         opts->error_buffer = take_real(input);
     }
+    if (take_rarely(input)) {
+        opts->numa = (rr_numa)take_size(input, 0, RR_NUMA_NODES + 1);
+        opts->node_count = (uint32_t)take_below(input, 3);
+        uint32_t *nodes = new_zeroed(opts->node_count, sizeof *nodes);
+        for (uint32_t i = 0; i < opts->node_count; i++)
+            nodes[i] = (uint32_t)take_size(input, 0, 2);
+        opts->nodes = opts->node_count ? nodes : NULL;
+    }
     opts->consumer_count = (uint32_t)take_below(input, 8) / 3;
     const char **consumers = new_zeroed(opts->consumer_count, sizeof *consumers);
     for (uint32_t i = 0; i < opts->consumer_count; i++)
@@ -110,9 +118,11 @@ void fuzz(struct input *input)
     session_check(&session, planned);
     if (planned == RR_OK && plan.bytes > LARGEST_TABLE)
         return;
-    check_status(__FILE__, __LINE__, "rr_create",
-                 rr_create(fields, count, capacity, &opts, &session.table), planned, NULL);
-    if (planned != RR_OK)
+    int created = rr_create(fields, count, capacity, &opts, &session.table);
+    /* A host may refuse a placement, which no plan can tell. */
+    if (planned != RR_OK || opts.numa == RR_NUMA_AUTO)
+        check_status(__FILE__, __LINE__, "rr_create", created, planned, NULL);
+    if (created != RR_OK)
         return;
     rr_counters counters = {.size = sizeof counters};
     OK(rr_count(session.table, &counters));

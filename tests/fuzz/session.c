@@ -238,6 +238,7 @@ static void describe(struct session *session)
     json_decref(parsed);
     rr_free(stats);
     session_check(session, rr_check(table, NULL, NULL));
+    session_check(session, rr_check(table, NULL, NULL));
 }
 
 static void close_pair(struct session *session, size_t which, unsigned kinds)

@@ -68,7 +68,7 @@ def main() -> int:
     parser.add_argument("--expect", default="holds", metavar="VERDICT")
     parser.add_argument("--large", action="store_true", help="optimise, and compress states")
     parser.add_argument("--depth", type=int, default=100_000, help="limit on the search's depth")
-    parser.add_argument("--megabytes", type=int, default=3500, help="limit on its memory")
+    parser.add_argument("--megabytes", type=int, default=2800, help="limit on its memory")
     options = parser.parse_args()
 
     # Spin itself calls gcc to preprocess the model.

@@ -154,6 +154,7 @@ static void check_descriptions(const struct story *story)
     char *stats;
     OK(rr_stats(story->table, &stats));
     rr_free(stats);
+    OK(rr_check(story->table, NULL, NULL));
 }
 
 /* A row whose call has returned is there, until its turn comes. */
@@ -268,6 +269,7 @@ void story_check_remains(const struct story *story)
     }
     CHECKF(story->plot.episodes || rr_size(story->table) == held,
            "lost row: the table holds %" PRIu64 " of %" PRIu64, rr_size(story->table), held);
+    check_descriptions(story);
     drain(story, FOLLOWS, serials);
     if (story->plot.consumer)
         drain(story, CONSUMES, serials);

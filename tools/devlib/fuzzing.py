@@ -40,6 +40,7 @@ def command(target: str, *arguments: str | Path) -> host.Command:
     findings.mkdir(parents=True, exist_ok=True)
     program = FUZZ.directory / f"tests/fuzz/fuzz-{target}"
     limits = ["-max_len=1500", "-len_control=0", "-timeout=120", "-rss_limit_mb=2048"]
+    limits += ["-print_funcs=0"]
     return [program, *limits, f"-artifact_prefix={findings}/{target}-", *arguments]
 
 
