@@ -3,10 +3,12 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
+import numpy as np
 import pytest
-from driving import COMMAND, ROOT, filled, for_other_programs, run, stats
+from driving import ROOT, filled, for_other_programs, run, stats
+
+import replayring as rr
 
 NAME = 'a "b" \\ 表'
 LABEL = 'table="a \\"b\\" \\\\ 表"'
@@ -63,14 +65,15 @@ def test_without_a_name_every_table_is_reported_and_a_damaged_one_is_down():
     assert text.count("# TYPE replayring_size gauge") == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*memory")
 def test_heap_that_evicts_shows_in_text_and_metrics_and_is_sound():
-    maker = Path(COMMAND).parents[2] / "tests/command/heap"
-    if not maker.exists():
-        pytest.skip("needs the command of a build directory with tests")
-    subprocess.run([maker], check=True)
+    fields = {"x": rr.Field(("uint8", (4000,)), compress=True)}
+    noise = np.random.default_rng(0).integers(256, size=(500, 4000), dtype="uint8")
+    with rr.create(fields, 1000, name="heap", memory=1 << 20) as table:
+        table.writer().extend({"x": noise})
     text = run("stats", "heap")
     assert re.search(r"^heap +\S+ .iB used of 1.0 MiB.*evicts rows early", text, re.MULTILINE)
-    assert "x: uint8[any, 2]" in text
+    assert "x: uint8[4000], compressed" in text
     assert samples(run("stats", "heap", "--prometheus"))['heap_bytes{table="heap"}'] == 1 << 20
     assert "is sound" in run("check", "heap")
     test_the_manual_lists_every_metric()

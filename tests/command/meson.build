@@ -1,1 +1,0 @@
-executable('heap', 'heap.c', dependencies: [replayring_static_dep, support_dep])
