@@ -20,6 +20,8 @@ extension_sources = files(
   'ext/numbers.c',
   'ext/opening.c',
   'ext/options.c',
+  'ext/ragged_in.c',
+  'ext/ragged_out.c',
   'ext/sampler.c',
   'ext/table.c',
   'ext/value.c',

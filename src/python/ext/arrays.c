@@ -122,6 +122,22 @@ PyObject *array_new(const Node *leaf, const Lead *lead)
                   : NULL;
 }
 
+PyObject *memory_new(size_t size)
+{
+    return (PyObject *)block_new(size);
+}
+
+rr_buf memory_of(PyObject *memory)
+{
+    return (rr_buf){((Block *)memory)->data, ((Block *)memory)->capacity};
+}
+
+PyObject *array_within(const Node *leaf, size_t rows, PyObject *memory, size_t offset)
+{
+    return wrap(leaf, &(Lead){1, {(npy_intp)rows}}, NULL, ((Block *)memory)->data + offset,
+                NPY_ARRAY_CARRAY, Py_NewRef(memory));
+}
+
 PyObject *array_view(const Node *leaf, const void *data, size_t rows, size_t stride,
                      PyObject *owner)
 {

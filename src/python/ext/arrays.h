@@ -9,15 +9,22 @@ extern PyTypeObject block_type;
 /* An uninitialized array with memory of its own: writable, in C order, aligned to 64 bytes. */
 PyObject *array_new(const Node *leaf, const Lead *lead);
 
-/* A read-only array of `rows`, `stride` bytes apart, that keeps `owner` alive. */
-PyObject *array_view(const Node *leaf, const void *data, size_t rows, size_t stride,
-                     PyObject *owner);
-
 /* The same, as [rows, ...]. */
 INLINE PyObject *array_of_rows(const Node *leaf, size_t rows)
 {
     return array_new(leaf, &(Lead){1, {(npy_intp)rows}});
 }
+
+/* At least `size` uninitialized bytes, aligned to 64, and where they are. */
+PyObject *memory_new(size_t size);
+rr_buf memory_of(PyObject *memory);
+
+/* A writable array of `rows` in what memory_new() gave, which it keeps alive. */
+PyObject *array_within(const Node *leaf, size_t rows, PyObject *memory, size_t offset);
+
+/* A read-only array of `rows`, `stride` bytes apart, that keeps `owner` alive. */
+PyObject *array_view(const Node *leaf, const void *data, size_t rows, size_t stride,
+                     PyObject *owner);
 
 /* Shortens the first axis of a new array that nobody else has seen. Never fails. */
 void array_truncate(const Node *leaf, PyObject **array, size_t rows);

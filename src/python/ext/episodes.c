@@ -1,6 +1,8 @@
 /* The writers' calls for episodes. */
 #include "writer.h"
 
+#include "ragged.h"
+
 static size_t count_leaves(const Node *at)
 {
     size_t count = at->kind == NODE_LEAF;
@@ -120,8 +122,26 @@ static bool copy_final_entry(Writer *writer, PyObject *entry, size_t stream)
         const rr_buf *from = &writer->entry.bufs[i];
         memcpy((char *)writer->other_obs.bufs[i].data + stream * from->size, from->data,
                from->size);
+        if (writer->handle.layout.leaves[i]->ragged) {
+            Hold *hold = &writer->other_obs.holds[i];
+            hold->word += writer->entry.holds[i].word;
+            ok = PyList_Append(hold->owner, writer->entry.holds[i].owner) == 0;
+        }
     }
     values_release(&writer->entry);
+    return ok;
+}
+
+static bool allocate_final_obs(Writer *writer, size_t streams)
+{
+    Values *values = &writer->other_obs;
+    bool ok = values_allocate(values, &writer->handle.layout, streams);
+    for (size_t i = 0; ok && i < values->count; i++) {
+        if (writer->handle.layout.leaves[i]->ragged) {
+            Py_CLEAR(values->holds[i].owner);
+            ok = ragged_blanks(streams, &values->bufs[i], &values->holds[i]);
+        }
+    }
     return ok;
 }
 
@@ -134,7 +154,7 @@ static bool take_final_entries(StepCall *call, PyObject *sequence)
     bool ok = entries && ((size_t)PyTuple_GET_SIZE(entries) == streams ||
                           refuse("final_obs: expected %zu entries, one per stream, got %zd",
                                  streams, PyTuple_GET_SIZE(entries)));
-    ok = ok && values_allocate(&writer->other_obs, &writer->handle.layout, streams);
+    ok = ok && allocate_final_obs(writer, streams);
     for (size_t i = 0; ok && i < streams; i++) {
         if (flag_at(&call->terminated, i) || flag_at(&call->truncated, i)) {
             ok = copy_final_entry(writer, PyTuple_GET_ITEM(entries, i), i);

@@ -4,7 +4,7 @@
 #include "batch.h"
 #include "lease.h"
 #include "opening.h"
-#include "wait.h"
+#include "ragged.h"
 
 #include <structmember.h>
 
@@ -45,9 +45,8 @@ static PyObject *read_end(ReadCall *call, bool ok)
 }
 
 /* A timeout is no error here; the attempts report one so that run() goes on to wait. */
-static bool read_run(ReadCall *call, Attempt attempt, bool large)
+static bool went_well(int status)
 {
-    int status = run(call->handle, attempt, call, call->timeout_ns, large);
     return status == RR_TIMEOUT || succeeded(status);
 }
 
@@ -63,7 +62,7 @@ static int attempt_read(void *context, int64_t timeout_ns)
 /* `max_rows` may be far more than there are, as a way to say "all". */
 static size_t rows_to_expect(const Handle *handle, size_t max_rows)
 {
-    if (!is_large(max_rows, &handle->layout)) {
+    if (!is_large(max_rows, &handle->layout) && !handle->layout.ragged) {
         return max_rows;
     }
     uint64_t lag = rr_follower_lag(handle->object);
@@ -80,8 +79,9 @@ static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
     }
     call.max_rows = rows_to_expect(self, call.max_rows);
     call.ids = array_of_rows(&argument_leaves.ids, call.max_rows);
+    Output output = {&self->values, call.max_rows, &call.count, self->table};
     bool ok = call.ids && values_allocate(&self->values, &self->layout, call.max_rows) &&
-              read_run(&call, attempt_read, is_large(call.max_rows, &self->layout));
+              went_well(run_into(self, attempt_read, &call, call.timeout_ns, output));
     if (ok && call.count < call.max_rows) {
         values_truncate(&self->values, &self->layout, call.count);
         array_truncate(&argument_leaves.ids, &call.ids, call.count);
@@ -103,7 +103,7 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
     if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
         return NULL;
     }
-    if (read_run(&call, attempt_lease, false)) {
+    if (went_well(run(self, attempt_lease, &call, call.timeout_ns, false))) {
         call.ids = lease_arrays(call.lease, &self->layout, &self->values);
     }
     return read_end(&call, call.ids != NULL);

@@ -3,7 +3,6 @@
 #include "batch.h"
 
 #include <semaphore.h>
-#include <time.h>
 
 enum {
     SLICE_NS = 50 * 1000 * 1000
@@ -91,13 +90,6 @@ rr_table *handle_borrow_table(Handle *self)
 
 /* ---- Turns ---------------------------------------------------------------------------------- */
 
-static int64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * RR_SECOND + now.tv_nsec;
-}
-
 static void sleep_a_slice(Turn *mine)
 {
     int64_t until_ns = clock_ns(CLOCK_REALTIME) + SLICE_NS;
@@ -142,9 +134,7 @@ static bool queue_up(Handle *self, int64_t *timeout_ns)
         handle_leave(self);
     }
     sem_destroy(&mine.granted);
-    if (*timeout_ns != RR_FOREVER) {
-        *timeout_ns = waited_ns < *timeout_ns ? *timeout_ns - waited_ns : 0;
-    }
+    *timeout_ns = time_left(*timeout_ns, waited_ns);
     return ok;
 }
 
@@ -248,7 +238,9 @@ static PyObject *describe_fields(const rr_field *fields, size_t count)
         const rr_field *field = &fields[i];
         PyObject *shape = PyTuple_New(field->ndim);
         for (uint32_t axis = 0; shape && axis < field->ndim; axis++) {
-            PyObject *extent = PyLong_FromLongLong(field->shape[axis]);
+            PyObject *extent = field->shape[axis] == RR_VARIABLE
+                                   ? Py_NewRef(Py_None)
+                                   : PyLong_FromLongLong(field->shape[axis]);
             if (!extent || PyTuple_SetItem(shape, axis, extent) < 0) {
                 Py_CLEAR(shape);
             }

@@ -12,6 +12,7 @@
 #include "values.h"
 
 #include <pthread.h>
+#include <time.h>
 
 typedef struct HandleKind {
     const char *noun;
@@ -68,6 +69,21 @@ rr_table *handle_borrow_table(Handle *self);
 
 /* `<replayring.Writer of 'demo': DETAILS>`, with PyUnicode_FromFormat()'s format. */
 PyObject *handle_repr(Handle *self, const char *format, ...);
+
+INLINE int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * RR_SECOND + now.tv_nsec;
+}
+
+INLINE int64_t time_left(int64_t timeout_ns, int64_t spent_ns)
+{
+    if (timeout_ns == RR_FOREVER) {
+        return RR_FOREVER;
+    }
+    return spent_ns < timeout_ns ? timeout_ns - spent_ns : 0;
+}
 
 bool wait_for_turn(Handle *self, int64_t *timeout_ns);
 void pass_turn(Handle *self);

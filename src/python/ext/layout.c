@@ -14,6 +14,21 @@ PyArray_Descr *dtype_descr(rr_dtype dtype)
     return (PyArray_Descr *)descrs[dtype];
 }
 
+static bool describe_leaf(Node *leaf, const rr_field *field);
+
+static bool describe_items(Node *leaf, const rr_field *field, uint32_t variable_axis)
+{
+    rr_field item = {.dtype = field->dtype, .ndim = field->ndim - variable_axis - 1};
+    memcpy(item.shape, field->shape + variable_axis + 1, item.ndim * sizeof *item.shape);
+    leaf->ragged = PyMem_Calloc(1, sizeof(Ragged));
+    if (!leaf->ragged) {
+        PyErr_NoMemory();
+        return false;
+    }
+    leaf->ragged->item.label = leaf->label;
+    return describe_leaf(&leaf->ragged->item, &item);
+}
+
 static bool describe_leaf(Node *leaf, const rr_field *field)
 {
     leaf->kind = NODE_LEAF;
@@ -22,6 +37,9 @@ static bool describe_leaf(Node *leaf, const rr_field *field)
     leaf->ndim = (int)field->ndim;
     for (int i = 0; i < leaf->ndim; i++) {
         leaf->shape[i] = (npy_intp)field->shape[i];
+        if (field->shape[i] == RR_VARIABLE && !describe_items(leaf, field, (uint32_t)i)) {
+            return false;
+        }
     }
     leaf->descr = dtype_descr(field->dtype);
     if (leaf->descr && leaf->ndim == 0 && leaf->dtype != RR_BFLOAT16) {
@@ -109,6 +127,7 @@ static bool finish(Layout *layout, Node *at)
     if (at->kind == NODE_LEAF) {
         layout->leaves[at->index] = at;
         layout->bytes += at->bytes;
+        layout->ragged |= at->ragged != NULL;
         return true;
     }
     bool numbered = at->child_count > 0;
@@ -147,6 +166,10 @@ static void clear_node(Node *at)
     for (size_t i = 0; i < at->child_count; i++) {
         clear_node(&at->children[i]);
     }
+    if (at->ragged) {
+        Py_XDECREF(at->ragged->spare);
+    }
+    PyMem_Free(at->ragged);
     PyMem_Free(at->children);
     Py_XDECREF(at->key);
     Py_XDECREF(at->label);

@@ -22,6 +22,7 @@ typedef struct Node {
     size_t bytes;
     int ndim;
     npy_intp shape[RR_MAX_DIMS];
+    struct Ragged *ragged; /* NULL unless it is variable-length; `bytes` then counts rr_bufs */
 
     size_t child_count;
     struct Node *children;
@@ -30,11 +31,18 @@ typedef struct Node {
     PyObject *label; /* for messages: `field "obs/pixels"` */
 } Node;
 
+typedef struct Ragged {
+    Node item;       /* the axes after the variable one; it borrows the leaf's label */
+    size_t guess;    /* the room to allow for each value in the next batch */
+    PyObject *spare; /* a room that nothing else refers to, or NULL */
+} Ragged;
+
 typedef struct Layout {
     Node root;
     size_t leaf_count;
     const Node **leaves; /* in the order of the fields */
     size_t bytes;        /* of all the leaves */
+    bool ragged;         /* some leaf is */
 } Layout;
 
 /* `layout` starts as zeros. Clear it after a failure too. */

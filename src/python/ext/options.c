@@ -60,7 +60,10 @@ static bool read_items(const Option *option, PyObject *items, char *target, PyOb
         count = RR_MAX_DIMS; /* still too many for a field, so the library refuses it by name */
     }
     for (size_t i = 0; array && i < count; i++) {
-        if (!read_single(option, kind, PyTuple_GET_ITEM(items, i), array + i * width)) {
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        if (option->kind == OPTION_SHAPE && item == Py_None) {
+            ((int64_t *)array)[i] = RR_VARIABLE;
+        } else if (!read_single(option, kind, item, array + i * width)) {
             return false;
         }
     }

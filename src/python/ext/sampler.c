@@ -3,7 +3,7 @@
 #include "arrays.h"
 #include "batch.h"
 #include "opening.h"
-#include "wait.h"
+#include "ragged.h"
 
 typedef struct Sampler {
     Handle handle;
@@ -51,6 +51,13 @@ INLINE bool make_columns(DrawCall *call, const Batch *earlier, bool prioritized)
     call->opts.probabilities = array_data(call->probabilities);
     call->opts.weights = array_data(call->weights);
     return call->weights != NULL;
+}
+
+INLINE bool draw_run(DrawCall *call, Attempt attempt)
+{
+    Handle *handle = call->handle;
+    Output output = {&handle->values, call->count, NULL, NULL};
+    return succeeded(run_into(handle, attempt, call, call->opts.timeout_ns, output));
 }
 
 INLINE void swap(PyObject **a, PyObject **b)
@@ -123,8 +130,7 @@ static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
     return draw_end(&call, earlier,
                     take_outputs(&call, bound[OUT]) &&
                         make_columns(&call, earlier, self->prioritized) &&
-                        succeeded(run(call.handle, attempt_sample, &call, call.opts.timeout_ns,
-                                      is_large(call.count, &self->handle.layout))));
+                        draw_run(&call, attempt_sample));
 }
 
 static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
@@ -158,10 +164,9 @@ static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
         return NULL;
     }
     DrawCall call = {.handle = self};
-    return draw_end(
-        &call, NULL,
-        copy_ids(&call, ids) && take_outputs(&call, NULL) &&
-            succeeded(run(self, attempt_get, &call, 0, is_large(call.count, &self->layout))));
+    return draw_end(&call, NULL,
+                    copy_ids(&call, ids) && take_outputs(&call, NULL) &&
+                        draw_run(&call, attempt_get));
 }
 
 /* ---- Properties ----------------------------------------------------------------------------- */
@@ -262,6 +267,7 @@ static PyMethodDef methods[] = {
      "sample($self, n, *, timeout=None, out=None, beta=0.4, normalize='batch')\n--\n\n"
      "Draws `n` views, with replacement. Waits for `min_size` and for pacing.\n\n"
      "`out` is an earlier batch, which is refilled and returned, or a dict of your arrays.\n"
+     "For a variable-length field it has a list, whose entries are replaced by new arrays.\n"
      "With `alpha`, the batch's weights are (available * probability) ** -beta, divided by\n"
      "the largest in the \"batch\", the largest in the \"table\", or nothing (None)."},
     {"get", FAST_METHOD(sampler_get),

@@ -4,7 +4,7 @@
 #include "arrays.h"
 #include "batch.h"
 #include "opening.h"
-#include "wait.h"
+#include "ragged.h"
 
 #include <structmember.h>
 
@@ -234,7 +234,8 @@ static int attempt_latest(void *context, int64_t timeout_ns)
 
 static PyObject *copy_latest(Handle *self, LatestCall *call)
 {
-    int status = run(self, attempt_latest, call, call->opts.timeout_ns, is_large(1, &self->layout));
+    Output output = {&call->out, 1, NULL, NULL};
+    int status = run_into(self, attempt_latest, call, call->opts.timeout_ns, output);
     if (status == RR_TIMEOUT) {
         Py_RETURN_NONE;
     }

@@ -2,6 +2,7 @@
 
 #include "errors.h"
 #include "numbers.h"
+#include "ragged.h"
 
 #include <numpy/arrayscalars.h>
 
@@ -246,6 +247,9 @@ bool convert_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, H
         *buf = (rr_buf){&hold->word, leaf->bytes};
         return true;
     }
+    if (leaf->ragged) {
+        return take_ragged(leaf, value, lead, buf, hold);
+    }
     /* The value is borrowed, and converting it may run code that drops it. */
     Py_INCREF(value);
     PyArrayObject *array = to_array(leaf, value, lead);
@@ -287,6 +291,12 @@ bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hol
         *buf = (rr_buf){PyArray_DATA(array), leaf->bytes * lead_count(lead)};
         hold->owner = Py_NewRef(value);
         return true;
+    }
+    if (leaf->ragged) {
+        hold->owner = Py_NewRef(value);
+        return PyList_Check(value) || refuse("%U is variable-length, so `out` takes a list for it, "
+                                             "got a %s",
+                                             leaf->label, Py_TYPE(value)->tp_name);
     }
     if (!PyArray_Check(value)) {
         return mismatch(leaf, lead, "a %s; `out` takes NumPy arrays", Py_TYPE(value)->tp_name);

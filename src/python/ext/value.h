@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#define ANY_EXTENT (-1)
+#define ANY_EXTENT RR_VARIABLE
 
 /* The axes that a call expects before a field's own: none, [rows], or [streams, rows].
  * The last may be ANY_EXTENT, which the first value then settles for the others. */
@@ -99,7 +99,8 @@ INLINE bool is_number(PyObject *value)
 /* Whether the library can write the field straight into `value`. Never fails. */
 bool is_output(const Node *leaf, PyObject *value, Lead *lead);
 
-/* Points `buf` at one of the caller's arrays, to be filled. */
+/* Points `buf` at one of the caller's arrays, to be filled. A variable-length field takes a list,
+ * and its `buf` is left to run_into(). */
 bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
 
 /* Any array, list or tensor as an array of its own dtype. `leaf` is for the error message. */

@@ -176,12 +176,13 @@ bool values_allocate(Values *values, const Layout *layout, size_t rows)
 {
     Lead lead = {1, {(npy_intp)rows}};
     for (size_t i = 0; i < values->count; i++) {
-        PyObject *array = array_new(layout->leaves[i], &lead);
-        if (!array) {
+        const Node *leaf = layout->leaves[i];
+        PyObject *made = UNLIKELY(leaf->ragged) ? PyList_New(0) : array_new(leaf, &lead);
+        if (!made) {
             return false;
         }
-        values->holds[i].owner = array;
-        values->bufs[i] = (rr_buf){array_data(array), rows * layout->leaves[i]->bytes};
+        values->holds[i].owner = made;
+        values->bufs[i] = (rr_buf){leaf->ragged ? NULL : array_data(made), rows * leaf->bytes};
     }
     return true;
 }
@@ -189,7 +190,9 @@ bool values_allocate(Values *values, const Layout *layout, size_t rows)
 void values_truncate(Values *values, const Layout *layout, size_t rows)
 {
     for (size_t i = 0; i < layout->leaf_count; i++) {
-        array_truncate(layout->leaves[i], &values->holds[i].owner, rows);
+        if (!layout->leaves[i]->ragged) {
+            array_truncate(layout->leaves[i], &values->holds[i].owner, rows);
+        }
     }
 }
 

@@ -36,7 +36,8 @@ INLINE bool values_take(Values *values, const Node *at, PyObject *value, Lead *l
 /* take_output() for each leaf under `at`. */
 bool values_take_outputs(Values *values, const Node *at, PyObject *value, Lead *lead);
 
-/* Makes a new array of `rows` for each of the layout's first `count` fields. */
+/* Makes a new array of `rows` for each of the layout's first `count` fields, or an empty list if
+ * the field is variable-length. */
 bool values_allocate(Values *values, const Layout *layout, size_t rows);
 
 /* Shortens the arrays of values_allocate(). */

@@ -2,6 +2,7 @@
 #include "writer.h"
 
 #include "opening.h"
+#include "ragged.h"
 
 #include <structmember.h>
 
@@ -57,6 +58,51 @@ bool wrong_kind_of_table(const Writer *writer)
     return refuse(writer->obs ? "this table holds episodes; write with reset, step or transition"
                               : "this table holds plain rows; write with add or extend, or create "
                                 "it from replayring.episodes()");
+}
+
+/* ---- Large calls, and tables with `memory` -------------------------------------------------- */
+
+/* Counting visits every ring, so a writer does it ever more seldom. */
+static bool warn_if_memory_is_short(Writer *writer)
+{
+    const rr_table *table = writer->handle.table;
+    const rr_create_opts *made = rr_table_opts(table);
+    uint64_t longest = 1024 + 16 * (uint64_t)made->writers * made->streams;
+    uint64_t pause = writer->rows_written / 8;
+    writer->next_look = writer->rows_written + (pause < longest ? pause : longest);
+    rr_counters counters = {.size = sizeof counters};
+    if (rr_count(table, &counters) < 0 || counters.memory_needed / 4 < made->memory / 3) {
+        return true;
+    }
+    writer->next_look = UINT64_MAX;
+    typedef unsigned long long Wide;
+    PyObject *shortage =
+        Py_BuildValue("(KNKKKK)", (Wide)rr_table_id(table), decode_name(rr_table_name(table)),
+                      (Wide)counters.held, (Wide)rr_table_capacity(table), (Wide)made->memory,
+                      (Wide)counters.memory_needed);
+    PyObject *result = shortage ? call_package("replayring._shortage", "warn", shortage) : NULL;
+    Py_XDECREF(shortage);
+    Py_XDECREF(result);
+    /* The rows are written, so the call must not fail even where warnings are errors. */
+    if (!result && PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_WriteUnraisable((PyObject *)writer);
+    }
+    return !PyErr_Occurred();
+}
+
+bool write_slowly(WriteCall *call, Attempt attempt, bool partial)
+{
+    Writer *writer = call->writer;
+    const Layout *layout = &writer->handle.layout;
+    size_t rows = lead_count(&call->lead);
+    size_t ragged =
+        ragged_bytes(&writer->handle.values, layout) + ragged_bytes(&writer->other_obs, layout);
+    bool large = partial || is_large(rows, layout) || ragged >= LARGE_CALL_BYTES;
+    if (!succeeded(run(&writer->handle, attempt, call, call->opts.timeout_ns, large))) {
+        return false;
+    }
+    writer->rows_written += rows;
+    return writer->rows_written < writer->next_look || warn_if_memory_is_short(writer);
 }
 
 /* ---- Plain rows ----------------------------------------------------------------------------- */
@@ -181,6 +227,8 @@ static PyObject *open_as(PyTypeObject *type, Handle *table, PyObject *options)
     self->streams = made->streams;
     self->vector = type == &vector_writer_type;
     self->may_wait = made->samples_per_insert > 0 || made->consumer_count || made->stall_timeout_ns;
+    self->quick_rows = made->memory ? 0 : LARGE_CALL_BYTES / self->handle.layout.bytes + 1;
+    self->next_look = made->memory ? 0 : UINT64_MAX;
     return handle_if(&self->handle, !made->episodes || episodes_lay_out(self));
 }
 

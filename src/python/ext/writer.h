@@ -12,6 +12,11 @@ typedef struct Writer {
     uint32_t streams;
     bool vector;
     bool may_wait;
+    size_t quick_rows; /* a call with fewer keeps the GIL; 0 if the table has `memory` */
+
+    /* For the warning that `memory` is short. */
+    uint64_t rows_written;
+    uint64_t next_look;
 
     /* The rest is for a table of episodes; `obs` is NULL for any other. */
     const Node *obs, *action, *reward; /* `action` is NULL if the table has none */
@@ -95,12 +100,15 @@ INLINE bool write_prepare(WriteCall *call, PyObject *const *options)
     return call->ids != NULL;
 }
 
+bool write_slowly(WriteCall *call, Attempt attempt, bool partial);
+
 /* `call` is the first member of what `attempt` gets. `partial`: a failed poll may write rows. */
 INLINE bool write_run(WriteCall *call, Attempt attempt, bool partial)
 {
-    Handle *handle = &call->writer->handle;
-    bool large = partial || is_large(lead_count(&call->lead), &handle->layout);
-    return succeeded(run(handle, attempt, call, call->opts.timeout_ns, large));
+    if (UNLIKELY(partial || lead_count(&call->lead) >= call->writer->quick_rows)) {
+        return write_slowly(call, attempt, partial);
+    }
+    return succeeded(run(&call->writer->handle, attempt, call, call->opts.timeout_ns, false));
 }
 
 /* In episodes.c. */

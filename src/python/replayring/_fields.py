@@ -21,7 +21,7 @@ class Leaf:
 
     path: Path
     dtype: str
-    shape: tuple[int, ...]
+    shape: tuple[int | None, ...]
     stacked: int | None = None
     finite: bool = False
     compress: bool = False
@@ -35,7 +35,7 @@ class Field:
     """A field with options.
 
     `spec` is a dtype, `(dtype, shape)` or a Gymnasium space. If it is nested, the options apply
-    to every field in it.
+    to every field in it. A first extent of None makes a field variable-length.
 
     dtype: stores this dtype in place of the spec's.
     stacked: the observation arrives as this many frames, stacked or joined on its first axis.
@@ -84,7 +84,7 @@ class Field:
         return _dtypes.to_numpy(self._leaf.dtype)
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> tuple[int | None, ...]:
         return self._leaf.shape
 
     @property
@@ -181,11 +181,14 @@ def _leaf(path: Path, dtype: Any, shape: Any) -> Leaf:
     except SchemaError as error:
         raise _wrong(path, error) from None
     try:
-        extents = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+        given = shape if np.iterable(shape) else [operator.index(shape)]
+        extents = tuple(None if extent is None else operator.index(extent) for extent in given)
     except TypeError:
         extents = (-1,)
-    if not all(0 <= extent < 2**63 for extent in extents):
+    if not all(extent is None or 0 <= extent < 2**63 for extent in extents):
         raise _wrong(path, f"expected a shape of sizes, got {shape!r:.80}")
+    if None in extents[1:]:
+        raise _wrong(path, f"only the first extent can be None, got {extents}")
     return Leaf(path, name, extents)
 
 
@@ -205,6 +208,11 @@ def flatten(spec: Any, path: Path = ()) -> Iterator[Leaf]:
     elif "Space" in classes and classes & {"Dict", "Tuple"}:
         for key, part in _parts(spec.spaces, path):
             yield from flatten(part, (*path, key))
+    elif "Space" in classes and "Sequence" in classes:
+        for item in flatten(spec.feature_space, path):
+            if item.path != path and not getattr(spec, "stack", False):
+                raise _wrong(path, "a Sequence of a Dict or Tuple space needs stack=True")
+            yield _leaf(item.path, item.dtype, (None, *item.shape))
     elif "Space" in classes:
         raise _wrong(path, f"a {type(spec).__name__} space has no fixed dtype and shape")
     elif isinstance(spec, tuple | list) and len(spec) == 2 and _is_shape(spec[1]):

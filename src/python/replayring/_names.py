@@ -63,6 +63,8 @@ def describe(value: Any) -> str:
         return "{" + ", ".join(f"{key!r}: {describe(part)}" for key, part in value.items()) + "}"
     if isinstance(value, tuple):
         return "(" + ", ".join(map(describe, value)) + ")"
+    if isinstance(value, list):
+        return f"list of {len(value)}"
     if hasattr(value, "dtype") and hasattr(value, "shape"):
         return f"{value.dtype}{list(value.shape)}"
     return type(value).__name__

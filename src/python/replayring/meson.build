@@ -22,6 +22,7 @@ package_files = [
   '_errors.py',
   '_fields.py',
   '_names.py',
+  '_shortage.py',
   '_table.py',
   'py.typed',
 ]
