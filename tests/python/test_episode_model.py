@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 
+import payloads
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import replayring as rr
+
+pytestmark = pytest.mark.filterwarnings("ignore:table .* evicts with")
 
 
 @dataclass
@@ -28,10 +31,11 @@ def reward_before(frame):
 class Recorder:
     """Does the same to a table and to the model. No two frames are equal."""
 
-    def __init__(self, ring_rows, streams):
-        self.ring_rows = ring_rows
-        fields = rr.episodes("int32", "int32", extras={"extra": "int32"})
-        self.table = rr.create(fields, ring_rows * streams, streams=streams, readers=4)
+    def __init__(self, ring_rows, streams, kind):
+        self.ring_rows, self.kind = ring_rows, kind
+        fields = rr.episodes(kind.field, "int32", extras={"extra": "int32"})
+        options = {"streams": streams, "readers": 8, "prioritized": True, **kind.options(streams)}
+        self.table = rr.create(fields, ring_rows * streams, **options)
         self.writer = self.table.writer()
         self.streams = [[] for _ in range(streams)]
         self.frame = 0
@@ -54,10 +58,12 @@ class Recorder:
 
     def reset(self, stream):
         self.begin(stream)
-        self.writer.reset(self.frame, stream=stream)
+        self.writer.reset(self.kind.encode(self.frame), stream=stream)
 
-    def reopen(self):
+    def reopen(self, takeover):
         self.writer.close()
+        if takeover:
+            payloads.die_in_seat(self.table, 0)
         self.writer = self.table.writer()
         for stream in range(len(self.streams)):
             self.cut(stream)
@@ -69,22 +75,37 @@ class Recorder:
             self.reset(stream)
         episode = self.open_episode(stream)
         self.frame += 1
-        step = action_before(self.frame), reward_before(self.frame), self.frame
+        step = action_before(self.frame), reward_before(self.frame), self.kind.encode(self.frame)
         options = {"stream": stream, "extras": {"extra": 2 * self.frame}}
         if call == "step":
             step_id = self.writer.step(*step, terminated, truncated, **options)
         else:
-            obs = episode.frames[-1]
+            obs = self.kind.encode(episode.frames[-1])
             step_id = self.writer.transition(obs, *step, terminated, truncated, **options)
         episode.ids.append(step_id)
         episode.frames.append(self.frame)
         episode.end = "terminated" if terminated else "truncated" if truncated else None
 
+    def oldest(self, stream):
+        """The oldest row that matters. Where memory evicts, the table has a say in that."""
+        by_capacity = self.rows(stream) - self.ring_rows
+        if self.kind.scarce and self.table.stats()["memory"]["evicting"]:
+            held = set(self.table.ids().tolist())
+            rows = [
+                episode.first_row + t
+                for episode in self.streams[stream]
+                for t, step_id in enumerate(episode.ids)
+                if step_id in held
+            ]
+            # Three blocks stay whole, and each has two values or more.
+            return max(by_capacity, min([*rows, self.rows(stream) - 6]))
+        return by_capacity
+
     def views(self, options):
         """For every step's id, its view, or None if that cannot be drawn."""
         found = {}
         for stream, episodes in enumerate(self.streams):
-            oldest = self.rows(stream) - self.ring_rows
+            oldest = self.oldest(stream)
             for episode in episodes:
                 for t, step_id in enumerate(episode.ids):
                     history = max(0, t + 1 - options.get("stack", 1))
@@ -142,19 +163,23 @@ small = st.integers(1, 4)
 stacks = options_of(stack=small, pad=st.sampled_from(["reset", "zero"]))
 returns = options_of(n_step=small, gamma=st.just(0.5), partial=st.booleans())
 sequences = st.fixed_dictionaries({"length": small, "period": small, "partial": st.booleans()})
-views = st.builds(dict.__or__, stacks, returns | sequences)
+shapes = st.builds(dict.__or__, stacks, returns | sequences)
+views = st.builds(dict.__or__, shapes, options_of(alpha=st.just(1)))
 
 
-def unbatch(batch):
-    columns = zip(*(array.tolist() for array in batch.values()), strict=True)
-    return [dict(zip(batch, values, strict=True)) for values in columns]
+def unbatch(batch, kind, most=None):
+    columns = [
+        kind.decode(values[:most]) if name.endswith("obs") else values[:most].tolist()
+        for name, values in batch.items()
+    ]
+    return [dict(zip(batch, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
 def check(recorder, sampler, options):
     expected = recorder.views(options)
     drawable = {step_id: view for step_id, view in expected.items() if view}
     assert sampler.available == len(drawable)
-    assert unbatch(sampler.get(list(drawable))) == list(drawable.values())
+    assert unbatch(sampler.get(list(drawable)), recorder.kind) == list(drawable.values())
     for step_id in list(expected.keys() - drawable.keys())[-8:]:
         with pytest.raises(rr.Evicted):
             sampler.get([step_id])
@@ -164,25 +189,35 @@ def check(recorder, sampler, options):
         return
     batch = sampler.sample(40 * len(drawable), timeout=0)
     assert set(batch.ids.tolist()) == set(drawable)
-    assert unbatch(batch)[:20] == [drawable[step_id] for step_id in batch.ids[:20].tolist()]
+    assert unbatch(batch, recorder.kind, 20) == [drawable[i] for i in batch.ids[:20].tolist()]
+
+
+def check_follower(recorder, follower, followed):
+    unread = {i: view for i, view in recorder.views({}).items() if view and i not in followed}
+    batch = follower.read(1000, timeout=0)
+    assert sorted(batch.ids.tolist()) == sorted(unread)
+    assert unbatch(batch, recorder.kind) == [unread[i] for i in batch.ids.tolist()]
+    followed.update(unread)
 
 
 @given(
+    payloads.kinds,
     st.lists(views, min_size=2, max_size=2),
     st.integers(0, 30),
     st.integers(1, 3),
     st.sampled_from([0.02, 0.1, 0.5]),
     st.randoms(use_true_random=True),
 )
-def test_views_are_those_of_the_model(all_options, spare_rows, streams, end_rate, random):
+def test_views_are_those_of_the_model(kind, all_options, spare_rows, streams, end_rate, random):
     span = max(o.get("stack", 1) + o.get("n_step", o.get("length", 1)) for o in all_options)
-    recorder = Recorder(span + spare_rows, streams)
+    recorder = Recorder(span + spare_rows, streams, kind)
+    follower, followed = recorder.table.follower(), set()
     samplers = [(recorder.table.sampler(**options), options) for options in all_options]
     for _ in range(4):
         for _ in range(random.randrange(25 * streams)):
             stream, chance = random.randrange(streams), random.random()
             if chance < 0.02:
-                recorder.reopen()
+                recorder.reopen(takeover=chance < 0.005)
             elif chance < 0.06:
                 recorder.reset(stream)
             else:
@@ -192,5 +227,6 @@ def test_views_are_those_of_the_model(all_options, spare_rows, streams, end_rate
         held = [step_id for step_id, view in recorder.views({}).items() if view]
         assert recorder.table.ids().tolist() == held
         assert len(recorder.table) == len(held)
+        check_follower(recorder, follower, followed)
         for sampler, options in samplers:
             check(recorder, sampler, options)

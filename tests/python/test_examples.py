@@ -53,6 +53,16 @@ def test_parameter_server_applies_each_gradient_once(mode):
     assert ("bit for bit" in output) == (mode == "sync")
 
 
+@pytest.mark.slow
+def test_breakout_frames_fit_and_come_back_unchanged():
+    pytest.importorskip("ale_py")
+    pytest.importorskip("cv2")
+    output = example("dqn_memory.py", "--frames", 4000)
+    assert re.search(r"as float16: .*(would fit|has room)", output)
+    each = re.search(r"4,000 frames at (\d+) bytes each.* 32,000 stacks drawn, 0 steps", output)
+    assert int(each[1]) < 400
+
+
 @pytest.mark.skipif(SANITIZED, reason="mypy is slow under a sanitizer, and the stub is the same")
 def test_stub_matches_the_extension(tmp_path):
     pytest.importorskip("mypy")

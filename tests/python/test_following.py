@@ -136,3 +136,25 @@ def test_latest_is_whole_under_a_writer_that_never_pauses(start):
         batch = table.latest(after=after, timeout=serials.PATIENCE)
         seen, after = seen + serials.of(batch), batch.ids[0]
     assert seen == sorted(set(seen))
+
+
+def test_two_rows_of_100_megabytes_are_leased_and_copied_while_the_writer_goes_on():
+    weights = np.empty(25_000_000, np.float32)
+    try:
+        table = rr.create({"weights": ("float32", weights.shape)}, 2, leases=2, readers=4)
+    except rr.NoSpace as error:
+        pytest.skip(str(error))
+    writer, follower = table.writer(), table.follower()
+
+    def publish(version):
+        weights.fill(version)
+        return writer.add({"weights": weights})
+
+    publish(1)
+    leased = follower.lease(1)["weights"]
+    for version in range(2, 7):
+        row_id = publish(version)
+    newest = table.latest()
+    assert newest.ids.tolist() == [row_id] and (newest["weights"] == 6).all()
+    assert leased.shape == (1, 25_000_000) and (leased == 1).all()
+    assert (follower.lease(1)["weights"] == 5).all()
