@@ -74,9 +74,19 @@ def test_heap_that_evicts_shows_in_text_and_metrics_and_is_sound():
     text = run("stats", "heap")
     assert re.search(r"^heap +\S+ .iB used of 1.0 MiB.*evicts rows early", text, re.MULTILINE)
     assert "x: uint8[4000], compressed" in text
-    assert samples(run("stats", "heap", "--prometheus"))['heap_bytes{table="heap"}'] == 1 << 20
+    found = samples(run("stats", "heap", "--prometheus"))
+    assert found['heap_bytes{table="heap"}'] == 1 << 20
+    assert found['heap_needed_bytes{table="heap"}'] > 1000 * 4000
     assert "is sound" in run("check", "heap")
     test_the_manual_lists_every_metric()
+
+
+def test_heap_with_room_says_that_the_capacity_evicts():
+    with rr.create({"x": ("uint8", (None, 2))}, 2, name="heap", memory=1 << 20) as table:
+        table.writer().extend({"x": np.zeros((3, 5, 2))})
+    text = run("stats", "heap")
+    assert "the capacity is what evicts" in text and "x: uint8[any, 2]" in text
+    assert samples(run("stats", "heap", "--prometheus"))['heap_needed_bytes{table="heap"}'] == 0
 
 
 def keys_of(value):

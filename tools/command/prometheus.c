@@ -42,6 +42,7 @@ static const struct metric metrics[] = {
     {"huge_page_bytes", &placement, "huge_bytes", "Shared memory that was made huge pages."},
     {"heap_bytes", &heap, "bytes", "Memory for compressed and variable-length values."},
     {"heap_used_bytes", &heap, "used", "The part of that which is in use."},
+    {"heap_needed_bytes", &heap, "needed", "What would reach the capacity; 0 unless it is short."},
     {"compression_ratio", &heap, "ratio", "The size of those values over what they take."},
     {"created_timestamp_seconds", &table, "created", "When the table was created."},
     {"shutdown", &table, "shutdown", "Whether the table was shut down."},

@@ -101,6 +101,8 @@ static void report_heap(struct page *page, const json_t *heap)
     if (text_is(heap, "evicting", "memory"))
         extend_phrase(&text, "; it evicts rows early, which memory=%s would avoid",
                       in_bytes(real_at(heap, "needed")).text);
+    else if (text_is(heap, "evicting", "capacity"))
+        extend_phrase(&text, "; the capacity is what evicts");
     add_item(page, "heap", text);
 }
 
