@@ -54,4 +54,17 @@ RRI_INLINE void rri_prefetch(const char *at, ptrdiff_t offset, size_t bytes)
     __builtin_prefetch(start + bytes - 1);
 }
 
+/* Asks to own the cache lines of `bytes` bytes at `at`, but for one that they only run into. */
+RRI_INLINE void rri_prefetch_to_write(const char *at, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += RRI_LINE) {
+#if defined(__x86_64__)
+        /* The builtin would only ask to share it, unless the build named a processor. */
+        __asm__("prefetchw (%0)" : : "r"(at + done));
+#else
+        __builtin_prefetch(at + done, 1);
+#endif
+    }
+}
+
 #endif

@@ -2,7 +2,13 @@
 #include "table/store.h"
 
 /* Rows copied field by field before going on, so that they stay in the first cache. */
-#define BLOCK_BYTES 8192
+#define BLOCK_BYTES 2048
+/* Such strided stores defeat the hardware's prefetcher, so each block asks for a later one. */
+#define AHEAD_BYTES 4096
+/* An add of a small row asks for a later one. Stores complete in order, so each line that readers
+ * still share would otherwise cost a trip between cores of its own. */
+#define AHEAD_ROWS 4
+#define SMALL_ROW 256
 
 /* Publishes the `rows` at a stream's `next`, of which the first is the call's row at `position`. */
 static void publish(const struct rri_write *write, struct rri_stream *stream, size_t position,
@@ -46,12 +52,15 @@ static void copy_rows(const struct rri_schema *schema, char *to, const rr_buf *v
     }
     size_t block = 1 + BLOCK_BYTES / schema->row_bytes;
     for (size_t done = 0; done < rows; done += block) {
+        size_t count = rri_min(block, rows - done);
+        if (block > 1)
+            rri_prefetch(to + done * schema->row_bytes, AHEAD_BYTES, count * schema->row_bytes);
         for (size_t i = 0; i < schema->count; i++) {
             const struct rri_column *column = &schema->columns[i];
             column->copier.scatter(to + done * schema->row_bytes + column->offset,
                                    schema->row_bytes,
                                    (const char *)values[i].data + (position + done) * column->bytes,
-                                   column->bytes, rri_min(block, rows - done));
+                                   column->bytes, count);
         }
     }
 }
@@ -143,6 +152,9 @@ int rr_add(rr_writer *writer, const rr_buf *values, size_t field_count, const rr
     *fill->next = (char)stream->next_flags;
     stream->next_flags = 0;
     copy_row(writer->schema, fill->next, values, 0);
+    size_t row_bytes = writer->schema->row_bytes;
+    if (row_bytes <= SMALL_ROW && fill->room > AHEAD_ROWS)
+        rri_prefetch_to_write(fill->next + AHEAD_ROWS * row_bytes, row_bytes);
     if (opts && opts->ids)
         *opts->ids = rri_id(writer->table, fill->ring->index, fill->head);
     if (opts && opts->written)
