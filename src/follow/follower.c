@@ -235,6 +235,18 @@ void rri_explain_no_new_rows(const struct rri_wait *wait, char *text, size_t siz
     rri_append_writers(text, size, wait->table);
 }
 
+/* While a follower of one ring spins, it asks for the next row along with the head. The two then
+ * come from the writer's core together, and not one after the other. */
+static void expect_row(const rr_follower *follower)
+{
+    if (follower->place_count != 1)
+        return;
+    const struct rri_place *place = follower->places;
+    bool damaged;
+    rri_prefetch(rri_ring_row(place->ring, place->cursor, &damaged), 0,
+                 rri_min(place->ring->row_bytes, 2 * RRI_LINE));
+}
+
 int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_follower *, void *),
                void *context)
 {
@@ -249,6 +261,7 @@ int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_followe
         /* Also after a try that only passed resets, which a writer may be waiting to evict. */
         if (follower->unacknowledged)
             acknowledge(follower);
+        expect_row(follower);
         status = take(follower, context);
         if (status == 0 && !follower->unacknowledged)
             status = rri_await(&wait, &follower->table->commons.control->rows_bell, RRI_FOR_ROWS);
