@@ -1,6 +1,6 @@
 """The atari workload. A step's action is its row in the recording, so any step can be checked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,9 @@ from vector import Columns
 STACK = 4
 STEPPER_ROWS = 10_000  # in a buffer that adding is timed on
 NAMES = ("obs", "next_obs", "action", "reward", "done")
+
+# Takes consecutive frames. Gives the function that adds a step, and the arguments of each call.
+Stepper = Callable[[NDArray[np.uint8]], tuple[Callable[..., Any], list[Any]]]
 
 
 def steps_of(recording: Recording) -> NDArray[np.int64]:

@@ -26,6 +26,14 @@ class Wrong(Exception):
     """A library returned something other than what it was given."""
 
 
+class ChildFailed(Exception):
+    """The message describes the child's own exception."""
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, ChildFailed) else f"{type(error).__name__}: {error}"
+
+
 def require(condition: Any, otherwise: str) -> None:
     if not condition:
         raise Wrong(otherwise)
@@ -41,8 +49,12 @@ def time_calls(call: Call, count: int) -> float:
 
 
 def calls_in(seconds: float, call: Call) -> int:
-    """About how many calls take that long."""
-    call()
+    """About how many calls take that long, once the first page faults are over."""
+    began, used = time.monotonic(), time.process_time()
+    for _ in range(3000):
+        call()
+        if time.process_time() - used > 0.15 or time.monotonic() - began > 1:
+            break
     count = 1
     while (each := time_calls(call, count)) * count < seconds / 4:
         count *= 4
@@ -50,11 +62,14 @@ def calls_in(seconds: float, call: Call) -> int:
 
 
 def stopwatch(call: Call) -> Callable[[], float]:
-    """Gives a function that times one round, after winning back the caches from other entries."""
-    count = calls_in(ROUND, call)
+    """Gives a function that times one round, after a few calls that do not count.
+
+    Those win back the caches from other entries, and use up what was fetched ahead meanwhile.
+    """
+    count = max(2, calls_in(ROUND, call))
 
     def time_round() -> float:
-        time_calls(call, 1 + count // 4)
+        time_calls(call, 2 + count // 4)
         return time_calls(call, count)
 
     return time_round
@@ -95,7 +110,7 @@ class Child:
                 connection.send(work(*connection.recv()))
         except Exception as error:
             traceback.print_exc()
-            connection.send(RuntimeError(f"{type(error).__name__}: {error}"))
+            connection.send(ChildFailed(describe(error)))
 
     def ask(self, *arguments: Any) -> None:
         self._connection.send(arguments)
@@ -107,7 +122,7 @@ class Child:
         try:
             answer = self._connection.recv()
         except EOFError:
-            raise RuntimeError("a child died") from None
+            raise ChildFailed("a child died") from None
         if isinstance(answer, Exception):
             raise answer
         return answer

@@ -13,6 +13,8 @@ import traceback
 from multiprocessing.connection import Connection
 from typing import Any
 
+from timing import describe
+
 
 def serve(request: dict[str, Any], connection: Connection) -> None:
     """Answers each message with one round's figures, until run.py says to stop or goes."""
@@ -27,7 +29,7 @@ def serve(request: dict[str, Any], connection: Connection) -> None:
         pass
     except Exception as error:
         traceback.print_exc()
-        connection.send(f"{type(error).__name__}: {error}")
+        connection.send(describe(error))
 
 
 def main(control: socket.socket) -> None:

@@ -12,7 +12,7 @@ from frames import Recording
 from places import FRAMES
 from timing import Rounds, resident_bytes, stopwatch
 
-CLIP = 250  # consecutive frames
+CLIP = 64  # consecutive frames
 
 
 def _recording(game: str, count: int) -> Recording:
@@ -33,35 +33,40 @@ def sample(library: Any, game: str, count: int, kind: str = "Frames", **options:
             yield {**figures, "bytes": size / count}
 
 
-def _time_steps(stepper: Any, recording: Recording, rng: np.random.Generator) -> float:
-    """The time a step, over clips from all through the recording.
+def _step_watch(stepper: stacks.Stepper, recording: Recording) -> Callable[[], float]:
+    """Gives a function that times a step, over clips from all through the recording.
 
     Each clip is copied first, since an environment has just written what it returns.
     """
-    seconds, clips = 0.0, 16
-    for start in rng.integers(len(recording.frames) - CLIP, size=clips):
-        step, inputs = stepper(np.array(recording.frames[start : start + CLIP + 1]))
-        began = time.perf_counter()
-        for arguments in inputs:
-            step(*arguments)
-        seconds += time.perf_counter() - began
-    return seconds / (clips * CLIP)
-
-
-def game(library: Any, game: str, count: int, **options: Any) -> Rounds:
-    """Samples one buffer and adds to a second, so that the first stays as it was recorded."""
-    recording = _recording(game, count)
     rng = np.random.default_rng(0)
-    stepper: Callable[..., Any] = library.stepper(recording, **options)
-    for _ in range(stacks.STEPPER_ROWS // (16 * CLIP) + 1):
-        _time_steps(stepper, recording, rng)
-    if not hasattr(library, "Frames"):
-        while True:
-            yield {"add": _time_steps(stepper, recording, rng)}
+
+    def time_round(clips: int = 64) -> float:
+        seconds = 0.0
+        for start in rng.integers(len(recording.frames) - CLIP, size=clips):
+            step, inputs = stepper(np.array(recording.frames[start : start + CLIP + 1]))
+            began = time.perf_counter()
+            for arguments in inputs:
+                step(*arguments)
+            seconds += time.perf_counter() - began
+        return seconds / (clips * CLIP)
+
+    time_round(2 * stacks.STEPPER_ROWS // CLIP)
+    return time_round
+
+
+def add(library: Any, game: str, count: int) -> Rounds:
+    recording = _recording(game, count)
+    time_steps = _step_watch(library.stepper(recording), recording)
+    while True:
+        yield {"add": time_steps()}
+
+
+def add_and_sample(library: Any, game: str, count: int, **options: Any) -> Rounds:
+    recording = _recording(game, count)
     buffer = library.Frames(recording, **options)
     call = buffer.sampler(32)
-    time_round = stopwatch(call)
+    time_round, time_steps = stopwatch(call), _step_watch(buffer.stepper(recording), recording)
     while True:
-        figures = {"32": time_round(), "add": _time_steps(stepper, recording, rng)}
+        figures = {"32": time_round(), "add": time_steps()}
         buffer.check(call(), 32, recording)
         yield {**figures, "bytes": buffer.bytes() / count}

@@ -39,7 +39,9 @@ def figures(row: Row, result: Result) -> str:
         if entry.label in result.rounds
     ]
     text = table([["", *(figure.title for figure in row.figures)], *lines])
-    return "\n\n".join([text, *(f"{label}: {error}" for label, error in result.errors.items())])
+    return "\n\n".join(
+        [text, *(f"{label} failed: `{error}`" for label, error in result.errors.items())]
+    )
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import multiprocessing
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -28,6 +29,12 @@ SETTINGS = {
 }
 
 
+def _brief(error: str) -> str:
+    """One short line, with files by their names alone. The log has the rest."""
+    line = re.sub(r"(?<!\S)/\S*/", "", error.splitlines()[0])
+    return line if len(line) <= 160 else f"{line[:157]}..."
+
+
 class Contender:
     """The process that runs one entry."""
 
@@ -44,7 +51,7 @@ class Contender:
         except (EOFError, ConnectionError):
             raise Failure(f"its process died; see {self._log}") from None
         if isinstance(answer, str):
-            raise Failure(f"{answer.splitlines()[0]}; see {self._log}")
+            raise Failure(_brief(answer))
         return answer
 
     def round(self) -> dict[str, float]:

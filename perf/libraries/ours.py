@@ -1,7 +1,6 @@
 """replayring, from Python."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -66,7 +65,12 @@ class Vector(vector.Buffer):
 
     @functools.cached_property
     def _writer(self) -> Any:
-        return self.table.writer()
+        """Goes round its ring first, since a new writer takes a page fault at each page."""
+        writer, share = self.table.writer(), self.setup.capacity // self.setup.writers
+        block = vector.span(0, min(share, 1000))
+        for _ in range(0, share * 21 // 20, len(block["obs"])):
+            writer.extend(block)
+        return writer
 
     def writer(self, columns: Columns) -> Call:
         if self.setup.block > 1:
@@ -97,8 +101,10 @@ class Vector(vector.Buffer):
         self.table.close()
 
 
-def _frame_table(recording: Recording, rows: int) -> rr.Table:
-    return rr.create(rr.episodes(("uint8", recording.frames.shape[1:]), "int64"), rows)
+def _frame_table(recording: Recording, rows: int, memory: int | None) -> rr.Table:
+    """Compressed, if it is given memory for that."""
+    obs = rr.Field(("uint8", recording.frames.shape[1:]), compress=memory is not None)
+    return rr.create(rr.episodes(obs, "int64"), rows, memory=memory)
 
 
 def _replay(recording: Recording, table: rr.Table) -> rr.Table:
@@ -114,10 +120,17 @@ def _replay(recording: Recording, table: rr.Table) -> rr.Table:
     return table
 
 
+def _memory_for(recording: Recording) -> int:
+    """What holds all of a recording when compressed, as a pass through a small table shows."""
+    with _replay(recording, _frame_table(recording, 1000, 32 << 20)) as table:
+        memory = table.stats()["memory"]
+    return int(memory["stored"] * 1.01) + 4 * int(memory["block_bytes"])
+
+
 class Frames(stacks.Buffer):
-    def __init__(self, recording: Recording) -> None:
-        rows = len(recording.rows)
-        self.table = _replay(recording, _frame_table(recording, rows))
+    def __init__(self, recording: Recording, compress: bool = False) -> None:
+        self.memory = _memory_for(recording) if compress else None
+        self.table = _replay(recording, _frame_table(recording, len(recording.rows), self.memory))
         require(len(self.table) == len(stacks.steps_of(recording)), "steps were evicted")
 
     def sampler(self, count: int) -> Call:
@@ -133,13 +146,13 @@ class Frames(stacks.Buffer):
     def bytes(self) -> int:
         return int(self.table.stats()["bytes"])
 
+    def stepper(self, recording: Recording) -> stacks.Stepper:
+        """On a second, smaller table, so that this one stays as it was recorded."""
+        memory = self.memory and 2 * self.memory * stacks.STEPPER_ROWS // len(recording.rows)
+        writer = _frame_table(recording, stacks.STEPPER_ROWS, memory).writer()
 
-def stepper(recording: Recording) -> Callable[..., Any]:
-    """For each clip, gives the function that adds a step and the arguments of each call."""
-    writer = _frame_table(recording, stacks.STEPPER_ROWS).writer()
+        def start(clip: NDArray[np.uint8]) -> Any:
+            writer.reset(clip[0])
+            return writer.step, [(1, 0.0, frame, False, False) for frame in clip[1:]]
 
-    def start(clip: NDArray[np.uint8]) -> Any:
-        writer.reset(clip[0])
-        return writer.step, [(1, 0.0, frame, False, False) for frame in clip[1:]]
-
-    return start
+        return start

@@ -80,7 +80,11 @@ class Service:
             max_in_flight_samples_per_worker=2 * count,
             num_workers_per_iterator=1,
         )
-        return functools.partial(next, iter(dataset.batch(count, drop_remainder=True)))
+        # Otherwise tf.data makes batches while other entries are timed, and hands them out for free.
+        options = tf.data.Options()
+        options.experimental_optimization.inject_prefetch = False
+        batches = dataset.batch(count, drop_remainder=True).with_options(options)
+        return functools.partial(next, iter(batches))
 
     def columns(self, batch: Any) -> Columns:
         return {name: part.numpy() for name, part in zip(self.names, batch.data, strict=True)}

@@ -1,7 +1,6 @@
 """Stable-Baselines3. It writes a block as one step of that many environments."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -70,8 +69,7 @@ class Stacks(stacks.Buffer):
     columns = staticmethod(_columns)
 
 
-def stepper(recording: Recording) -> Callable[..., Any]:
-    """For each clip, gives the function that adds a step and the arguments of each call."""
+def stepper(recording: Recording) -> stacks.Stepper:
     rest: Any = np.ones(1, np.int64), np.zeros(1, np.float32), np.zeros(1, bool), [{}]
     buffer = _empty(stacks.STEPPER_ROWS, recording.frames, rest[0])
     return lambda clip: (

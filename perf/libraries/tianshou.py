@@ -8,7 +8,7 @@ import stacks
 import vector
 from frames import Recording
 from numpy.typing import NDArray
-from tianshou.data import Batch, PrioritizedReplayBuffer, ReplayBuffer
+from tianshou.data import Batch, PrioritizedReplayBuffer, ReplayBuffer, SegmentTree
 from timing import Call
 from vector import Columns, Setup
 
@@ -19,6 +19,10 @@ KEYS = {
     "reward": "rew",
     "done": "terminated",
 }
+
+
+# Has Numba compile the sum tree here, once, and not in each process that is forked from this one.
+SegmentTree(2)
 
 
 def _batch(columns: dict[str, Any]) -> Any:

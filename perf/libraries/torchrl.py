@@ -1,6 +1,7 @@
 """TorchRL: a plain ReplayBuffer of TensorDicts, which is quicker than one of dicts."""
 
 import functools
+import importlib
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ class Vector(vector.Buffer):
         super().__init__(setup)
         options: dict[str, Any] = {"shared": setup.shared}
         if setup.prioritized:
+            # Its sum tree is compiled against one release of torch. This names the mismatch.
+            importlib.import_module("torchrl._torchrl")
             options["sampler"] = PrioritizedSampler(setup.capacity, vector.ALPHA, vector.BETA)
         self.buffer = _full(vector.span(0, setup.capacity), **options)
         if setup.shared:

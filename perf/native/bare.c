@@ -10,8 +10,8 @@
 #define AHEAD 24 /* rows that are prefetched */
 #define FRAME (84 * 84)
 #define STACK 4
-#define FAN 16 /* children of a node: one cache line */
-#define MOST_LEVELS 8
+#define FAN 4 /* children of a node */
+#define MOST_LEVELS 16
 #define ALPHA 0.6F
 #define BETA 0.4F
 
@@ -95,10 +95,7 @@ int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones,
 
 static float sum_of(const float *node)
 {
-    float quarters[FAN / 4];
-    for (size_t i = 0; i < FAN / 4; i++)
-        quarters[i] = (node[i] + node[i + 4]) + (node[i + 8] + node[i + 12]);
-    return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+    return (node[0] + node[1]) + (node[2] + node[3]);
 }
 
 struct tree *bare_tree(size_t capacity)
@@ -107,7 +104,7 @@ struct tree *bare_tree(size_t capacity)
     tree.depth = 0;
     for (size_t width = capacity; width > 1 && tree.depth < MOST_LEVELS; tree.depth++) {
         size_t nodes = (width + FAN - 1) / FAN;
-        float *level = tree.levels[tree.depth] = aligned_alloc(64, nodes * FAN * sizeof *level);
+        float *level = tree.levels[tree.depth] = aligned_alloc(16, nodes * FAN * sizeof *level);
         if (!level)
             return NULL;
         memset(level, 0, nodes * FAN * sizeof *level);
@@ -118,16 +115,15 @@ struct tree *bare_tree(size_t capacity)
     return &tree;
 }
 
-/* Chooses the child in which `mass` falls, and takes off what lies before it. */
+/* Chooses the child in which `mass` falls, and takes off what lies before it.
+ * Only rounding leads to an empty one. */
 static uint32_t choose(const float *node, float *mass)
 {
-    float sums[FAN + 1] = {0};
-    uint32_t child = 0;
-    for (size_t i = 0; i < FAN; i++)
-        sums[i + 1] = sums[i] + node[i];
-    for (size_t i = 1; i < FAN; i++)
-        child += sums[i] <= *mass && sums[i] < sums[FAN];
-    *mass -= sums[child];
+    float before[FAN] = {0, node[0], node[0] + node[1], node[0] + node[1] + node[2]};
+    uint32_t child = (before[1] <= *mass) + (before[2] <= *mass) + (before[3] <= *mass);
+    while (node[child] == 0)
+        child--;
+    *mass -= before[child];
     return child;
 }
 
