@@ -27,3 +27,9 @@ foreach name : ['revocation_check', 'directory_size', 'retirement_stamp', 'takeo
     timeout: 1800,
   )
 endforeach
+
+test(
+  'a_lease_survives_only_if_pins_are_scanned_first',
+  executable('scan_order', 'scan_order.c', dependencies: [replayring_testing_dep, support_dep]),
+  suite: 'process',
+)

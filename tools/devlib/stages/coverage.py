@@ -1,6 +1,7 @@
 """Which of the library's lines the C tests run."""
 
 import json
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,9 +21,14 @@ GOALS = {"src": 0.9, "src/ring": 1.0}
 def lines_run() -> dict[Path, dict[int, bool]]:
     """A line counts if it ran in any build of the library, or wherever it was inlined."""
     notes = sorted((COVERAGE.directory / "src").rglob("*.gcno"))
-    output = host.run(["gcov", "--json-format", "--stdout", *notes], cwd=COVERAGE.directory)
+    # Apart from its remarks on files that never ran, which would land in the middle of the JSON.
+    output = subprocess.check_output(
+        ["gcov", "--json-format", "--stdout", *notes],
+        cwd=COVERAGE.directory,
+        stderr=subprocess.DEVNULL,
+    )
     found: dict[Path, dict[int, bool]] = defaultdict(lambda: defaultdict(bool))
-    for unit in (json.loads(line) for line in output.splitlines() if line.startswith("{")):
+    for unit in map(json.loads, output.splitlines()):
         for file in unit["files"]:
             path = (COVERAGE.directory / file["file"]).resolve()
             for line in file["lines"] if path.is_relative_to(SOURCE) else []:
