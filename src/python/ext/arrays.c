@@ -12,6 +12,7 @@ enum {
     CACHE_BLOCKS = 64,
     CACHE_BYTES = 256 << 20,
     HUGE_PAGE = 2 << 20,
+    MOST_RECYCLED_BYTES = 128 << 10,
 };
 
 typedef struct Block {
@@ -120,6 +121,43 @@ PyObject *array_new(const Node *leaf, const Lead *lead)
     Block *memory = block_new(size);
     return memory ? wrap(leaf, lead, NULL, memory->data, NPY_ARRAY_CARRAY, (PyObject *)memory)
                   : NULL;
+}
+
+/* Its last user may have changed its shape, dtype or flags, or kept its base or a weak reference.
+ */
+INLINE bool is_as_new(PyObject *object, const Node *leaf, size_t rows)
+{
+    if (!object || Py_REFCNT(object) != 1) {
+        return false;
+    }
+    PyArrayObject *array = (PyArrayObject *)object;
+    PyObject *base = PyArray_BASE(array);
+    return base && Py_IS_TYPE(base, &block_type) && Py_REFCNT(base) == 1 &&
+           !((PyArrayObject_fields *)array)->weakreflist && PyArray_DESCR(array) == leaf->descr &&
+           PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY) &&
+           has_shape(array, leaf, &(Lead){1, {(npy_intp)rows}});
+}
+
+PyObject *array_recycled(const Node *leaf, size_t rows, Recent *recent)
+{
+    for (size_t i = 0; i < 2; i++) {
+        if (is_as_new(recent->arrays[i], leaf, rows)) {
+            return Py_NewRef(recent->arrays[i]);
+        }
+    }
+    PyObject *array = array_of_rows(leaf, rows);
+    if (array && rows * leaf->bytes <= MOST_RECYCLED_BYTES) {
+        PyObject *oldest = recent->arrays[1];
+        *recent = (Recent){{Py_NewRef(array), recent->arrays[0]}};
+        Py_XDECREF(oldest);
+    }
+    return array;
+}
+
+void recent_clear(Recent *recent)
+{
+    Py_CLEAR(recent->arrays[0]);
+    Py_CLEAR(recent->arrays[1]);
 }
 
 PyObject *memory_new(size_t size)

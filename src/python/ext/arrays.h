@@ -15,6 +15,16 @@ INLINE PyObject *array_of_rows(const Node *leaf, size_t rows)
     return array_new(leaf, &(Lead){1, {(npy_intp)rows}});
 }
 
+/* The last two small arrays that were made for one purpose; two, since a loop still holds its last
+ * batch while it draws the next. It starts as zeros. */
+typedef struct Recent {
+    PyObject *arrays[2];
+} Recent;
+
+/* array_of_rows(), or a recent array that nobody refers to any more, which is far quicker. */
+PyObject *array_recycled(const Node *leaf, size_t rows, Recent *recent);
+void recent_clear(Recent *recent);
+
 /* At least `size` uninitialized bytes, aligned to 64, and where they are. */
 PyObject *memory_new(size_t size);
 rr_buf memory_of(PyObject *memory);

@@ -8,6 +8,7 @@
 typedef struct Sampler {
     Handle handle;
     bool prioritized;
+    Recent ids, probabilities, weights;
 } Sampler;
 
 /* ---- Drawing -------------------------------------------------------------------------------- */
@@ -20,10 +21,11 @@ typedef struct DrawCall {
 } DrawCall;
 
 /* An array to fill: `earlier`, if that is of the right kind, or else a new one. */
-INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *earlier, size_t count)
+INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *earlier, size_t count, Recent *recent)
 {
     Lead lead = {1, {(npy_intp)count}};
-    return earlier && is_output(leaf, earlier, &lead) ? Py_NewRef(earlier) : array_new(leaf, &lead);
+    return earlier && is_output(leaf, earlier, &lead) ? Py_NewRef(earlier)
+                                                      : array_recycled(leaf, count, recent);
 }
 
 INLINE bool take_outputs(DrawCall *call, PyObject *out)
@@ -36,18 +38,21 @@ INLINE bool take_outputs(DrawCall *call, PyObject *out)
 
 INLINE bool make_columns(DrawCall *call, const Batch *earlier, bool prioritized)
 {
-    call->ids = reuse_or_make(&argument_leaves.ids, earlier ? earlier->ids : NULL, call->count);
+    Sampler *self = (Sampler *)call->handle;
+    call->ids =
+        reuse_or_make(&argument_leaves.ids, earlier ? earlier->ids : NULL, call->count, &self->ids);
     call->opts.ids = array_data(call->ids);
     if (!call->ids || !prioritized) {
         return call->ids != NULL;
     }
-    call->probabilities = reuse_or_make(&argument_leaves.probabilities,
-                                        earlier ? earlier->probabilities : NULL, call->count);
+    call->probabilities =
+        reuse_or_make(&argument_leaves.probabilities, earlier ? earlier->probabilities : NULL,
+                      call->count, &self->probabilities);
     if (!call->probabilities) {
         return false;
     }
-    call->weights =
-        reuse_or_make(&argument_leaves.weights, earlier ? earlier->weights : NULL, call->count);
+    call->weights = reuse_or_make(&argument_leaves.weights, earlier ? earlier->weights : NULL,
+                                  call->count, &self->weights);
     call->opts.probabilities = array_data(call->probabilities);
     call->opts.weights = array_data(call->weights);
     return call->weights != NULL;
@@ -256,10 +261,21 @@ PyObject *open_sampler(Handle *table, PyObject *options)
     static const Opener opener = {&sampler_type, &kind, open_options, open_object};
     rr_sampler_opts opts = RR_SAMPLER_OPTS_INIT;
     Sampler *self = (Sampler *)open_handle(&opener, table, options, &opts, NULL);
-    if (self) {
-        self->prioritized = opts.alpha >= 0;
+    if (!self) {
+        return NULL;
     }
-    return (PyObject *)self;
+    self->prioritized = opts.alpha >= 0;
+    return handle_if(&self->handle, values_recycle(&self->handle.values));
+}
+
+static void sampler_dealloc(Sampler *self)
+{
+    /* Afterwards, since freeing an array can run code, which could follow a weak reference here. */
+    Recent recent[] = {self->ids, self->probabilities, self->weights};
+    handle_dealloc(&self->handle);
+    for (size_t i = 0; i < sizeof recent / sizeof *recent; i++) {
+        recent_clear(&recent[i]);
+    }
 }
 
 static PyMethodDef methods[] = {
@@ -285,6 +301,7 @@ static PyGetSetDef properties[] = {
 PyTypeObject sampler_type = {
     HANDLE_SLOTS("Sampler", Sampler, 0),
     .tp_doc = "Draws random batches from a table. See Table.sampler().",
+    .tp_dealloc = (destructor)sampler_dealloc,
     .tp_repr = (reprfunc)sampler_repr,
     .tp_methods = methods,
     .tp_getset = properties,

@@ -1,6 +1,5 @@
 #include "values.h"
 
-#include "arrays.h"
 #include "batch.h"
 #include "errors.h"
 
@@ -16,9 +15,19 @@ bool values_init(Values *values, size_t count)
     return true;
 }
 
+bool values_recycle(Values *values)
+{
+    values->recent = PyMem_Calloc(values->count, sizeof(Recent));
+    return values->recent || PyErr_NoMemory();
+}
+
 void values_free(Values *values)
 {
     values_release(values);
+    for (size_t i = 0; values->recent && i < values->count; i++) {
+        recent_clear(&values->recent[i]);
+    }
+    PyMem_Free(values->recent);
     PyMem_Free(values->bufs);
     PyMem_Free(values->holds);
     memset(values, 0, sizeof *values);
@@ -174,10 +183,11 @@ bool values_take_outputs(Values *values, const Node *at, PyObject *value, Lead *
 
 bool values_allocate(Values *values, const Layout *layout, size_t rows)
 {
-    Lead lead = {1, {(npy_intp)rows}};
     for (size_t i = 0; i < values->count; i++) {
         const Node *leaf = layout->leaves[i];
-        PyObject *made = UNLIKELY(leaf->ragged) ? PyList_New(0) : array_new(leaf, &lead);
+        PyObject *made = UNLIKELY(leaf->ragged) ? PyList_New(0)
+                         : values->recent       ? array_recycled(leaf, rows, &values->recent[i])
+                                                : array_of_rows(leaf, rows);
         if (!made) {
             return false;
         }

@@ -2,17 +2,21 @@
 #ifndef RR_PYTHON_VALUES_H
 #define RR_PYTHON_VALUES_H
 
-#include "value.h"
+#include "arrays.h"
 
 typedef struct Values {
     size_t count;
     rr_buf *bufs;
     Hold *holds;
+    Recent *recent; /* for each field, if values_allocate() recycles arrays; else NULL */
 } Values;
 
 /* `values` starts as zeros. Free it after a failure too. */
 bool values_init(Values *values, size_t count);
 void values_free(Values *values);
+
+/* Makes values_allocate() recycle arrays, which must then never be truncated. */
+bool values_recycle(Values *values);
 
 /* Ends a call, whether or not it failed. */
 INLINE void values_release(Values *values)
