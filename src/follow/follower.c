@@ -211,7 +211,7 @@ uint64_t rri_first_readable(const rr_follower *follower, const struct rri_place 
 {
     uint64_t first = bounds->oldest ? bounds->oldest + follower->view->least_behind : 0;
     if (patience->failures >= 16 && follower->consumer < 0)
-        first = rri_less(bounds->head, 1);
+        first = rri_max(first, rri_less(bounds->head, 1));
     return rri_min(rri_max(first, place->cursor), bounds->head);
 }
 

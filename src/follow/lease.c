@@ -58,11 +58,19 @@ static int lease_next(rr_follower *follower, void *context)
     uint32_t turn = follower->turn;
     struct rri_place *place = rri_next_place(follower);
     struct rri_patience patience = {0};
+    uint32_t looks = follower->place_count;
     while (place) {
         const struct rri_ring *ring = place->ring;
         rri_pin(&table->commons, follower->slot);
         struct rri_bounds bounds = rri_ring_bounds(ring);
         uint64_t first = rri_first_readable(follower, place, &bounds, &patience);
+        if (first == bounds.head) {
+            /* `memory` has evicted every row. */
+            (void)rri_unpin(follower->slot);
+            rri_advance(follower, place, first, first, 0);
+            place = --looks ? rri_next_place(follower) : NULL;
+            continue;
+        }
         enum rri_leased leased = rri_lease_and_unpin(table, &follower->tenancy->claim, ring, first,
                                                      &lease->ticket, &lease->rows);
         if (leased == RRI_LEASED) {

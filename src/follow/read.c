@@ -44,10 +44,10 @@ static int read_run(rr_follower *follower, struct rri_place *place, size_t most,
         uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
         picks->at = reading->count;
         rri_gather(view, NULL, picks, 0, count);
-        uint64_t passed =
-            view->episodes && end > bounds.oldest
-                ? rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged))
-                : end;
+        /* An empty ring has no row to count steps by; the next one shows what was lost. */
+        uint64_t passed = view->episodes ? place->passed : end;
+        if (view->episodes && end > bounds.oldest)
+            passed = rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged));
         bool whole = rri_unpin(follower->slot) ||
                      rri_ring_bounds(ring).oldest <= rri_less(first, view->least_behind);
         if (whole && picks->trouble == RR_TOO_SMALL && count > 1)

@@ -163,8 +163,12 @@ static int pass_consumers(struct rri_write *write, struct rri_stream *stream, ui
 static int open_block(struct rri_write *write, struct rri_stream *stream)
 {
     uint64_t tail = rri_tail_after_block(write->writer, stream);
+    /* Writers that died between a value and its row can leave every kept block without one. A
+     * consumer can do no more than read to the head, and a reset follows, so it loses nothing. */
+    uint64_t needed =
+        rri_min(tail, rri_less(stream->fill.head, rri_rows_behind(write->writer->table)));
     if (tail > rri_ring_bounds(stream->fill.ring).oldest)
-        RRI_TRY(pass_consumers(write, stream, tail + stream->fill.ring->capacity));
+        RRI_TRY(pass_consumers(write, stream, needed + stream->fill.ring->capacity));
     rri_leave_block(write->writer, stream, tail);
     return open_chunk(write, &stream->heap, true);
 }
