@@ -67,7 +67,7 @@ int rr_count(const rr_table *table, rr_counters *counters)
 {
     RRI_REQUIRE(table);
     RRI_REQUIRE(counters);
-    RRI_TRY(rri_check_result_size(counters->size, sizeof *counters));
+    RRI_TRY(rri_begin_result(counters, sizeof *counters));
     struct rri_census census = rri_count_rings(table, table->rings, rri_ring_count(table));
     *counters = (rr_counters){
         .size = counters->size,

@@ -38,7 +38,7 @@ static void try_placement(rr_host_info *host, uint64_t room, int node)
 int rr_host(rr_host_info *info)
 {
     RRI_REQUIRE(info);
-    RRI_TRY(rri_check_result_size(info->size, sizeof *info));
+    RRI_TRY(rri_begin_result(info, sizeof *info));
     uint64_t rooms[RRI_LIMITS];
     RRI_TRY(rri_rooms(rooms));
     struct rri_nodes nodes;

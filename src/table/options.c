@@ -32,6 +32,15 @@ int rri_check_result_size(size_t size, size_t known)
     return RR_OK;
 }
 
+int rri_begin_result(void *result, size_t known)
+{
+    size_t size;
+    memcpy(&size, result, sizeof size);
+    RRI_TRY(rri_check_result_size(size, known));
+    memset((char *)result + sizeof size, 0, size - sizeof size);
+    return RR_OK;
+}
+
 int rri_check_other_size(const void *opts, size_t size, size_t known)
 {
     if (rri_check_result_size(size, known) < 0)

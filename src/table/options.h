@@ -1,4 +1,8 @@
-/* Option structs, which carry their size so that they can grow. */
+/* Option structs, which carry their size so that they can grow.
+ *
+ * A new member goes at the end, leaves no padding, and has 0 as its default: that is how this
+ * release tells that a later caller asks for nothing new. The release that adds one must copy a
+ * shorter struct over its defaults; this one has no shorter struct to accept. */
 #ifndef RR_TABLE_OPTIONS_H
 #define RR_TABLE_OPTIONS_H
 
@@ -26,8 +30,11 @@ RRI_COLD int rri_check_other_size(const void *opts, size_t size, size_t known);
             return rri_fail(RR_INVALID, "the options' `reserved` must be zero");                   \
     } while (0)
 
-/* For a struct that the library fills, whose caller has set its size. */
 int rri_check_result_size(size_t size, size_t known);
+
+/* For a struct that the library fills, whose caller has set its size. Zeroes all the rest, so that
+ * a member from a later header reads 0. */
+int rri_begin_result(void *result, size_t known);
 
 RRI_INLINE int rri_check_timeout(int64_t timeout_ns)
 {

@@ -53,7 +53,7 @@ int rr_plan(const rr_field *fields, size_t field_count, uint64_t capacity,
 {
     static const char *const limits[] = {"filesystem", "memory", "cgroup"};
     RRI_REQUIRE(plan);
-    RRI_TRY(rri_check_result_size(plan->size, sizeof *plan));
+    RRI_TRY(rri_begin_result(plan, sizeof *plan));
     RRI_TAKE_OPTS(opts, rr_create_opts, RR_CREATE_OPTS_INIT);
     struct rri_room room;
     RRI_TRY(rri_room(&room));

@@ -83,3 +83,14 @@ TEST(stats, give_the_largest_double_in_digits_that_can_be_read)
     rr_table *table = row_table(1, CREATE(.samples_per_insert = 1, .error_buffer = DBL_MAX));
     CHECK(stat_number(table, "pacing.error_buffer") == DBL_MAX);
 }
+
+TEST(stats, a_result_from_a_later_header_gets_zeros_for_what_is_not_known)
+{
+    struct {
+        rr_counters known;
+        uint64_t added;
+    } later = {{.size = sizeof later}, UINT64_MAX};
+    OK(rr_count(row_table(8, NULL), &later.known));
+    EQ(later.known.size, sizeof later);
+    EQ(later.added, 0);
+}
