@@ -3,6 +3,7 @@
 #include "os/text.h"
 #include "sample/random.h"
 #include "table/census.h"
+#include "table/heap.h"
 #include "table/options.h"
 #include "table/pace.h"
 #include "table/placement.h"
@@ -144,6 +145,15 @@ int rr_available(rr_sampler *sampler, uint64_t *count)
     return RR_OK;
 }
 
+/* Resets, `memory` and idle seats can each keep a table below its `min_size` for ever. */
+static void explain_shortfall(const rr_table *table, char *text, size_t size)
+{
+    struct rri_census census = rri_count_rings(table, table->rings, rri_ring_count(table));
+    if (census.inserted > census.held)
+        rri_append(text, size, "it already evicts%s, so it may never hold that many; ",
+                   rri_count_heaps(table).needed ? " for lack of `memory`" : "");
+}
+
 static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
 {
     const rr_sampler *sampler = wait->context;
@@ -164,6 +174,8 @@ static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
                    rri_number(held).text, unit,
                    sampler->index.drawable ? "every view's priority is 0"
                                            : "none of this sampler's views can be drawn");
+    if (wait->reason == RRI_FOR_MIN_SIZE)
+        explain_shortfall(table, text, size);
     rri_append_writers(text, size, table);
 }
 

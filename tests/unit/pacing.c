@@ -115,3 +115,14 @@ TEST(pacing, a_sampler_with_nothing_to_draw_does_not_deadlock_the_writer)
     EQ(drawn->count, 1);
     check_whole(drawn);
 }
+
+TEST(pacing, a_wait_for_a_min_size_that_is_out_of_reach_says_so)
+{
+    rr_table *table = episode_table(8, CREATE(.min_size = 7));
+    rr_writer *writer = new_writer(table, NULL);
+    for (int episode = 0; episode < 10; episode++)
+        play(writer, 0, 1, TERMINATED);
+    rr_sampler *sampler = new_sampler(table, NULL);
+    FAILS(try_sample(sampler, sampler_batch(sampler, 1), 0), RR_TIMEOUT, "4 of 7",
+          "already evicts");
+}
