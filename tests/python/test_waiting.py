@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import serials
 from serials import FIELDS, PATIENCE, until_waiting
@@ -211,3 +212,53 @@ def test_wait_with_no_timeout_warns_once_after_ten_seconds(pool, recwarn):
     (warning,) = recwarn
     assert warning.category is RuntimeWarning
     assert "waited 10 s" in str(warning.message) and "min_size" in str(warning.message)
+
+
+def test_a_signal_handler_may_wait_to_drop_a_consumer(soon):
+    table = serials.filled(8, 8, consumers=["slow"])
+    consumer = table.follower("slow")
+
+    def on_signal(*_):
+        with pytest.raises(rr.Busy):
+            table.drop_consumer("slow")
+        consumer.close()
+        table.drop_consumer("slow")
+
+    handler = signal.signal(signal.SIGUSR1, on_signal)
+    try:
+        writer = table.writer()
+        soon(lambda: os.kill(os.getpid(), signal.SIGUSR1))
+        assert writer.add(serials.row(8), timeout=PATIENCE) == 8
+    finally:
+        signal.signal(signal.SIGUSR1, handler)
+
+
+def stop_while_pinned(table, process):
+    while True:
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        if any(reader["pinned"] for reader in table.stats()["readers"]):
+            return
+        process.send_signal(signal.SIGCONT)
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("resets", [0, 1])
+def test_ctrl_c_ends_a_wait_between_a_reset_and_its_step(resets, pool, interrupt):
+    obs = np.zeros(1 << 19, np.uint8)  # so large that a call does not poll first
+    fields = rr.episodes(("uint8", obs.shape), "int64")
+    table = rr.create(fields, 4, chunk_rows=1, stall_timeout=None)
+    writer = table.writer()
+    writer.transition(obs, 0, 0, obs, True, False)
+    code = f"import replayring\ns = replayring.open({table.name!r}).sampler()\nwhile s.sample(4): 0"
+    with subprocess.Popen([sys.executable, "-c", code]) as reader:
+        try:
+            stop_while_pinned(table, reader)
+            for _ in range(resets):
+                writer.reset(obs + 1)
+            with pytest.raises(KeyboardInterrupt):
+                pool.submit(lambda: (until_waiting(table), interrupt()))
+                for _ in range(100):
+                    writer.transition(obs, 0, 0, obs, True, False, timeout=PATIENCE)
+        finally:
+            reader.kill()

@@ -66,17 +66,6 @@ static PyObject *table_shutdown(Handle *self, PyObject *Py_UNUSED(ignored))
     return is_open(self) ? none_unless_failed(rr_shutdown(self->table)) : NULL;
 }
 
-static PyObject *table_drop_consumer(Handle *self, FAST_PARAMETERS)
-{
-    static Signature signature = {"drop_consumer", 1, 1, .names = {"consumer"}};
-    PyObject *argument = NULL;
-    const char *consumer = NULL;
-    return bind_arguments(&signature, FAST_ARGUMENTS, &argument) &&
-                   to_text(argument, "consumer", &consumer) && is_open(self)
-               ? none_unless_failed(rr_drop_consumer(self->table, consumer))
-               : NULL;
-}
-
 static PyObject *table_run_near(Handle *self, FAST_PARAMETERS)
 {
     static Signature signature = {"run_near", 1, 1, .names = {"writer"}};
@@ -104,6 +93,28 @@ static bool run_on_table(Handle *self, Attempt attempt, TableCall *call, bool la
     bool ok = call->table && succeeded(run(self, attempt, call, 0, large));
     rr_close(call->table);
     return ok;
+}
+
+typedef struct DropCall {
+    TableCall base;
+    const char *consumer;
+} DropCall;
+
+static int attempt_drop(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    DropCall *call = context;
+    return rr_drop_consumer(call->base.table, call->consumer);
+}
+
+static PyObject *table_drop_consumer(Handle *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"drop_consumer", 1, 1, .names = {"consumer"}};
+    PyObject *argument = NULL;
+    DropCall call = {0};
+    bool ok = bind_arguments(&signature, FAST_ARGUMENTS, &argument) &&
+              to_text(argument, "consumer", &call.consumer) &&
+              run_on_table(self, attempt_drop, &call.base, true);
+    return ok ? Py_NewRef(Py_None) : NULL;
 }
 
 typedef struct ListCall {

@@ -6,6 +6,7 @@ typedef struct Watch {
     Handle *owner;
     PyThreadState *thread;
     bool should_warn;
+    bool interrupted; /* and so an exception is set */
 } Watch;
 
 static bool may_go_on(Watch *watch, const char *reason, int64_t waited_ns)
@@ -31,16 +32,17 @@ static bool on_wait(void *context, const char *reason, int64_t waited_ns)
     if (watch->owner) {
         watch->owner->waiting = true;
     }
-    bool go_on = may_go_on(watch, reason, waited_ns);
+    /* A signal handler may make calls of its own, with the GIL held. */
+    rr_set_wait_hook(NULL, NULL);
+    watch->interrupted = watch->interrupted || !may_go_on(watch, reason, waited_ns);
     watch->thread = PyEval_SaveThread();
-    /* A signal handler may have made a call of its own, which removed the hook. */
     rr_set_wait_hook(on_wait, watch);
-    return !go_on;
+    return watch->interrupted;
 }
 
 int run_released(Handle *owner, Attempt attempt, void *call, int64_t timeout_ns)
 {
-    Watch watch = {owner, PyEval_SaveThread(), timeout_ns == RR_FOREVER};
+    Watch watch = {owner, PyEval_SaveThread(), timeout_ns == RR_FOREVER, false};
     rr_set_wait_hook(on_wait, &watch);
     int status = attempt(call, timeout_ns);
     int number = errno;
@@ -50,5 +52,6 @@ int run_released(Handle *owner, Attempt attempt, void *call, int64_t timeout_ns)
         owner->waiting = false;
     }
     errno = number;
-    return status;
+    /* A step that has begun to write is finished all the same. */
+    return watch.interrupted ? RR_INTERRUPTED : status;
 }
