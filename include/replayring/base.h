@@ -47,7 +47,8 @@ RR_API const char *rr_last_error(void);
 #define RR_SECOND INT64_C(1000000000)
 
 /* Called about every 50 ms while a call waits, with what it waits for and for how long it has.
- * Returning true ends the call with RR_INTERRUPTED. It must not use the handle that waits. */
+ * Returning true ends the call with RR_INTERRUPTED. It must not use the handle that waits.
+ * A call on episodes that has begun to write is finished instead, and returns RR_OK. */
 typedef bool (*rr_wait_hook)(void *context, const char *reason, int64_t waited_ns);
 
 /* Sets the calling thread's hook. NULL removes it. */

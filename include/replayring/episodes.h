@@ -7,7 +7,10 @@
 RR_BEGIN
 
 /* `obs` has one buffer per observation field. `values` has one per field of the table, where the
- * observation is the one that the step led to. */
+ * observation is the one that the step led to.
+ *
+ * A call is all or nothing. So if it meets a reader's pin between two of its rows, it waits no
+ * longer than its own timeout and then revokes the pin, whatever the stall timeout. */
 
 /* Starts an episode, and cuts the stream's last one if that is still open. */
 RR_API int rr_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count,

@@ -39,7 +39,8 @@ RR_API int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_fo
 /* Acknowledges nothing: a consumer's last read comes again, unless rr_ack() came first. */
 RR_API void rr_follower_close(rr_follower *follower);
 
-/* Rows, or on a table of episodes, transitions. */
+/* Rows, or on a table of episodes, transitions. A step that is read before its episode is cut is
+ * not "truncated". */
 RR_API const rr_field *rr_follower_outputs(const rr_follower *follower, size_t *output_count);
 
 /* Acknowledges the last read, then reads up to `max_rows`: each ring in order, rings fairly.
@@ -57,7 +58,8 @@ RR_API uint64_t rr_follower_lost(const rr_follower *follower);
 /* At most how many rows a read would find now. */
 RR_API uint64_t rr_follower_lag(const rr_follower *follower);
 
-/* Frees writers from a named consumer, for good. RR_BUSY while a live process holds the name. */
+/* Frees writers from a named consumer, for good. RR_BUSY if a process holds the name, and still
+ * does after half a second. */
 RR_API int rr_drop_consumer(rr_table *table, const char *consumer);
 
 /* rr_read() with no copy: leases the next rows of one chunk of one ring of plain rows. They stay

@@ -87,7 +87,9 @@ typedef struct rr_sample_opts {
 RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
 
 /* Draws `count` views, with replacement. The same seed and the same rows give the same views.
- * RR_TIMEOUT: too few rows, or pacing. After any error `out` holds nothing of use. */
+ * RR_TIMEOUT: too few rows, or pacing. RR_BUSY: writers overtook every try for a second, whatever
+ * the timeout. RR_INVALID: under pacing, a `count` above twice the `error_buffer`.
+ * After any error `out` holds nothing of use. */
 RR_API int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t output_count,
                      const rr_sample_opts *opts);
 
@@ -104,7 +106,8 @@ RR_API void rr_sampler_set_state(rr_sampler *sampler, uint64_t state);
 
 /* Sets the priority of each id that the table still holds, and counts those in `updated`, which
  * may be NULL. The last duplicate wins. Priorities are stored as float32.
- * RR_INVALID: a negative, NaN or infinite priority, or an id that never existed. */
+ * RR_INVALID: a negative, NaN or infinite priority, or an id that never existed,
+ * such as the -1 of a resetting tick. */
 RR_API int rr_update_priorities(rr_table *table, const int64_t *ids, const double *priorities,
                                 size_t count, size_t *updated);
 

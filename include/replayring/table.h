@@ -36,7 +36,9 @@ typedef struct rr_create_opts {
     uint32_t leases;  /* how many may be held at once */
     /* One capacity per writer, in place of the call's `capacity`, which must then be 0. */
     const uint64_t *capacities;
-    uint64_t min_size;         /* samplers wait until the table holds this many */
+    /* A sampler waits until it has once seen the table hold this many. Resets, idle seats and
+     * `memory` can each keep a table below its capacity for ever. */
+    uint64_t min_size;
     int64_t stall_timeout_ns;  /* how long a writer waits for a reader before revoking its pin */
     double samples_per_insert; /* 0: no pacing */
     double error_buffer;       /* how many samples either side may get ahead */
@@ -68,7 +70,11 @@ RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
 /* Creates a table of `capacity` rows, split evenly over its rings and rounded up, and reserves
  * all of its memory. Tables live in /dev/shm, or in $REPLAYRING_DIR.
- * RR_NO_SPACE: it does not fit the filesystem, the available memory or the cgroup's limit. */
+ * RR_NO_SPACE: it does not fit the filesystem, the available memory or the cgroup's limit.
+ * A ring of episodes needs room for a reset and a step, and with consumers for another reset. A
+ * reset takes one row, or as many as the largest `stacked`.
+ * A table that is being replaced is removed first if nobody uses it and nothing else makes room;
+ * it is then gone even if the call fails. */
 RR_API int rr_create(const rr_field *fields, size_t field_count, uint64_t capacity,
                      const rr_create_opts *opts, rr_table **table);
 
@@ -126,14 +132,17 @@ RR_API int rr_gc(size_t *removed);
 RR_API int rr_shutdown(rr_table *table);
 
 /* What these return lasts as long as the handle. The options are those the table was made with,
- * but for `numa`, `nodes` and `huge_pages`, which rr_stats() describes. */
+ * but for `numa`, `nodes` and `huge_pages`, which rr_stats() describes. Their `size` is the
+ * library's own: read no member beyond it. */
 RR_API const char *rr_table_name(const rr_table *table);
 RR_API uint64_t rr_table_id(const rr_table *table);
 RR_API uint64_t rr_table_capacity(const rr_table *table);
 RR_API const rr_field *rr_table_fields(const rr_table *table, size_t *field_count);
 RR_API const rr_create_opts *rr_table_opts(const rr_table *table);
 
-/* The rows that the table holds; for episodes, the steps whose two rows it holds. */
+/* The rows that the table holds; for episodes, the steps whose two rows it holds. Rings are counted
+ * one after another. A ring of episodes whose writer outruns the count again and again is
+ * estimated, but never above its rows. */
 RR_API uint64_t rr_size(const rr_table *table);
 
 /* The ids of what rr_size() counts, ring by ring, oldest first. The caller frees them. */

@@ -43,7 +43,8 @@ RR_API uint32_t rr_writer_index(const rr_writer *writer);
 
 typedef struct rr_write_opts {
     size_t size;
-    /* Only pacing, named consumers and a stall timeout make a writer wait. */
+    /* Only pacing, named consumers and a stall timeout make a writer wait. A call that times out
+     * may have evicted rows already, to make room in `memory`. */
     int64_t timeout_ns;
     uint32_t stream;         /* for the calls on one stream */
     uint32_t stream_count;   /* for the vector calls: the length of `streams` */
