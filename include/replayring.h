@@ -29,6 +29,7 @@
 #define REPLAYRING_H
 
 #include "replayring/base.h"
+#include "replayring/checkpoint.h"
 #include "replayring/episodes.h"
 #include "replayring/fields.h"
 #include "replayring/follow.h"

@@ -11,6 +11,7 @@ if criterion_dep.found()
   long_run = {'RR_TEST_EFFORT': '10'}
   subdir('unit')
   subdir('process')
+  subdir('checkpoint')
 endif
 
 subdir('torture')

@@ -40,13 +40,14 @@ static void watch_forks(void)
     watch_error = pthread_atfork(lock_list, unlock_list, forget_locks_in_child);
 }
 
-int rri_lock_open(struct rri_lock *lock, int file)
+int rri_lock_open_with(struct rri_lock *lock, int (*opener)(const void *what, int *fd),
+                       const void *what)
 {
     pthread_once(&watch_once, watch_forks);
     if (watch_error)
         return rri_fail_memory();
     lock_list();
-    int status = rri_shm_reopen(file, &lock->fd);
+    int status = opener(what, &lock->fd);
     if (status == RR_OK) {
         lock->generation = rri_generation;
         lock->previous = &list;
@@ -56,6 +57,16 @@ int rri_lock_open(struct rri_lock *lock, int file)
     }
     unlock_list();
     return status;
+}
+
+static int reopen(const void *file, int *fd)
+{
+    return rri_shm_reopen(*(const int *)file, fd);
+}
+
+int rri_lock_open(struct rri_lock *lock, int file)
+{
+    return rri_lock_open_with(lock, reopen, &file);
 }
 
 static int set_lock(int fd, short type, uint64_t start, off_t length)

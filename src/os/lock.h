@@ -29,6 +29,10 @@ RRI_INLINE bool rri_lock_is_ours(const struct rri_lock *lock)
 /* Opens a fresh description of `file`. The lock must not move until it is closed. */
 int rri_lock_open(struct rri_lock *lock, int file);
 
+/* The same for a description that `opener` makes, such as a directory's. */
+int rri_lock_open_with(struct rri_lock *lock, int (*opener)(const void *what, int *fd),
+                       const void *what);
+
 /* Drops every byte that it holds. Does nothing to a lock that is zeroed or inherited. */
 void rri_lock_close(struct rri_lock *lock);
 

@@ -174,6 +174,21 @@ int rri_shm_read(int fd, void *data, size_t bytes, uint64_t offset)
     return RR_OK;
 }
 
+int rri_shm_write(int fd, const void *data, size_t bytes, uint64_t offset)
+{
+    while (bytes > 0) {
+        ssize_t put = pwrite(fd, data, bytes, (off_t)offset);
+        if (put < 0 && errno == EINTR)
+            continue;
+        if (put <= 0)
+            return rri_fail_system("cannot write the table's file");
+        data = (const char *)data + put;
+        bytes -= (size_t)put;
+        offset += (uint64_t)put;
+    }
+    return RR_OK;
+}
+
 uint32_t rri_page_bytes(void)
 {
     return (uint32_t)sysconf(_SC_PAGESIZE);

@@ -49,6 +49,8 @@ bool rri_shm_is_at(int fd, const char *path);
 /* RR_CORRUPT if the file ends first. */
 int rri_shm_read(int fd, void *data, size_t bytes, uint64_t offset);
 
+int rri_shm_write(int fd, const void *data, size_t bytes, uint64_t offset);
+
 struct rri_mapping {
     char *at;
     size_t bytes;

@@ -22,18 +22,24 @@ enum rri_safeguard {
     RRI_SCAN_ORDER,
     RRI_RETIREMENT_STAMP,
     RRI_TAKEOVER_RETIRES,
+    RRI_CHECKSUMS, /* of checkpoints, so that a fuzzer gets past them */
 };
 extern enum rri_safeguard rri_removed_safeguard;
+
+/* Makes even a small table's checkpoint one of many stripes and segments. */
+extern bool rri_small_stripes;
 
 #define RRI_CRASH_POINT(name) (rri_crash_hook ? rri_crash_hook(name) : (void)0)
 #define RRI_REMOVED(safeguard) (rri_removed_safeguard == (safeguard))
 #define RRI_POISONS true
+#define RRI_SMALL_STRIPES rri_small_stripes
 
 #else
 
 #define RRI_CRASH_POINT(name) ((void)0)
 #define RRI_REMOVED(safeguard) false
 #define RRI_POISONS false
+#define RRI_SMALL_STRIPES false
 
 #endif
 

@@ -48,7 +48,13 @@ struct rri_control {
 
     alignas(RRI_LINE) struct rri_placement placement;
 
-    alignas(RRI_LINE) uint8_t unused[10 * RRI_LINE];
+    /* Of the last checkpoint, for display. */
+    alignas(RRI_LINE) _Atomic uint64_t saves;
+    _Atomic int64_t saved_at; /* nanoseconds since 1970 */
+    _Atomic uint64_t saved_rows;
+    _Atomic uint64_t missed_rows;
+
+    alignas(RRI_LINE) uint8_t unused[9 * RRI_LINE];
 };
 
 /* Owned by the ring's writer. One writer's heads lie together. */

@@ -157,7 +157,8 @@ static int open_alike(const rr_table *wanted, rr_table **table)
     return rri_fail(RR_EXISTS, "table \"%s\" exists, but differs in its %s", wanted->name, what);
 }
 
-static int create_or_open(rr_table *fresh, rr_if_exists if_exists, rr_table **table)
+int rri_table_establish(rr_table *fresh, rr_if_exists if_exists, rri_filler fill, void *context,
+                        rr_table **table)
 {
     bool may_open = if_exists == RR_IF_EXISTS_OPEN;
     bool replace = if_exists == RR_IF_EXISTS_REPLACE;
@@ -165,6 +166,8 @@ static int create_or_open(rr_table *fresh, rr_if_exists if_exists, rr_table **ta
     if (status != RR_NOT_FOUND)
         return status;
     status = rri_table_build(fresh, replace);
+    if (status == RR_OK && fill)
+        status = fill(context, fresh);
     if (status == RR_OK)
         status = rri_table_publish(fresh, replace);
     if (status == RR_OK)
@@ -181,7 +184,7 @@ int rr_create(const rr_field *fields, size_t field_count, uint64_t capacity,
     RRI_TAKE_OPTS(opts, rr_create_opts, RR_CREATE_OPTS_INIT);
     rr_table *fresh;
     RRI_TRY(rri_table_design(fields, field_count, capacity, opts, &fresh));
-    int status = create_or_open(fresh, opts->if_exists, table);
+    int status = rri_table_establish(fresh, opts->if_exists, NULL, NULL, table);
     rr_close(fresh);
     return status;
 }

@@ -14,4 +14,11 @@ int rri_table_build(rr_table *table, bool replace);
 /* Gives the file its name. */
 int rri_table_publish(rr_table *table, bool replace);
 
+typedef int (*rri_filler)(void *context, rr_table *table);
+
+/* Builds, fills (unless `fill` is NULL) and publishes a table that was designed, and gives another
+ * handle on it. With RR_IF_EXISTS_OPEN that may be a handle on the table that has its name. */
+int rri_table_establish(rr_table *fresh, rr_if_exists if_exists, rri_filler fill, void *context,
+                        rr_table **table);
+
 #endif

@@ -254,6 +254,24 @@ static void put_memory(struct rri_json *json, const rr_table *table)
     rri_json_close(json, "}");
 }
 
+static void put_checkpoint(struct rri_json *json, const rr_table *table)
+{
+    const struct rri_control *control = table->commons.control;
+    uint64_t saves = atomic_load(&control->saves);
+    uint64_t saved_at = (uint64_t)RRI_PEEK(&control->saved_at);
+    if (saves == 0) {
+        rri_json_null(json, "checkpoint");
+        return;
+    }
+    rri_json_open(json, "checkpoint", "{");
+    rri_json_real(json, "time", (double)saved_at / 1e9);
+    rri_json_real(json, "age_seconds", (double)rri_less((uint64_t)rri_wall_now(), saved_at) / 1e9);
+    rri_json_count(json, "rows", RRI_PEEK(&control->saved_rows));
+    rri_json_count(json, "missed", RRI_PEEK(&control->missed_rows));
+    rri_json_count(json, "saves", saves);
+    rri_json_close(json, "}");
+}
+
 int rr_stats(const rr_table *table, char **json)
 {
     RRI_REQUIRE(json);
@@ -270,6 +288,7 @@ int rr_stats(const rr_table *table, char **json)
     put_array(&out, "readers", table, rri_slots_used(&table->commons), put_reader);
     put_priorities(&out, table);
     put_pacing(&out, table);
+    put_checkpoint(&out, table);
     put_memory(&out, table);
     rri_put_placement(&out, table);
     put_array(&out, "consumers", table, opts->consumer_count, put_consumer);

@@ -1,4 +1,5 @@
 crash_sources = files(
+  'crash/checkpoints.c',
   'crash/creating.c',
   'crash/following.c',
   'crash/heaps.c',

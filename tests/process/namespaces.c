@@ -1,11 +1,13 @@
 /* Containers: small filesystems, memory limits and other pid namespaces. All of them are made
  * inside a user namespace that ends with the test. */
 #include "support/harness.h"
+#include "support/saved.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -115,6 +117,57 @@ static void replace_on_a_small_tmpfs(void *unused)
 TEST(namespaces, a_replaced_table_gives_up_its_room_only_if_nobody_uses_it)
 {
     join_or_skip(child_start(replace_on_a_small_tmpfs, NULL));
+}
+
+static void save_to_a_small_disk(void *directory)
+{
+    const char *path = directory;
+    enter_namespaces(0);
+    cover(path, "size=12m");
+    rr_table *table = row_table(6 * ROWS_PER_MIB, NULL);
+    rr_writer *writer = new_writer(table, NULL);
+    add_rows(writer, 0, 6 * ROWS_PER_MIB);
+    save(table, path);
+    add_rows(writer, 6 * ROWS_PER_MIB, 6 * ROWS_PER_MIB);
+    for (rr_io io = RR_IO_AUTO; io <= RR_IO_PLAIN; io += RR_IO_PLAIN) {
+        FAILS(rr_save(table, path, CHECKPOINT(.io = io)), RR_NO_SPACE, path, "No space left");
+        check_checkpoint_holds(path, 0, 6 * ROWS_PER_MIB);
+        check_no_leftovers(path);
+    }
+}
+
+TEST(namespaces, a_full_disk_leaves_the_old_checkpoint_whole)
+{
+    const char *path = checkpoint_path("disk");
+    EQ(mkdir(path, 0700), 0);
+    join_or_skip(child_start(save_to_a_small_disk, (void *)path));
+}
+
+static void replace_where_only_one_fits(void *path)
+{
+    const rr_load_opts *replace = LOAD(.name = "t", .if_exists = RR_IF_EXISTS_REPLACE);
+    enter_namespaces(0);
+    const char *tables = text("%s/tables", scratch_dir());
+    EQ(mkdir(tables, 0700), 0);
+    cover(tables, "size=8m");
+    setenv("REPLAYRING_DIR", tables, 1);
+    rr_table *table = row_table(5 * ROWS_PER_MIB, NULL);
+    rr_writer *writer = new_writer(table, NULL);
+    add_rows(writer, 0, 100);
+    save(table, path);
+    release(writer);
+    release(table);
+    OK(try_load(path, replace));
+    OK(try_load(path, replace));
+    const char *segment = files_in(path)[0];
+    write_file(segment, new_zeroed(1, MIB), read_file(segment).size);
+    FAILS(try_load(path, replace), RR_CORRUPT, segment);
+    check_table_holds(open_table("t", NULL), 0, 100);
+}
+
+TEST(namespaces, a_table_does_not_make_room_for_a_damaged_checkpoint)
+{
+    join_or_skip(child_start(replace_where_only_one_fits, (void *)checkpoint_path("c")));
 }
 
 static void check_limit(const char *limit, uint64_t mebibytes)

@@ -13,6 +13,7 @@ support_dep = declare_dependency(
     'handles.c',
     'refuse.c',
     'rows.c',
+    'saved.c',
     'scratch.c',
     'stats.c',
     'steps.c',

@@ -8,7 +8,7 @@
 static const struct scenario *const scenarios[] = {
     &creating_named, &replacing,     &creating_unnamed,      &writing_rows, &writing_episodes,
     &sampling,       &updating,      &updating_while_lapped, &consuming,    &leasing,
-    &waiting,        &writing_heaps, &sampling_heaps,
+    &waiting,        &writing_heaps, &sampling_heaps,        &saving,       &loading,
 };
 
 struct progress *progress;

@@ -1,0 +1,116 @@
+/* Checkpoints. Include <replayring.h>, which has the rules that all calls share. */
+#ifndef REPLAYRING_CHECKPOINT_H
+#define REPLAYRING_CHECKPOINT_H
+
+#include "table.h"
+
+RR_BEGIN
+
+/* The format that rr_save() writes. rr_load() reads it and all earlier ones. */
+#define RR_CHECKPOINT_FORMAT 1
+
+typedef enum rr_io {
+    RR_IO_AUTO,  /* io_uring if the kernel allows it */
+    RR_IO_URING, /* RR_SYSTEM if it does not */
+    RR_IO_PLAIN, /* pread() and pwrite() */
+} rr_io;
+
+/* Called about once per MiB, with the bytes done and to do. Returning true ends the call with
+ * RR_INTERRUPTED. */
+typedef bool (*rr_progress_hook)(void *context, uint64_t done, uint64_t total);
+
+/* Rows include those that resets write, so for episodes they are a few more than the steps. */
+typedef struct rr_checkpoint_result {
+    size_t size;          /* set by the caller: sizeof(rr_checkpoint_result) */
+    uint64_t rows;        /* in the checkpoint; after a load, in the table */
+    uint64_t missed;      /* a save: writers overtook them. A load: they did not fit */
+    uint64_t bytes;       /* of the checkpoint's files */
+    uint64_t transferred; /* bytes that this call wrote or read */
+    int64_t saved_at;     /* when the save began, in nanoseconds since 1970 */
+    uint32_t format;
+    rr_io io;        /* what was used; never RR_IO_AUTO */
+    int uring_errno; /* why RR_IO_AUTO did without io_uring; else 0 */
+    bool direct;     /* the segments went past the page cache, with O_DIRECT */
+} rr_checkpoint_result;
+
+typedef struct rr_checkpoint_opts {
+    size_t size;
+    /* A save has its directory to itself; loads and checks share theirs. This is how long to wait
+     * for that; then RR_BUSY. */
+    int64_t timeout_ns;
+    rr_progress_hook progress;
+    void *progress_context;
+    rr_checkpoint_result *result; /* if not NULL, filled in on success */
+    rr_io io;
+    bool direct;         /* use O_DIRECT if the filesystem allows it */
+    bool full;           /* a save writes every row, also those that the directory has */
+    uint8_t reserved[2]; /* zero */
+} rr_checkpoint_opts;
+
+#define RR_CHECKPOINT_OPTS_INIT                                                                    \
+    {                                                                                              \
+        sizeof(rr_checkpoint_opts), RR_FOREVER, NULL, NULL, NULL, RR_IO_AUTO, true, false,         \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
+RR_API void rr_checkpoint_opts_init(rr_checkpoint_opts *opts, size_t size);
+
+/* Saves the table in the directory `path`, which is created if need be, in place of any checkpoint
+ * there. Only rows that the directory lacks are written. No writer or reader waits for a save, and
+ * a monitor's handle will do. Once this returns, the checkpoint outlives a power loss; whatever
+ * happens before, the directory holds the old checkpoint or the new one, whole.
+ * RR_EXISTS: its file "manifest" is not ours, or is of a later format. RR_NO_SPACE: a full disk.
+ * RR_BUSY: writers overtook every row, again and again. */
+RR_API int rr_save(rr_table *table, const char *path, const rr_checkpoint_opts *opts);
+
+#define RR_AS_SAVED (-1)
+
+/* Each means what it does in rr_create_opts. */
+typedef struct rr_load_opts {
+    size_t size;
+    const char *name;
+    rr_if_exists if_exists; /* with RR_IF_EXISTS_OPEN, a table that exists is left as it is */
+    uint32_t mode;
+    /* With neither of these, the saved capacity. A smaller one keeps each ring's newest rows. */
+    uint64_t capacity;
+    const uint64_t *capacities;
+    size_t capacity_count; /* must be the number of writers */
+    uint64_t memory;       /* 0: as saved. With less, the oldest rows may not fit */
+    /* Each of these four may be RR_AS_SAVED. */
+    int64_t min_size;
+    int64_t stall_timeout_ns;
+    int32_t readers;
+    int32_t leases;
+    uint32_t chunk_rows;
+    rr_numa numa;
+    const uint32_t *nodes;
+    uint32_t node_count;
+    bool huge_pages;
+    uint8_t reserved[3]; /* zero */
+} rr_load_opts;
+
+#define RR_LOAD_OPTS_INIT                                                                          \
+    {                                                                                              \
+        sizeof(rr_load_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 0, NULL, 0, 0, RR_AS_SAVED,          \
+            RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false,                \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
+RR_API void rr_load_opts_init(rr_load_opts *opts, size_t size);
+
+/* Makes a new table of a checkpoint. It appears only once it is whole. Rows keep their ids, and
+ * episodes that were open are cut.
+ * RR_NOT_FOUND: `path` has no checkpoint. RR_CORRUPT: it is damaged, or of a later format.
+ * RR_INVALID: among other things, a capacity too small for what a named consumer has yet to
+ * acknowledge. */
+RR_API int rr_load(const char *path, const rr_load_opts *table_opts, const rr_checkpoint_opts *opts,
+                   rr_table **table);
+
+/* Reads and verifies every byte of a checkpoint, and creates nothing. Fails as rr_load() does. */
+RR_API int rr_check_checkpoint(const char *path, const rr_checkpoint_opts *opts);
+
+RR_END
+
+#endif

@@ -1,0 +1,334 @@
+#include "checkpoint/capture.h"
+
+#include "os/sleep.h"
+#include "os/testing.h"
+#include "table/consumer.h"
+#include "table/heap.h"
+#include "table/priority.h"
+#include "table/row.h"
+#include "table/wait.h"
+
+#include <stdlib.h>
+
+/* Rings take turns, so that the oldest rows of each go first, and segments age as a whole. */
+#define TURNS 64
+
+/* The copy of one ring. */
+struct task {
+    const rr_table *table;
+    const struct rri_ring *ring;
+    const struct rri_ring *heap; /* or NULL */
+    struct rri_saved_ring *saved;
+    uint64_t next[RRI_LANES];  /* the first position that is yet to be copied */
+    uint64_t share[RRI_LANES]; /* bytes per turn */
+    uint64_t wanted;           /* the rows that it held when its head was fixed */
+    uint64_t overtaken_at;     /* the ring's oldest row, the last time */
+    uint64_t lead;             /* the rows that were then skipped */
+    uint64_t overtakings;
+    bool begun;
+    bool damaged;
+};
+
+static uint64_t oldest_after_reading(const struct rri_ring *ring)
+{
+    /* E5, as in rri_unpin(). */
+    atomic_thread_fence(memory_order_acquire);
+    return rri_ring_bounds(ring).oldest;
+}
+
+static uint64_t block_start(const struct rri_ring *heap, uint64_t position)
+{
+    return position & ~(rri_chunk_rows(heap) - 1);
+}
+
+/* Leaves out the rows before `seq`, and the blocks that only they refer to. */
+static void start_at(struct task *task, uint64_t seq)
+{
+    const struct rri_ring *ring = task->ring;
+    struct rri_saved_ring *saved = task->saved;
+    uint64_t heap_start = saved->heap_end;
+    while (task->heap && seq < saved->head) {
+        const char *row = rri_ring_row(ring, seq, &task->damaged);
+        uint64_t position = rri_span_in(row, rri_schema_of(task->table)->first_in_heap).position;
+        uint64_t oldest = oldest_after_reading(ring);
+        if (oldest >> ring->chunk_shift <= seq >> ring->chunk_shift) {
+            heap_start = block_start(task->heap, position);
+            break;
+        }
+        seq = oldest;
+    }
+    saved->oldest = rri_min(seq, saved->head);
+    /* Only damage could move it back. */
+    saved->heap_start = rri_max(saved->heap_start, heap_start);
+}
+
+static void give_up_before(struct task *task, uint64_t seq)
+{
+    if (seq > task->saved->oldest)
+        start_at(task, seq);
+}
+
+static uint64_t count_steps(struct task *task)
+{
+    const struct rri_ring *ring = task->ring;
+    uint64_t head = task->saved->head;
+    if (rri_ring_bounds(ring).oldest < head) {
+        uint64_t steps = rri_steps_through(ring, rri_ring_row(ring, head - 1, &task->damaged));
+        if (oldest_after_reading(ring) < head)
+            return steps;
+    }
+    /* That row is gone, and so are all the others, so the count need only be near. */
+    return RRI_PEEK(&ring->shared->steps);
+}
+
+/* In this order, the heap's stretch has all that the rows refer to, and no more than a heap holds.
+ */
+static int fix_head(struct task *task)
+{
+    const struct rri_ring *ring = task->ring;
+    struct rri_saved_ring *saved = task->saved;
+    struct rri_bounds bounds = rri_ring_bounds(ring);
+    *saved = (struct rri_saved_ring){.head = bounds.head};
+    task->wanted = bounds.head - bounds.oldest;
+    if (task->heap) {
+        saved->heap_end = rri_ring_head(task->heap);
+        saved->raw_bytes = RRI_PEEK(RRI_RAW_BYTES(task->heap));
+    }
+    start_at(task, rri_max(bounds.oldest, rri_ring_bounds(ring).oldest));
+    if (rri_opts_of(task->table)->episodes)
+        saved->steps = rri_min(count_steps(task), saved->head);
+    task->damaged |=
+        rri_times(saved->head, rri_max(ring->row_bytes, sizeof(float))) > RRI_MAX_POSITION;
+    task->damaged |= task->heap && saved->heap_end - saved->heap_start >
+                                       (uint64_t)task->heap->chunks << task->heap->chunk_shift;
+    return task->damaged ? rri_fail_damaged(task->table) : RR_OK;
+}
+
+/* Before the heads: a cursor that is a little old only makes rows come again. */
+static void note_consumers(const rr_table *table, struct rri_manifest *manifest)
+{
+    uint64_t *cursor = manifest->cursors;
+    for (uint32_t i = 0; i < rri_opts_of(table)->consumer_count; i++) {
+        manifest->dropped[i] = RRI_PEEK(&table->consumers[i].dropped) != 0;
+        /* E8 acquire, pairs with the release in rr_ack(): the head is at least the cursor. */
+        for (uint32_t ring = 0; ring < rri_ring_count(table); ring++)
+            *cursor++ = atomic_load_explicit(rri_cursor(table, i, ring), memory_order_acquire);
+    }
+}
+
+static int fix_heads(struct rri_capture *capture, struct task *tasks)
+{
+    const rr_table *table = capture->table;
+    struct rri_manifest *manifest = &capture->job->manifest;
+    rr_counters counters = {.size = sizeof counters};
+    RRI_TRY(rr_count(table, &counters));
+    manifest->header.sampled = counters.sampled;
+    manifest->header.saved_at = rri_wall_now();
+    note_consumers(table, manifest);
+    capture->wanted = 0;
+    for (uint32_t i = 0; i < rri_ring_count(table); i++) {
+        tasks[i] = (struct task){.table = table,
+                                 .ring = &table->rings[i],
+                                 .heap = table->heaps ? &table->heaps[i] : NULL,
+                                 .saved = &manifest->rings[i]};
+        RRI_TRY(fix_head(&tasks[i]));
+        capture->wanted += tasks[i].wanted;
+    }
+    manifest->header.paced_samples = RRI_PEEK(&table->commons.control->paced_samples);
+    RRI_CRASH_POINT("save.fixed");
+    return RR_OK;
+}
+
+/* Whether the writer may have reused what lay at this position. A block outlasts its rows. */
+static bool is_gone(const struct rri_manifest *manifest, const struct task *task,
+                    enum rri_lane lane, uint64_t position)
+{
+    if (lane == RRI_LANE_HEAP)
+        return block_start(task->heap, oldest_after_reading(task->heap)) > position;
+    return oldest_after_reading(task->ring) > position / rri_lane_unit(manifest, lane);
+}
+
+/* How many of the rows from `oldest` on to skip. Going on from the oldest is right after a hiccup,
+ * but against a writer that is faster than the disk it would end with nothing. So the second time
+ * the copy takes a small lead. If the writer uses that up too, the rows that it evicted meanwhile
+ * tell how much faster it is, and so what lead will last to the end. To be overtaken there loses
+ * everything, hence the margin. */
+static uint64_t choose_lead(const struct task *task, uint64_t oldest)
+{
+    uint64_t left = rri_less(task->saved->head, oldest);
+    if (task->overtakings < 2)
+        return task->overtakings * (left / 32);
+    uint64_t evicted = rri_max(rri_less(oldest, task->overtaken_at), task->lead + 1);
+    double pace = (double)(evicted - task->lead) / (double)evicted;
+    return left - rri_min((uint64_t)((double)left * pace * 3 / 4) + 1, left);
+}
+
+/* Moves a copy that the writer has passed. It skips no row that a named consumer may need. */
+static void get_ahead(struct task *task)
+{
+    uint64_t oldest = rri_ring_bounds(task->ring).oldest;
+    if (task->begun && rri_opts_of(task->table)->consumer_count == 0) {
+        task->lead = choose_lead(task, oldest);
+        task->overtaken_at = oldest;
+        task->overtakings++;
+    }
+    give_up_before(task, oldest + task->lead);
+}
+
+static void read_priorities(const rr_table *table, const struct rri_ring *ring, uint64_t position,
+                            uint64_t bytes, char *to)
+{
+    const _Atomic uint64_t *words = table->priorities + ring->first_leaf;
+    uint64_t leaves = rri_leaf_count(ring);
+    uint64_t leaf = position / sizeof(float) % leaves;
+    for (uint64_t done = 0; done < bytes; done += sizeof(float)) {
+        uint32_t bits = (uint32_t)RRI_PEEK(&words[leaf]);
+        memcpy(to + done, &bits, sizeof bits);
+        leaf = leaf + 1 == leaves ? 0 : leaf + 1;
+    }
+}
+
+/* A writer may be overwriting these bytes. */
+static void read_rows(const struct rri_ring *ring, uint64_t position, uint64_t bytes, char *to,
+                      bool *damaged)
+{
+    for (uint64_t done = 0; done < bytes;) {
+        uint64_t seq = (position + done) / ring->row_bytes;
+        uint64_t within = (position + done) % ring->row_bytes;
+        uint64_t run =
+            rri_min(bytes - done, rri_rows_left_in_chunk(ring, seq) * ring->row_bytes - within);
+        memcpy(to + done, rri_ring_row(ring, seq, damaged) + within, run);
+        done += run;
+    }
+}
+
+/* What is yet to be copied of a lane. */
+static struct rri_stretch rest_of(const struct rri_manifest *manifest, const struct task *task,
+                                  enum rri_lane lane)
+{
+    struct rri_stretch rest = rri_stretch_of(manifest, task->saved, lane);
+    rest.start = rri_min(rri_max(rest.start, task->next[lane]), rest.end);
+    return rest;
+}
+
+static uint64_t bytes_left(const struct rri_manifest *manifest, const struct task *task,
+                           enum rri_lane lane)
+{
+    struct rri_stretch rest = rest_of(manifest, task, lane);
+    return rest.end - rest.start;
+}
+
+static int take_turn(struct rri_capture *capture, struct task *task, enum rri_lane lane)
+{
+    const struct rri_manifest *manifest = &capture->job->manifest;
+    struct rri_spool *spool = lane == RRI_LANE_PRIORITIES ? &capture->priorities : &capture->rows;
+    for (uint64_t share = task->share[lane]; share > 0 && bytes_left(manifest, task, lane) > 0;) {
+        char *to;
+        uint64_t room;
+        RRI_TRY(rri_spool_room(spool, &to, &room));
+        if (is_gone(manifest, task, lane, rest_of(manifest, task, lane).start))
+            get_ahead(task);
+        uint64_t at = rest_of(manifest, task, lane).start;
+        uint64_t bytes = rri_min(rri_min(room, share), bytes_left(manifest, task, lane));
+        if (bytes == 0)
+            break;
+        if (lane == RRI_LANE_PRIORITIES)
+            read_priorities(task->table, task->ring, at, bytes, to);
+        else
+            read_rows(lane == RRI_LANE_HEAP ? task->heap : task->ring, at, bytes, to,
+                      &task->damaged);
+        RRI_CRASH_POINT("save.copied");
+        if (is_gone(manifest, task, lane, at + bytes))
+            get_ahead(task);
+        else if (is_gone(manifest, task, lane, at))
+            give_up_before(task, rri_ring_bounds(task->ring).oldest);
+        RRI_TRY(rri_spool_commit(spool, task->ring->index, lane, at, bytes));
+        task->next[lane] = at + bytes;
+        task->begun = true;
+        share -= bytes;
+    }
+    return task->damaged ? rri_fail_damaged(task->table) : RR_OK;
+}
+
+/* Returns the bytes that there are to copy. */
+static uint64_t plan_lane(const struct rri_capture *capture, struct task *tasks, enum rri_lane lane)
+{
+    const struct rri_manifest *manifest = &capture->job->manifest;
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < rri_ring_count(capture->table); i++) {
+        if (lane != RRI_LANE_PRIORITIES)
+            tasks[i].next[lane] = rri_stretch_of(manifest, &capture->kept[i], lane).end;
+        uint64_t bytes = bytes_left(manifest, &tasks[i], lane);
+        tasks[i].share[lane] =
+            rri_round_up(rri_divide_up(bytes, TURNS), manifest->header.stripe_bytes);
+        total += bytes;
+    }
+    return total;
+}
+
+static int copy_lanes(struct rri_capture *capture, struct task *tasks, enum rri_lane first,
+                      enum rri_lane last)
+{
+    struct task *end = tasks + rri_ring_count(capture->table);
+    for (struct task *task = tasks; task < end; task++) {
+        task->lead = task->overtakings = 0;
+        task->begun = false;
+    }
+    for (bool more = true; more;) {
+        more = false;
+        for (struct task *task = tasks; task < end; task++) {
+            for (enum rri_lane lane = first; lane <= last; lane++) {
+                RRI_TRY(take_turn(capture, task, lane));
+                more |= bytes_left(&capture->job->manifest, task, lane) > 0;
+            }
+        }
+    }
+    return RR_OK;
+}
+
+static int try_capture(struct rri_capture *capture, struct task *tasks)
+{
+    struct rri_job *job = capture->job;
+    RRI_TRY(fix_heads(capture, tasks));
+    capture->priorities.expected = plan_lane(capture, tasks, RRI_LANE_PRIORITIES);
+    capture->rows.expected =
+        plan_lane(capture, tasks, RRI_LANE_ROWS) + plan_lane(capture, tasks, RRI_LANE_HEAP);
+    job->total = job->done + capture->priorities.expected + capture->rows.expected;
+    /* Priorities go first: they are few, and a row is of no use without its own. */
+    RRI_TRY(copy_lanes(capture, tasks, RRI_LANE_PRIORITIES, RRI_LANE_PRIORITIES));
+    return copy_lanes(capture, tasks, RRI_LANE_ROWS, RRI_LANE_HEAP);
+}
+
+static int capture_something(struct rri_capture *capture, struct task *tasks)
+{
+    struct rri_manifest *manifest = &capture->job->manifest;
+    uint64_t kept_pieces = rri_count_of(manifest, RRI_PART_PIECES);
+    struct rri_patience patience = {0};
+    for (;;) {
+        RRI_TRY(try_capture(capture, tasks));
+        if (capture->wanted == 0 || rri_manifest_rows(manifest) > 0)
+            return RR_OK;
+        if (rri_out_of_patience(&patience))
+            return rri_fail(RR_BUSY,
+                            "writers overtook every row of table \"%s\" in each try to save it; "
+                            "slow them down, or give it a larger capacity",
+                            capture->table->name);
+        manifest->header.counts[RRI_PART_PIECES] = kept_pieces;
+        rri_spool_rewind(&capture->priorities);
+        rri_spool_rewind(&capture->rows);
+        RRI_TRY(rri_job_advance(capture->job, 0));
+    }
+}
+
+int rri_capture(struct rri_capture *capture)
+{
+    const rr_table *table = capture->table;
+    struct task *tasks = calloc(rri_ring_count(table), sizeof *tasks);
+    if (!tasks)
+        return rri_fail_memory();
+    int status = capture_something(capture, tasks);
+    free(tasks);
+    /* Last, so that it is at least each priority that was saved. */
+    capture->job->manifest.header.max_priority = RRI_PEEK(&table->commons.control->max_priority);
+    return status;
+}

@@ -1,0 +1,58 @@
+/* Reads and writes of files, several at a time, through a few private buffers.
+ *
+ * A request is taken, submitted, reaped and given back. Without io_uring, submitting does the
+ * transfer at once, so callers are the same either way. */
+#ifndef RR_OS_QUEUE_H
+#define RR_OS_QUEUE_H
+
+#include "os/file.h"
+#include "os/shm.h"
+#include "replayring.h"
+
+#define RRI_QUEUE_DEPTH 16
+
+enum rri_request_state {
+    RRI_IDLE,
+    RRI_TAKEN,
+    RRI_IN_FLIGHT,
+    RRI_DONE,
+};
+
+struct rri_request {
+    struct rri_transfer transfer; /* its `data` is the request's own buffer */
+    enum rri_request_state state;
+};
+
+struct rri_queue {
+    struct io_uring *ring;
+    struct rri_mapping buffers;
+    struct rri_request requests[RRI_QUEUE_DEPTH];
+    uint32_t depth;
+    uint32_t pending; /* submitted, and not reaped */
+    int uring_errno;  /* why it does without io_uring */
+    bool must_use_uring;
+    bool buffered; /* a transfer went through the page cache */
+    uint64_t transferred;
+};
+
+/* The queue starts zeroed, and is to be closed also after a failure. */
+int rri_queue_open(struct rri_queue *queue, rr_io io, size_t buffer_bytes);
+
+/* Waits for what is in flight, so its files must still be open. Keeps errno and the message. */
+void rri_queue_close(struct rri_queue *queue);
+
+RRI_INLINE rr_io rri_queue_method(const struct rri_queue *queue)
+{
+    return queue->ring && !queue->uring_errno ? RR_IO_URING : RR_IO_PLAIN;
+}
+
+/* NULL if none is idle, or one is done and should be reaped first. */
+struct rri_request *rri_queue_take(struct rri_queue *queue);
+
+int rri_queue_submit(struct rri_queue *queue, struct rri_request *request);
+
+/* Waits until any pending request has moved all its bytes. It is idle again, and its buffer stays
+ * as it is until the next rri_queue_take(). */
+int rri_queue_reap(struct rri_queue *queue, const struct rri_transfer **transfer);
+
+#endif

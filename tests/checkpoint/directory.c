@@ -1,0 +1,172 @@
+/* The directory: other people's files, and other processes. */
+#include "disk.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const char *path;
+static rr_table *table;
+
+static void prepare(void)
+{
+    rri_small_stripes = true;
+    path = checkpoint_path("c");
+    table = row_table(500, CREATE(.mode = 0640));
+    add_rows(new_writer(table, NULL), 0, 500);
+}
+
+TEST(directory, is_made_with_its_parents_and_its_files_get_the_mode_of_the_table)
+{
+    prepare();
+    umask(0);
+    const char *deep = checkpoint_path("a/b c//\xc3\xa9/");
+    save(table, deep);
+    check_checkpoint_holds(deep, 0, 500);
+    struct stat about;
+    for (const char **file = files_in(deep); *file; file++)
+        CHECK(stat(*file, &about) == 0 && (about.st_mode & 0777) == 0640);
+    const char *file = text("%s/manifest", deep);
+    FAILS(rr_save(table, file, CHECKPOINT()), RR_SYSTEM, file, "Not a directory");
+    check_checkpoint_holds(deep, 0, 500);
+}
+
+TEST(directory, files_that_are_not_ours_stay_as_they_are)
+{
+    static const char *const names[] = {"notes.txt",
+                                        "a.segment",
+                                        "manifest.tmp",
+                                        "0-0.draft",
+                                        "0123456789abcdef-0123456789abcdef.segment",
+                                        "0123456789abcdef-0123456789abcdef.draft"};
+    prepare();
+    save(table, path);
+    for (size_t i = 0; i < COUNT(names); i++)
+        write_file(text("%s/%s", path, names[i]), "mine", 4);
+    const char *segment = files_in(path)[0];
+    for (const char **file = files_in(path); read_file(segment).size == 4; file++)
+        segment = *file;
+    const char *backup = text("%s.backup", segment);
+    const char *link_path = text("%s/0000000000000001-0000000000000001.segment", path);
+    EQ(link(segment, backup), 0);
+    EQ(symlink(backup, link_path), 0);
+
+    save(load(path, NULL), path);
+    CHECK(access(segment, F_OK) < 0 && access(link_path, F_OK) == 0);
+    for (size_t i = 0; i < COUNT(names); i++)
+        SAME_TEXT(read_file(text("%s/%s", path, names[i])).data, "mine");
+}
+
+TEST(directory, a_manifest_that_is_not_ours_is_not_overwritten)
+{
+    prepare();
+    EQ(mkdir(path, 0700), 0);
+    const char *manifest = text("%s/manifest", path);
+    const char *target = text("%s/target", path);
+    write_file(manifest, "my packing list", 15);
+    FAILS(rr_save(table, path, CHECKPOINT()), RR_EXISTS, manifest, "another directory");
+    EQ(rename(manifest, target), 0);
+    EQ(symlink(target, manifest), 0);
+    FAILS(rr_save(table, path, CHECKPOINT()), RR_EXISTS, manifest, "link");
+    SAME_TEXT(read_file(manifest).data, "my packing list");
+    EQ(count_entries(path), 2);
+}
+
+static bool pause_once(void *paused, uint64_t done, uint64_t total)
+{
+    (void)done, (void)total;
+    if (!*(bool *)paused)
+        child_pause();
+    *(bool *)paused = true;
+    return false;
+}
+
+static void pause_in_a_save(void *unused)
+{
+    (void)unused;
+    OK(rr_save(table, path,
+               CHECKPOINT(.progress = pause_once, .progress_context = &(bool){false})));
+}
+
+static void pause_in_a_check(void *unused)
+{
+    (void)unused;
+    OK(rr_check_checkpoint(path,
+                           CHECKPOINT(.progress = pause_once, .progress_context = &(bool){false})));
+}
+
+static bool resume_the_other(void *child, const char *reason, int64_t waited_ns)
+{
+    (void)waited_ns;
+    CHECK(strstr(reason, path));
+    child_resume(*(pid_t *)child);
+    return false;
+}
+
+TEST(directory, a_save_has_it_alone_and_readers_share_it)
+{
+    prepare();
+    pid_t saver = child_start_until_pause(pause_in_a_save, NULL);
+    FAILS(rr_save(table, path, CHECKPOINT(.timeout_ns = 0)), RR_BUSY, path, "another save");
+    FAILS(rr_check_checkpoint(path, CHECKPOINT(.timeout_ns = MILLISECOND)), RR_BUSY, path);
+    rr_set_wait_hook(resume_the_other, &saver);
+    check_checkpoint_holds(path, 0, 500);
+    rr_set_wait_hook(NULL, NULL);
+    child_join(saver);
+
+    pid_t reader = child_start_until_pause(pause_in_a_check, NULL);
+    OK(rr_check_checkpoint(path, CHECKPOINT(.timeout_ns = 0)));
+    FAILS(rr_save(table, path, CHECKPOINT(.timeout_ns = 0)), RR_BUSY, path);
+    child_kill(reader);
+    save(table, path);
+}
+
+static bool save_again(void *unused, uint64_t done, uint64_t total)
+{
+    (void)unused, (void)done, (void)total;
+    FAILS(rr_save(table, path, CHECKPOINT()), RR_BUSY, "another save");
+    return false;
+}
+
+TEST(directory, a_save_inside_a_hook_does_not_wait_for_itself)
+{
+    prepare();
+    OK(rr_save(table, path, CHECKPOINT(.progress = save_again)));
+    check_checkpoint_holds(path, 0, 500);
+}
+
+struct watch {
+    uint64_t done, total;
+    int calls_left;
+};
+
+static bool watch_progress(void *context, uint64_t done, uint64_t total)
+{
+    struct watch *watch = context;
+    CHECK(done >= watch->done && done <= total);
+    watch->done = done;
+    watch->total = total;
+    return --watch->calls_left == 0;
+}
+
+TEST(directory, progress_rises_to_its_total_and_may_end_the_call_at_any_time)
+{
+    prepare();
+    save(table, path);
+    for (int loading = 0; loading < 2; loading++) {
+        int status = RR_INTERRUPTED;
+        int calls = 0;
+        struct watch watch;
+        while (status == RR_INTERRUPTED) {
+            watch = (struct watch){.calls_left = ++calls};
+            const rr_checkpoint_opts *opts =
+                CHECKPOINT(.full = true, .progress = watch_progress, .progress_context = &watch);
+            rr_table *copy = NULL;
+            status = loading ? rr_load(path, NULL, opts, &copy) : rr_save(table, path, opts);
+            rr_close(copy);
+            check_no_leftovers(path);
+            EQ(count_entries(scratch_dir()), 2);
+        }
+        OK(status);
+        CHECK(calls > 10 && watch.done == watch.total && watch.total >= 500 * 136);
+    }
+}
