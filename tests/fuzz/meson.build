@@ -2,6 +2,7 @@
 # program, for `tools/dev fuzz`. In any other build it is a test, which replays corpus/NAME.hex.
 fuzz_targets = [
   'calls',
+  'checkpoint',
   'codec',
   'damaged',
   'schema',
