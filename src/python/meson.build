@@ -10,6 +10,7 @@ extension_sources = files(
   'ext/arrays.c',
   'ext/batch.c',
   'ext/catalog.c',
+  'ext/checkpoint.c',
   'ext/episodes.c',
   'ext/errors.c',
   'ext/follower.c',

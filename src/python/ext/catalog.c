@@ -1,5 +1,6 @@
 /* Creates, plans, opens, lists and removes tables. _catalog.py has the public signatures. */
 #include "arguments.h"
+#include "checkpoint.h"
 #include "options.h"
 #include "table.h"
 #include "wait.h"
@@ -172,6 +173,8 @@ PyMethodDef catalog_functions[] = {
     {"create", catalog_create, METH_VARARGS, "create(fields, options, /)\n--\n\n"},
     {"plan", catalog_plan, METH_VARARGS, "plan(fields, options, /)\n--\n\n"},
     {"open", catalog_open, METH_VARARGS, "open(name, timeout, id, /)\n--\n\n"},
+    {"load", checkpoint_load, METH_VARARGS, "load(path, options, progress, /)\n--\n\n"},
+    {"check", checkpoint_check, METH_VARARGS, "check(path, options, progress, /)\n--\n\n"},
     {"remove", catalog_remove, METH_O, "remove(name, /)\n--\n\n"},
     {"tables", catalog_tables, METH_NOARGS, "tables()\n--\n\nThe names of all tables, sorted."},
     {"gc", catalog_gc, METH_NOARGS,

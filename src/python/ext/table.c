@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "arrays.h"
 #include "batch.h"
+#include "checkpoint.h"
 #include "opening.h"
 #include "ragged.h"
 
@@ -302,6 +303,7 @@ static PyMethodDef methods[] = {
      "run_near($self, writer)\n--\n\n"
      "Confines this thread to the NUMA node of a seat's rings, and returns that node.\n\n"
      "If they were not placed on one node, it does nothing and returns None."},
+    {"_save", (PyCFunction)checkpoint_save, METH_VARARGS, NULL},
     {"_stats", (PyCFunction)table_stats, METH_NOARGS, NULL},
     {"_writer", (PyCFunction)open_writer, METH_O, NULL},
     {"_vector_writer", (PyCFunction)open_vector_writer, METH_O, NULL},

@@ -9,7 +9,8 @@
 
 from collections.abc import Mapping as _Mapping
 
-from ._catalog import Plan, create, open, plan, remove
+from ._catalog import Plan, create, load, open, plan, remove
+from ._checkpoints import Checkpoint, check_checkpoint
 from ._core import VERSION as _VERSION
 from ._core import Batch, Follower, Sampler, VectorWriter, Writer, gc, tables
 from ._errors import (
@@ -34,6 +35,7 @@ __version__: str = _VERSION
 __all__ = [
     "Batch",
     "Busy",
+    "Checkpoint",
     "Closed",
     "Corrupt",
     "Denied",
@@ -53,10 +55,12 @@ __all__ = [
     "Timeout",
     "VectorWriter",
     "Writer",
+    "check_checkpoint",
     "create",
     "episodes",
     "gc",
     "like",
+    "load",
     "open",
     "plan",
     "remove",

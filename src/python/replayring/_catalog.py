@@ -1,4 +1,4 @@
-"""Creates, plans, opens and removes tables."""
+"""Creates, plans, opens, loads and removes tables."""
 
 import inspect
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _core, _fields
+from . import _checkpoints, _core, _fields
+from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import NotFound, SchemaError
 from ._table import Table
 
@@ -99,11 +100,15 @@ def _describe(
         raise SchemaError("capacity: expected a number of rows, got None")
     if options.get("samples_per_insert") == 0:
         raise SchemaError("samples_per_insert: expected a number above 0, or None for no pacing")
-    several = np.iterable(capacity) and not isinstance(capacity, str | bytes)
-    options["capacities" if several else "capacity"] = capacity
+    options |= _capacity(capacity)
     options["episodes"] = isinstance(fields, _fields.Episodes)
     options |= _placement(options.get("numa", "auto"))
     return tuple(leaf.options() for leaf in leaves), options
+
+
+def _capacity(capacity: Any) -> dict[str, Any]:
+    several = np.iterable(capacity) and not isinstance(capacity, str | bytes)
+    return {"capacities" if several else "capacity": capacity}
 
 
 def _placement(numa: Any) -> dict[str, Any]:
@@ -121,6 +126,44 @@ def _placement(numa: Any) -> dict[str, Any]:
 def open(name: str, *, timeout: float | None = 0) -> Table:
     """Opens a table. Waits `timeout` seconds for it to appear, then raises `NotFound`."""
     return _core.open(name, timeout, 0)
+
+
+def load(
+    path: Directory,
+    *,
+    name: str | None = None,
+    capacity: int | Iterable[int] | None = None,
+    if_exists: Literal["error", "open", "replace"] = "error",
+    memory: int | None = None,
+    readers: int | None = None,
+    leases: int | None = None,
+    min_size: int | None = None,
+    stall_timeout: float | Literal["saved"] | None = "saved",
+    chunk_rows: int | None = None,
+    mode: int = 0o600,
+    numa: Literal["auto", "local", "interleave"] | int | Iterable[int] | None = "auto",
+    huge_pages: bool = False,
+    io: Io = "auto",
+    direct: bool = True,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Makes a new table of a checkpoint. It appears only once it is whole.
+
+    Raises `NotFound` if there is no checkpoint, and `Corrupt` if it is damaged or too new.
+    The options are those of `create()` and `Table.save()`. `capacity`, `memory`, `readers`,
+    `leases`, `min_size` and `stall_timeout` are as saved unless they are given. A smaller
+    `capacity` or `memory` keeps the newest rows. With `if_exists="open"`, a table that has the
+    name and is alike is opened as it is.
+    """
+    options = dict(locals())
+    del options["capacity"], options["numa"]
+    if isinstance(stall_timeout, str) and stall_timeout == "saved":
+        del options["stall_timeout"]
+    options |= _capacity(capacity) | _placement(numa)
+    table, result = _core.load(*_checkpoints.arguments(**options))
+    table._loaded = Checkpoint(**result)
+    return table
 
 
 def remove(name: str, *, missing_ok: bool = False) -> None:

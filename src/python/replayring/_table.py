@@ -3,10 +3,12 @@
 import enum
 import json
 import operator
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
-from . import _core, _fields, _names
+from . import _checkpoints, _core, _fields, _names
+from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import Closed, SchemaError
 from ._names import Path
 
@@ -14,13 +16,14 @@ Autoreset = Literal["next_step", "same_step", "disabled"]
 
 
 class Table(_core.TableBase):
-    """A table in shared memory, from `create()` or `open()`.
+    """A table in shared memory, from `create()`, `open()` or `load()`.
 
     `len()` counts its rows, or for episodes its steps. Threads may share it. It pickles as a
     reference, so it can be passed to other processes of this machine.
     """
 
-    __slots__ = ()
+    __slots__ = ("_loaded",)
+    _loaded: Checkpoint
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -32,6 +35,42 @@ class Table(_core.TableBase):
         """Sizes, counters, and who holds and waits for what, as `replayring stats --json` has."""
         stats: dict[str, Any] = json.loads(self._stats())
         return stats
+
+    @property
+    def loaded(self) -> Checkpoint | None:
+        """How the load went, if this handle came from `load()`."""
+        return getattr(self, "_loaded", None)
+
+    def save(
+        self,
+        path: Directory,
+        *,
+        full: bool = False,
+        io: Io = "auto",
+        direct: bool = True,
+        timeout: float | None = None,
+        progress: Progress | None = None,
+    ) -> Checkpoint:
+        """Saves the table in a directory, in place of any checkpoint there. Nobody waits for it.
+
+        Whatever happens, the directory holds the old checkpoint or the new one, whole.
+
+        full: writes every row, and not only those that the directory lacks.
+        io: "io_uring", "plain" for pread and pwrite, or "auto" for the first that works.
+        direct: uses O_DIRECT if the filesystem allows it.
+        timeout: how long to wait for another save or load in that directory; then `Busy`.
+        progress: is called with the bytes done and to do, up to 20 times a second.
+        """
+        options = {"full": full, "io": io, "direct": direct, "timeout": timeout}
+        saved = Checkpoint(**self._save(*_checkpoints.arguments(path, progress, **options)))
+        if saved.missed > saved.rows:
+            warnings.warn(
+                f"writers overtook {saved.missed:,} of {saved.missed + saved.rows:,} rows before "
+                "they were saved; slow them down, or save more often or to a faster disk",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return saved
 
     def writer(
         self, index: int | None = None, *, timeout: float | None = 5, paced: bool = True

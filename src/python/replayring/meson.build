@@ -17,6 +17,7 @@ py.extension_module(
 package_files = [
   '__init__.py',
   '_catalog.py',
+  '_checkpoints.py',
   '_core.pyi',
   '_dtypes.py',
   '_errors.py',
