@@ -13,15 +13,17 @@ extern const struct command demo_command;
 extern const struct command doctor_command;
 extern const struct command drop_command;
 extern const struct command gc_command;
+extern const struct command load_command;
 extern const struct command ls_command;
 extern const struct command rm_command;
+extern const struct command save_command;
 extern const struct command stats_command;
 extern const struct command top_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-    &demo_command,   &ls_command, &stats_command, &top_command,  &check_command,
-    &doctor_command, &rm_command, &gc_command,    &drop_command,
+    &demo_command,  &ls_command,     &stats_command, &top_command, &save_command, &load_command,
+    &check_command, &doctor_command, &rm_command,    &gc_command,  &drop_command,
 };
 
 static void print_overview(FILE *to)

@@ -16,6 +16,7 @@ struct source {
 static const struct source table = {.path = {NULL}};
 static const struct source pacing = {.path = {"pacing"}};
 static const struct source priorities = {.path = {"priorities"}};
+static const struct source checkpoint = {.path = {"checkpoint"}};
 static const struct source leases = {.path = {"leases"}};
 static const struct source heap = {.path = {"memory"}};
 static const struct source placement = {.path = {"placement"}};
@@ -60,6 +61,10 @@ static const struct metric metrics[] = {
     {"priority_late_updates_total", &priorities, "late", "Updates that came after the eviction."},
     {"pacing_balance", &pacing, "balance", "Samples by which writers are ahead of samplers."},
     {"pacing_error_buffer", &pacing, "error_buffer", "How far either side may get ahead."},
+    {"checkpoints_total", &checkpoint, "saves", "Checkpoints saved."},
+    {"checkpoint_timestamp_seconds", &checkpoint, "time", "When the last checkpoint was begun."},
+    {"checkpoint_rows", &checkpoint, "rows", "Rows in the last checkpoint."},
+    {"checkpoint_missed", &checkpoint, "missed", "Rows that writers overtook during it."},
     {"writers", &writers, "state", "Seats in each state."},
     {"writer_size", &writers, "size", "Rows or steps that a seat holds."},
     {"writer_inserted_total", &writers, "inserted", "Rows or steps added from a seat."},

@@ -122,6 +122,17 @@ static void report_options(struct page *page, const json_t *stats)
                         number_at(priorities, "updated").text, number_at(priorities, "late").text));
 }
 
+static void report_checkpoint(struct page *page, const json_t *checkpoint)
+{
+    if (!checkpoint)
+        return;
+    struct phrase text = phrase("%s ago, %s", in_time(real_at(checkpoint, "age_seconds")).text,
+                                counted(integer_at(checkpoint, "rows"), "row").text);
+    if (integer_at(checkpoint, "missed"))
+        extend_phrase(&text, "; writers overtook %s", number_at(checkpoint, "missed").text);
+    add_item(page, "saved", text);
+}
+
 void report_table(struct page *page, const json_t *stats, const struct history *history)
 {
     bool readable = !member(stats, "error");
@@ -144,6 +155,7 @@ void report_table(struct page *page, const json_t *stats, const struct history *
     report_placement(page, member(stats, "placement"));
     add_item(page, "epoch", reclamation(stats));
     report_options(page, stats);
+    report_checkpoint(page, member(stats, "checkpoint"));
 }
 
 void report_fields(struct page *page, const json_t *stats)
