@@ -80,7 +80,7 @@ class Service:
             max_in_flight_samples_per_worker=2 * count,
             num_workers_per_iterator=1,
         )
-        # Otherwise tf.data makes batches while other entries are timed, and hands them out for free.
+        # Otherwise tf.data makes batches for free, while other entries are being timed.
         options = tf.data.Options()
         options.experimental_optimization.inject_prefetch = False
         batches = dataset.batch(count, drop_remainder=True).with_options(options)
