@@ -12,7 +12,8 @@
  *           thread at a time.
  * Fork      A child may go on using a table. Its copy of any other handle gives RR_CLOSED, and
  *           closing that copy leaves the parent alone. Its copy of a lease holds nothing: the rows
- *           may change once the parent releases them or dies. A wait hook must not fork.
+ *           may change once the parent releases them or dies. A child that a hook forks
+ *           must not return from it.
  * Slots     A sampler or follower holds one of the table's `readers` slots, and a descriptor. So
  *           does a table handle, from its first rr_update_priorities() or rr_latest() until it is
  *           closed: one for each thread that was in such a call at once. That first call

@@ -9,6 +9,7 @@ RR_BEGIN
 /* The format that rr_save() writes. rr_load() reads it and all earlier ones. */
 #define RR_CHECKPOINT_FORMAT 1
 
+/* With io_uring, the kernel may add worker threads to the process. */
 typedef enum rr_io {
     RR_IO_AUTO,  /* io_uring if the kernel allows it */
     RR_IO_URING, /* RR_SYSTEM if it does not */

@@ -84,6 +84,7 @@ void rri_job_report(const struct rri_job *job, uint64_t segment_bytes, uint64_t 
     const struct rri_manifest_header *header = &job->manifest.header;
     if (!result)
         return;
+    (void)rri_begin_result(result, sizeof *result); /* its size was checked */
     *result = (rr_checkpoint_result){
         .size = result->size,
         .rows = rows,

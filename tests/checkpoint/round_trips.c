@@ -262,3 +262,14 @@ TEST(round_trips, wrong_arguments_are_refused_before_anything_is_made)
     FAILS(rr_check_checkpoint(scratch_dir(), NULL), RR_NOT_FOUND, "manifest");
     EQ(count_entries(scratch_dir()), 1);
 }
+
+TEST(round_trips, a_result_from_a_later_header_gets_zeros_for_what_is_not_known)
+{
+    struct {
+        rr_checkpoint_result known;
+        uint64_t added;
+    } later = {{.size = sizeof later}, UINT64_MAX};
+    OK(rr_save(row_table(8, NULL), checkpoint_path("c"), CHECKPOINT(.result = &later.known)));
+    EQ(later.known.size, sizeof later);
+    EQ(later.added, 0);
+}
