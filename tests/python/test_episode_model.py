@@ -210,7 +210,7 @@ def check_follower(recorder, follower, followed):
 )
 def test_views_are_those_of_the_model(kind, all_options, spare_rows, streams, end_rate, random):
     span = max(o.get("stack", 1) + o.get("n_step", o.get("length", 1)) for o in all_options)
-    recorder = Recorder(span + spare_rows, streams, kind)
+    recorder = Recorder(span + spare_rows * (10 if kind.scarce else 1), streams, kind)
     follower, followed = recorder.table.follower(), set()
     samplers = [(recorder.table.sampler(**options), options) for options in all_options]
     for _ in range(4):
