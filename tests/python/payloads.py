@@ -52,17 +52,15 @@ class Kind:
         return int(values[0])
 
 
-kinds = st.sampled_from(
-    [Kind("plain", "int32")]
-    + [
-        Kind(name, field, blocks)
-        for blocks in (6, 128)
-        for name, field in [
-            ("compressed", rr.Field(("uint32", (WORDS,)), compress=True)),
-            ("variable", ("uint32", (None,))),
-        ]
+KINDS = [Kind("plain", "int32")] + [
+    Kind(name, field, blocks)
+    for blocks in (6, 128)
+    for name, field in [
+        ("compressed", rr.Field(("uint32", (WORDS,)), compress=True)),
+        ("variable", ("uint32", (None,))),
     ]
-)
+]
+kinds = st.sampled_from(KINDS)
 
 
 def die_in_seat(table, seat, act=lambda writer: None):

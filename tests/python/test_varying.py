@@ -8,6 +8,7 @@ import warnings
 
 import gymnasium as gym
 import numpy as np
+import payloads
 import pytest
 import serials
 from hypothesis import given
@@ -248,6 +249,20 @@ def test_calls_keep_no_reference_and_no_memory():
     references, blocks = sys.getrefcount(value), blocks_after_calls()
     assert blocks_after_calls() < blocks + 150
     assert sys.getrefcount(value) == references
+
+
+@pytest.mark.filterwarnings("ignore:table .* evicts with")
+@pytest.mark.parametrize("kind", payloads.KINDS[1:], ids=lambda kind: f"{kind.name}{kind.blocks}")
+def test_a_checkpoint_gives_back_every_stack(kind, tmp_path):
+    table = rr.create(rr.episodes(kind.field, "int8"), 100, **kind.options(1))
+    with table.writer() as writer:
+        for frame in range(1, 150):
+            writer.transition(kind.encode(frame), 0, 0, kind.encode(frame + 1), False, False)
+    table.save(tmp_path)
+    loaded = rr.load(tmp_path)
+    assert loaded.fields == table.fields and len(loaded) == len(table)
+    stacks = kind.decode(loaded.sampler(stack=2).get(loaded.ids()[1:])["next_obs"])
+    assert stacks == [[frame, frame + 1] for frame in range(151 - len(table), 150)]
 
 
 def test_only_other_fields_can_be_leased():

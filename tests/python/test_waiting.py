@@ -102,6 +102,18 @@ def test_ctrl_c_ends_a_wait(wait, soon, interrupt):
 
 
 @pytest.mark.parametrize("wait", WAITS)
+def test_the_clean_up_after_ctrl_c_can_save(wait, soon, interrupt, tmp_path):
+    table, _, call = wait()
+    with pytest.raises(KeyboardInterrupt):
+        try:
+            soon(interrupt)
+            call()
+        finally:
+            table.save(tmp_path)
+    assert rr.load(tmp_path).ids().tolist() == table.ids().tolist()
+
+
+@pytest.mark.parametrize("wait", WAITS)
 def test_close_from_another_thread_ends_a_wait(wait, soon):
     _, handle, call = wait()
     with pytest.raises(rr.Closed, match="closed during a wait"):
