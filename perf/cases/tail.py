@@ -1,16 +1,14 @@
-"""How long the slowest adds take while another process is in the way."""
+"""How long the slowest adds take while a reader is stopped."""
 
 import contextlib
 import os
 import signal
-import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import vector
-from places import OUTPUT
 from timing import CORES, Child, Rounds, require
 
 ADDS = 1_200_000  # more than a lap, so that the writer comes up against the reader
@@ -40,32 +38,12 @@ def _stopped_reader(table: Any) -> Iterator[None]:
         require(table.stats()["revocations"] > revocations, "the writer never met the reader")
 
 
-@contextlib.contextmanager
-def _save(table: Any) -> Iterator[None]:
-    def save_for_ever(directory: str) -> None:
-        while True:
-            # A writer that laps the table can overtake a save, which then fails and says so.
-            with contextlib.suppress(Exception):
-                table.save(directory)
-
-    with (
-        tempfile.TemporaryDirectory(dir=OUTPUT) as directory,
-        contextlib.closing(Child(lambda: save_for_ever, CORES[-1])) as saver,
-    ):
-        saver.answer()
-        saver.ask(directory)
-        time.sleep(0.01)
-        yield
-        require(os.listdir(directory), "no save ran")
-
-
-def adds(library: Any, beside: str) -> Rounds:
+def adds(library: Any, stopped: bool) -> Rounds:
     os.sched_setaffinity(0, CORES[:1])
     buffer = library.Vector(vector.Setup())
-    others: Any = {"nothing": contextlib.nullcontext, "stopped": _stopped_reader, "save": _save}
     time_adds = buffer.add_timer(vector.span(0, 1))
     while True:
-        with others[beside](buffer.table):
+        with _stopped_reader(buffer.table) if stopped else contextlib.nullcontext():
             seconds = time_adds(ADDS) / 1e9
         buffer.checked(buffer.sampler(256)(), 256)
         figures = np.percentile(seconds, [50, 99.9, 100]).tolist()

@@ -47,7 +47,7 @@ def measure(entries: Sequence[Entry], rounds: int, workers: Workers) -> Result:
                 contender = running[entry.label] = workers.start(entry)
                 stack.callback(contender.close)
                 contender.round()
-                if (seconds := time.monotonic() - began) > 2:
+                if (seconds := time.monotonic() - began) > 5:
                     print(f"{entry.label} took {seconds:.0f} s to set up", flush=True)
         for _ in range(rounds):
             for label in random.sample(list(running), len(running)):

@@ -57,8 +57,8 @@ ROWS = [
         "add-tail",
         "vector, the slowest adds, C",
         [
-            entry("tail.adds", "ours_c", "alone", beside="nothing"),
-            entry("tail.adds", "ours_c", "a reader is stopped", beside="stopped"),
+            entry("tail.adds", "ours_c", "alone", stopped=False),
+            entry("tail.adds", "ours_c", "a reader is stopped", stopped=True),
         ],
         [Figure("time", "median"), Figure("tail", "99.9th percentile"), Figure("worst", "slowest")],
         rounds=5,
