@@ -162,5 +162,7 @@ if installs_library
   import('pkgconfig').generate(
     replayring_shared,
     description: 'A replay buffer for reinforcement learning, in shared memory',
+    # As flags, so that a program that links dynamically needs none of their development packages.
+    libraries_private: ['-llz4', '-luring', '-lnuma', '-lm', '-pthread'],
   )
 endif

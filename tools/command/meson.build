@@ -1,3 +1,14 @@
+command_libraries = []
+foreach name, needs : {'jansson': ['2.11', 'libjansson-dev'], 'ncursesw': ['5', 'libncurses-dev']}
+  library = dependency(name, version: '>= ' + needs[0], required: false)
+  if not library.found()
+    error('replayring needs @0@ @1@ or later; on Debian or Ubuntu, install @2@'.format(
+      name, needs[0], needs[1],
+    ))
+  endif
+  command_libraries += library
+endforeach
+
 replayring_command = executable(
   'replayring',
   files(
@@ -30,8 +41,7 @@ replayring_command = executable(
   # Static, so that the command also runs from a wheel, which holds no C library.
   dependencies: [
     replayring_static_dep,
-    dependency('jansson', version: '>= 2.11'),
-    dependency('ncursesw'),
+    command_libraries,
     cc.find_library('m'),
   ],
   install: true,

@@ -133,20 +133,25 @@ def prepend_path(directory: Path) -> None:
     os.environ["PATH"] = f"{directory}{os.pathsep}{os.environ['PATH']}"
 
 
-def pip_install(*arguments: str | Path) -> None:
-    run([VENV / "bin/python", "-m", "pip", "install", "--disable-pip-version-check", *arguments])
+def pip_install(*arguments: str | Path, venv: Path = VENV) -> None:
+    run([venv / "bin/python", "-m", "pip", "install", "--disable-pip-version-check", *arguments])
+
+
+def fill_venv(venv: Path, requirements: Path, *pip_options: str) -> None:
+    """Creates an environment, or brings it up to date with its requirements."""
+    stamp = venv / f"has-{hashlib.sha256(requirements.read_bytes()).hexdigest()[:16]}"
+    if stamp.exists():
+        return
+    say(f"installing {requirements.relative_to(ROOT)} in {venv.relative_to(ROOT)}")
+    if not (venv / "bin/pip").exists():
+        run([sys.executable, "-m", "venv", venv])
+    pip_install(*pip_options, "-r", requirements, venv=venv)
+    stamp.touch()
 
 
 @functools.cache
 def enter_venv() -> None:
     """Brings build/venv up to date with requirements.txt, and puts it first on PATH."""
     install(BUILD_PACKAGES | PYTHON_PACKAGES)
-    requirements = HERE / "requirements.txt"
-    stamp = VENV / f"has-{hashlib.sha256(requirements.read_bytes()).hexdigest()[:16]}"
-    if not stamp.exists():
-        say("installing the Python tools in build/venv")
-        if not (VENV / "bin/pip").exists():
-            run([sys.executable, "-m", "venv", VENV])
-        pip_install("--no-compile", "-r", requirements)
-        stamp.touch()
+    fill_venv(VENV, HERE / "requirements.txt", "--no-compile")
     prepend_path(VENV / "bin")

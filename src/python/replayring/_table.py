@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
-from . import _checkpoints, _core, _fields, _names
+from . import _checkpoints, _core, _extras, _fields, _names
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import Closed, SchemaError
 from ._names import Path
@@ -130,6 +130,7 @@ class Table(_core.TableBase):
         paced: if false, never waits for writers, and its samples do not count.
         local: draws only from the writers on this thread's NUMA node, if they have nodes.
         """
+        _extras.meet_jax()
         options = {
             "seed": seed,
             "seeded": seed is not None,
@@ -166,6 +167,7 @@ class Table(_core.TableBase):
         acknowledged; `timeout` is how long to wait for the name's holder to go.
         `fields` and `writers` are as for `sampler()`.
         """
+        _extras.meet_jax()
         options = {"consumer": consumer, "start": start, "writers": writers, "timeout": timeout}
         return self._follower({**options, "fields": _names.selection(fields)})
 

@@ -16,16 +16,20 @@ py.extension_module(
 
 package_files = [
   '__init__.py',
+  '_archive.py',
   '_catalog.py',
   '_checkpoints.py',
   '_core.pyi',
   '_dtypes.py',
   '_errors.py',
+  '_extras.py',
   '_fields.py',
   '_names.py',
   '_shortage.py',
   '_table.py',
   'py.typed',
+  'sb3.py',
+  'torch.py',
 ]
 
 py.install_sources(package_files, subdir: 'replayring', pure: false)

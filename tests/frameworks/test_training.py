@@ -1,0 +1,68 @@
+"""Runs the examples and the manual's page that need a framework."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import replayring as rr
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+EXAMPLES = ROOT / "tools/examples"
+
+# Ray gets a network with nothing but loopback, and processes that cannot outlive the test.
+ALONE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
+ALONE += ["sh", "-ec", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up; "$@"', "sh"]
+
+
+def output_of(*arguments, under=(), **options):
+    command = [*under, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert rr.tables() == []
+    return done.stdout
+
+
+def with_ray(script):
+    if subprocess.run([*ALONE, "true"]).returncode != 0:
+        pytest.skip("this user cannot make a network namespace")
+    search = os.pathsep.join([str(EXAMPLES), os.environ.get("PYTHONPATH", "")])
+    with tempfile.TemporaryDirectory() as logs:  # tmp_path is too long for Ray's sockets
+        environment = {**os.environ, "RAY_TMPDIR": logs, "PYTHONPATH": search}
+        return output_of(script, under=ALONE, env=environment)
+
+
+def test_ray_restarts_an_actor_which_takes_its_seat_again():
+    output = with_ray(EXAMPLES / "ray_actors.py")
+    assert "4,000 steps held and checked, 1 seat taken over" in output
+
+
+def test_a_ray_actor_without_the_table_says_so():
+    output = with_ray(HERE / "elsewhere.py")
+    assert re.search(r'(?s)the driver got:.*there is no table "here" in \S+ on this host', output)
+
+
+def test_a_short_dqn_run_beats_chance_at_the_set_pace(tmp_path):
+    output = output_of(EXAMPLES / "dqn.py", "--updates", 1500, cwd=tmp_path)
+    score, steps = re.search(r"mean return (\S+) .* after (\S+) steps", output).groups()
+    assert float(score) > 60  # a random policy gets 22, and an untrained network about 10
+    assert abs(int(steps.replace(",", "")) - (1000 + 8 * 1500)) < 200
+    assert (tmp_path / "dqn.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_sac_example_ends_alike_with_either_buffer():
+    ours, theirs = (
+        output_of(EXAMPLES / "sac.py", "--steps", 120, "--buffer", buffer).splitlines()[0]
+        for buffer in ("replayring", "sb3")
+    )
+    assert ours == theirs and "weights" in ours
+
+
+def test_the_manuals_page_runs(tmp_path):
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/frameworks.md").read_text())
+    assert output_of("-c", "\n".join([*blocks, "print('ran')"]), cwd=tmp_path) == "ran\n"

@@ -1,0 +1,157 @@
+"""Installs the last commit in each documented way, and uses it from outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+# What would let a test find the checkout's own build.
+OUTSIDE = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+LIBRARIES = {
+    "liblz4": "liblz4-dev",
+    "liburing": "liburing-dev",
+    "libxxhash": "libxxhash-dev",
+    "numa": "libnuma-dev",
+    "jansson": "libjansson-dev",
+    "ncursesw": "libncurses-dev",
+}
+
+
+def run(*command, cwd="/", fails=False, **variables):
+    environment = {**OUTSIDE, **{name: str(value) for name, value in variables.items()}}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert (done.returncode != 0) == fails, done.stdout + done.stderr
+    return done.stdout + done.stderr if fails else done.stdout
+
+
+def first_block(language, *pages):
+    text = "".join(path.read_text() for page in pages if (path := ROOT / page).exists())
+    return re.search(rf"(?s)```{language}\n(.*?)```", text)[1]
+
+
+def new_venv(path):
+    run(sys.executable, "-m", "venv", path)
+    return path / "bin"
+
+
+def pip_install(scripts, *arguments, **variables):
+    run(scripts / "python", "-m", "pip", "install", "--no-compile", *arguments, **variables)
+
+
+@pytest.fixture
+def tables():
+    with tempfile.TemporaryDirectory(dir=os.environ.get("REPLAYRING_DIR", "/dev/shm")) as path:
+        yield path
+
+
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    scripts = new_venv(tmp_path_factory.mktemp("tools"))
+    pip_install(scripts, "build", "auditwheel", "patchelf")
+    return scripts
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clone")
+    run("git", "clone", "--quiet", ROOT, path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def built_wheel(tools, clone, tmp_path_factory):
+    """What pip makes of the source distribution, as it does to install one."""
+    dist = tmp_path_factory.mktemp("dist")
+    run(tools / "python", "-m", "build", "--sdist", "--outdir", dist, clone)
+    (sdist,) = dist.glob("replayring-*.tar.gz")
+    run(tools / "pip", "wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", dist, sdist)
+    (wheel,) = dist.glob("*.whl")
+    return wheel
+
+
+def check_installation(scripts, tables):
+    """With nothing on the PATH but the environment itself."""
+    alone = {"PATH": scripts, "REPLAYRING_DIR": tables}
+    demo = run("replayring", "demo", "--seconds", "0.3", **alone)
+    assert "rows" in demo
+    example = scripts.parent / "example.py"
+    example.write_text(first_block("python", "README.md", "docs/python.md"))
+    run("python", example, **alone)
+    version = run("python", "-c", "import replayring; print(replayring.__version__)", **alone)
+    assert version.strip() in run("replayring", "--version", **alone)
+
+    (package,) = scripts.parent.glob("lib/*/site-packages/replayring")
+    assert {path.name for path in (ROOT / "src/python/replayring").glob("*.py*")} <= {
+        path.name for path in package.iterdir()
+    }
+    for extra in "torch", "sb3":
+        error = run("python", "-c", f"import replayring.{extra}", fails=True, **alone)
+        assert f'pip install ".[{extra}]"' in error
+    return package
+
+
+def test_a_source_distribution_installs(built_wheel, tmp_path, tables):
+    scripts = new_venv(tmp_path)
+    pip_install(scripts, built_wheel)
+    check_installation(scripts, tables)
+    installed = run(scripts / "pip", "freeze").splitlines()
+    assert [re.match(r"\w+", line)[0] for line in installed] == ["numpy", "replayring"]
+
+
+def test_a_git_url_installs(clone, tmp_path, tables):
+    scripts = new_venv(tmp_path)
+    pip_install(scripts, f"git+{clone.as_uri()}")
+    check_installation(scripts, tables)
+
+
+def test_a_repaired_wheel_needs_no_compiler_and_no_library(tools, built_wheel, tmp_path, tables):
+    path = f"{tools}{os.pathsep}{os.environ['PATH']}"
+    run("auditwheel", "repair", "--wheel-dir", tmp_path, built_wheel, PATH=path)
+    (wheel,) = tmp_path.glob("*manylinux*.whl")
+    scripts = new_venv(tmp_path / "venv")
+    pip_install(scripts, "--only-binary", ":all:", wheel, PATH=scripts)
+    package = check_installation(scripts, tables)
+
+    binaries = [*package.glob("*.so"), *package.parent.glob("replayring.scripts/*")]
+    assert len(binaries) == 2
+    needed = re.findall(r"(lib\w+)\S* => (\S+)", run("ldd", *binaries))
+    from_host = {name for name, path in needed if not Path(path).is_relative_to(tmp_path)}
+    assert from_host <= {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s"}
+
+
+@pytest.mark.parametrize("missing", LIBRARIES)
+def test_a_missing_library_stops_the_build_and_names_its_package(clone, tmp_path, missing):
+    known = tmp_path / "pkgconfig"
+    known.mkdir()
+    for name in LIBRARIES.keys() - {missing}:
+        shutil.copy(run("pkg-config", "--path", name).strip(), known)
+    hidden = {"PKG_CONFIG_LIBDIR": known, "PKG_CONFIG_PATH": "", "CMAKE": "false"}
+    error = run("meson", "setup", tmp_path / "build", clone, fails=True, **hidden)
+    assert f"install {LIBRARIES[missing]}" in error
+
+
+def test_c_and_cxx_build_against_the_installed_library(clone, tmp_path, tables):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    run("meson", "setup", build, clone, f"--prefix={prefix}", "--libdir=lib", "-Dtests=disabled")
+    run("meson", "install", "-C", build)
+    shutil.rmtree(build)
+    assert (prefix / "share/man/man1/replayring.1").exists()
+    run(prefix / "bin/replayring", "demo", "--seconds", "0.3", REPLAYRING_DIR=tables)
+
+    manual, portable = tmp_path / "manual.c", Path(__file__).with_name("portable.c")
+    manual.write_text(first_block("c", "docs/c.md"))
+    for compiler, source, linking in [
+        (["cc", "-std=c11"], manual, []),
+        (["cc", "-std=c11", "-static"], portable, ["--static"]),
+        (["c++", "-std=c++11", "-x", "c++"], portable, []),
+    ]:
+        query = ["pkg-config", "--cflags", "--libs", *linking, "replayring"]
+        flags = run(*query, PKG_CONFIG_PATH=prefix / "lib/pkgconfig").split()
+        run(*compiler, "-Wall", "-Wpedantic", "-Werror", source, "-o", tmp_path / "program", *flags)
+        run(tmp_path / "program", LD_LIBRARY_PATH=prefix / "lib", REPLAYRING_DIR=tables)

@@ -1,0 +1,12 @@
+"""Each way to install the last commit, tried from outside the checkout."""
+
+import suites
+from builds import PLAIN
+
+ORDER = 85
+SLOW = True
+
+
+def run(slow: bool) -> suites.Tally:
+    PLAIN.configure()  # for the report's directory
+    return suites.pytest(PLAIN, True, "tests/install")
