@@ -60,6 +60,7 @@ int rri_outline_table(struct rri_manifest *manifest, const rr_table *table)
         RRI_TRY(rri_manifest_append(manifest, RRI_PART_CAPACITIES,
                                     &rri_seat_rings(table, seat)->capacity, 1));
     RRI_TRY(rri_manifest_append(manifest, RRI_PART_RINGS, NULL, rri_ring_count(table)));
+    RRI_TRY(rri_manifest_append(manifest, RRI_PART_PIECES, NULL, 0));
     RRI_TRY(rri_manifest_append(manifest, RRI_PART_DROPPED, NULL, opts->consumer_count));
     return rri_manifest_append(manifest, RRI_PART_CURSORS, NULL,
                                (uint64_t)opts->consumer_count * rri_ring_count(table));

@@ -3,6 +3,7 @@
 #include "os/error.h"
 
 #include <liburing.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,6 +30,10 @@ static int open_ring(struct rri_queue *queue)
         return do_without_uring(queue, -result);
     }
     queue->ring = ring;
+    /* Otherwise the kernel's workers may run on the cores that the caller leaves to writers. */
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        (void)io_uring_register_iowq_aff(ring, sizeof cores, &cores);
     /* The feature came with the plain read and write operations, in Linux 5.6. */
     return ring->features & IORING_FEAT_RW_CUR_POS ? RR_OK : do_without_uring(queue, ENOSYS);
 }
