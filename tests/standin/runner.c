@@ -1,7 +1,6 @@
 #include "criterion/criterion.h"
 
 #include <fnmatch.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -28,16 +27,6 @@ void standin_add(struct criterion_test *test)
 void cr_skip_test(void)
 {
     _exit(SKIPPED);
-}
-
-void cr_assert_fail(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fputc('\n', stderr);
-    _exit(1);
 }
 
 struct criterion_test_set *criterion_initialize(void)

@@ -7,6 +7,10 @@
 #define TESTS_STANDIN_CRITERION_H
 
 #include <stdbool.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct criterion_test_set;
 
 struct criterion_test {
     const char *name;
@@ -15,13 +19,12 @@ struct criterion_test {
     struct criterion_test *next;
 };
 
-struct criterion_test_set;
-
 extern const struct criterion_test *criterion_current_test;
 
 void standin_add(struct criterion_test *test);
 _Noreturn void cr_skip_test(void);
-_Noreturn void cr_assert_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define cr_assert_fail(format, ...) (fprintf(stderr, format "\n", __VA_ARGS__), _exit(1))
 
 struct criterion_test_set *criterion_initialize(void);
 bool criterion_handle_args(int argc, char **argv, bool strict);
