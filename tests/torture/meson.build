@@ -15,7 +15,7 @@ story_dep = declare_dependency(
 
 torture = executable('torture', 'main.c', 'process.c', 'round.c', dependencies: story_dep)
 test('torture', torture, args: ['--faults=30'], suite: 'torture', timeout: 600)
-test('torture-long', torture, args: ['--kills=1500'], suite: ['torture', 'slow'], timeout: 1800)
+test('torture-long', torture, args: ['--faults=100'], suite: ['torture', 'slow'], timeout: 1800)
 
 # Each of these shows within a second or so, also on one core; the limit is some hundred times that.
 foreach name : ['revocation_check', 'directory_size', 'retirement_stamp', 'takeover_retires']
