@@ -7,7 +7,7 @@ import numpy as np
 from frames import Recording
 from numpy.typing import NDArray
 from timing import Call, require
-from vector import Columns
+from vector import Columns, Source
 
 STACK = 4
 STEPPER_ROWS = 10_000  # in a buffer that adding is timed on
@@ -42,28 +42,15 @@ def episodes(recording: Recording) -> Iterator[NDArray[np.int64]]:
     return iter(np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1))
 
 
-class Buffer:
+class Buffer(Source):
     """What each library's `Stacks` and `Frames` are: full of a recording, when made.
 
     `Stacks` stores obs and next_obs whole. `Frames` stores each frame once.
     """
 
-    def sampler(self, count: int) -> Call:
-        raise NotImplementedError
-
     def sampler_in_place(self, count: int) -> Call:
         """Reuses its arrays, if the library can."""
         return self.sampler(count)
-
-    def columns(self, batch: Any) -> Columns:
-        return {name: np.asarray(batch[name]) for name in NAMES}
-
-    def bytes(self) -> int | None:
-        """Its size, where the growth of the process would not show that."""
-        return None
-
-    def close(self) -> None:
-        pass
 
     def check(self, batch: Any, count: int, recording: Recording) -> None:
         """Leaves out steps near an episode's ends, which libraries pad in different ways."""

@@ -1,5 +1,6 @@
 """The vector workload. Values follow from the row's serial number, so any row can be checked."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -72,7 +73,26 @@ class Setup:
     streams: int = 1
 
 
-class Buffer:
+class Source:
+    """What a case needs of any library's buffer, whatever that holds."""
+
+    buffer: Any  # the library's own object
+
+    def sampler(self, count: int) -> Call:
+        return functools.partial(self.buffer.sample, count)
+
+    def columns(self, batch: Any) -> Columns:
+        return {name: np.asarray(batch[name]) for name in FIELDS}
+
+    def bytes(self) -> int | None:
+        """Its size, where the growth of the process would not show that."""
+        return None
+
+    def close(self) -> None:
+        pass
+
+
+class Buffer(Source):
     """What each library's `Vector` is. It starts full, of the serial numbers from 0 up.
 
     The calls that it gives have their inputs built, and belong to the process that asked.
@@ -87,22 +107,9 @@ class Buffer:
         """A call that writes these rows, of which there are `setup.block`."""
         raise NotImplementedError
 
-    def sampler(self, count: int) -> Call:
-        raise NotImplementedError
-
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         """A call that draws a batch with weights, gives it these priorities, and returns it."""
         raise NotImplementedError
-
-    def columns(self, batch: Any) -> Columns:
-        return {name: np.asarray(batch[name]) for name in FIELDS}
-
-    def bytes(self) -> int | None:
-        """Its size, where the growth of the process would not show that."""
-        return None
-
-    def close(self) -> None:
-        pass
 
     def checked(self, batch: Any, count: int) -> NDArray[np.int64]:
         """The serial numbers of a batch, which must be whole."""

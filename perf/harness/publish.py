@@ -24,17 +24,30 @@ def _setting(measured: Measured) -> str:
 
 
 def _losses(measured: Measured) -> str:
-    """Every figure in which a peer beats the entry that is plainly labelled as ours."""
+    """Every figure of ours that a peer beats."""
     lines = []
     for row, result in measured:
         for figure in row.figures:
-            ours, peer = result.median(OURS, figure), best_peer(result.ranking(row, figure))
-            if ours is not None and peer and figure.merit(peer[1]) > figure.merit(ours):
-                theirs = f"{report.quantity(peer[1], figure.unit)} {peer[0]}"
-                lines.append([row.title, figure.title, report.quantity(ours, figure.unit), theirs])
+            ranking = result.ranking(row, figure)
+            peer = best_peer(ranking)
+            for entry, ours in ranking:
+                if (
+                    peer
+                    and entry.label.startswith(OURS)
+                    and figure.merit(peer[1]) > figure.merit(ours)
+                ):
+                    shown = [report.quantity(value, figure.unit) for value in (ours, peer[1])]
+                    lines.append(
+                        [
+                            row.name,
+                            figure.title,
+                            f"{shown[0]} {entry.label}",
+                            f"{shown[1]} {peer[0]}",
+                        ]
+                    )
     if not lines:
         return "No peer won a figure in this run."
-    return report.table([["row", "figure", OURS, "best peer"], *lines])
+    return report.table([["row", "figure", "loser", "winner"], *lines])
 
 
 def _charts(measured: Measured) -> dict[str, list[dict[str, Any]]]:

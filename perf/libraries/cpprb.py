@@ -36,9 +36,6 @@ class Vector(vector.Buffer):
         values = columns if self.setup.block > 1 else vector.first(columns)
         return functools.partial(self.buffer.add, **values)
 
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
-
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         def learn() -> Any:
             batch = self.buffer.sample(len(priorities), vector.BETA)
@@ -53,9 +50,6 @@ class Stacks(stacks.Buffer):
         columns = stacks.transitions(recording, stacks.steps_of(recording))
         self.buffer = cpprb.ReplayBuffer(len(columns["obs"]), _schema(columns))
         self.buffer.add(**columns)
-
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
 
 
 def _move_stack(columns: Columns, source: int, destination: int) -> Columns:

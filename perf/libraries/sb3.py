@@ -53,18 +53,12 @@ class Vector(vector.Buffer):
         infos: list[Any] = [{}] * self.setup.block
         return functools.partial(self.buffer.add, *(columns[name] for name in ATTRIBUTES), infos)
 
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
-
     columns = staticmethod(_columns)
 
 
 class Stacks(stacks.Buffer):
     def __init__(self, recording: Recording) -> None:
         self.buffer = _full(stacks.transitions(recording, stacks.steps_of(recording)))
-
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
 
     columns = staticmethod(_columns)
 

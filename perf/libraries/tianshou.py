@@ -61,9 +61,6 @@ class Vector(vector.Buffer):
             return functools.partial(self.buffer.update, _full(columns))
         return functools.partial(self.buffer.add, _batch(vector.first(columns)))
 
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
-
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         def learn() -> Any:
             batch = self.buffer.sample(len(priorities))
@@ -78,9 +75,6 @@ class Vector(vector.Buffer):
 class Stacks(stacks.Buffer):
     def __init__(self, recording: Recording) -> None:
         self.buffer = _full(stacks.transitions(recording, stacks.steps_of(recording)))
-
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
 
     columns = staticmethod(_columns)
 

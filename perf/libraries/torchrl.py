@@ -45,9 +45,6 @@ class Vector(vector.Buffer):
             return functools.partial(self.buffer.extend, _tensors(columns))
         return functools.partial(self.buffer.add, _tensors(columns)[0])
 
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)
-
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         tensor = torch.from_numpy(priorities).float()
 
@@ -62,6 +59,3 @@ class Vector(vector.Buffer):
 class Stacks(stacks.Buffer):
     def __init__(self, recording: Recording) -> None:
         self.buffer = _full(stacks.transitions(recording, stacks.steps_of(recording)))
-
-    def sampler(self, count: int) -> Call:
-        return functools.partial(self.buffer.sample, count)

@@ -18,20 +18,14 @@ static rr_table *open_table(const char *name)
 
 rr_sampler *ours_sampler(const char *name)
 {
-    rr_table *table = open_table(name);
-    rr_sampler *sampler = NULL;
-    bool opened = table && !failed(rr_sampler_open(table, NULL, &sampler));
-    rr_close(table);
-    return opened ? sampler : NULL;
+    rr_sampler *sampler;
+    return failed(rr_sampler_open(open_table(name), NULL, &sampler)) ? NULL : sampler;
 }
 
 rr_writer *ours_writer(const char *name)
 {
-    rr_table *table = open_table(name);
-    rr_writer *writer = NULL;
-    bool opened = table && !failed(rr_writer_open(table, NULL, &writer));
-    rr_close(table);
-    return opened ? writer : NULL;
+    rr_writer *writer;
+    return failed(rr_writer_open(open_table(name), NULL, &writer)) ? NULL : writer;
 }
 
 int64_t ours_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t output_count,
@@ -76,9 +70,7 @@ struct link *ours_link(const char *sending, const char *receiving)
     static struct link link = {send_row, receive_rows};
     rr_follower_opts opts = RR_FOLLOWER_OPTS_INIT;
     opts.consumer = "peer";
-    rr_table *table = open_table(receiving);
-    bool opened = table && !failed(rr_follower_open(table, &opts, &link_follower));
-    rr_close(table);
+    bool opened = !failed(rr_follower_open(open_table(receiving), &opts, &link_follower));
     link_writer = ours_writer(sending);
     return opened && link_writer ? &link : NULL;
 }

@@ -1,5 +1,7 @@
 """How replayring's costs grow."""
 
+from typing import Any
+
 from harness.row import Figure, Row, entry
 
 ORDER = 60
@@ -7,6 +9,15 @@ ORDER = 60
 SIZES = (100_000, 1_000_000, 10_000_000)
 PROCESSES = (1, 2, 4, 16, 64)
 BATCH = [Figure("time", "time a batch")]
+
+
+def by_processes(side: str, title: str, key: str) -> Row:
+    counts: list[Any] = [{"writers": 0, "samplers": 0, side: n} for n in PROCESSES]
+    entries = [entry("shared.together", note=f"{side}: {c[side]}", **c) for c in counts]
+    total = Figure(key, f"{key} a second, in all", "/s")
+    title = f"vector, {title}, by processes"
+    return Row(f"growth-{side}", title, entries, [total], rounds=5, chart="growth")
+
 
 ROWS = [
     Row(
@@ -37,22 +48,8 @@ ROWS = [
         BATCH,
         chart="growth",
     ),
-    Row(
-        "growth-samplers",
-        "vector, sample 256, by processes",
-        [entry("shared.together", note=f"{n} sampling", writers=0, samplers=n) for n in PROCESSES],
-        [Figure("batches", "batches a second, in all", "/s")],
-        rounds=5,
-        chart="growth",
-    ),
-    Row(
-        "growth-writers",
-        "vector, add one, by processes",
-        [entry("shared.together", note=f"{n} adding", writers=n, samplers=0) for n in PROCESSES],
-        [Figure("adds", "adds a second, in all", "/s")],
-        rounds=5,
-        chart="growth",
-    ),
+    by_processes("samplers", "sample 256", "batches"),
+    by_processes("writers", "add one", "adds"),
     Row(
         "add-tail",
         "vector, the slowest adds, C",
