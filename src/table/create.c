@@ -92,7 +92,8 @@ static int reserve(rr_table *table)
     return RR_OK;
 }
 
-int rri_table_build(rr_table *table, bool replace)
+/* Reserves and maps the file. RR_EXISTS, early, if the name is in use and not to be replaced. */
+static int build(rr_table *table, bool replace)
 {
     char *path;
     RRI_TRY(rri_shm_path(table->name, &path));
@@ -130,7 +131,8 @@ static int link_over(const rr_table *table, const char *path)
     return status;
 }
 
-int rri_table_publish(rr_table *table, bool replace)
+/* Gives the file its name. */
+static int publish(rr_table *table, bool replace)
 {
     char *path;
     RRI_TRY(rri_shm_path(table->name, &path));
@@ -165,11 +167,11 @@ int rri_table_establish(rr_table *fresh, rr_if_exists if_exists, rri_filler fill
     int status = may_open ? open_alike(fresh, table) : RR_NOT_FOUND;
     if (status != RR_NOT_FOUND)
         return status;
-    status = rri_table_build(fresh, replace);
+    status = build(fresh, replace);
     if (status == RR_OK && fill)
         status = fill(context, fresh);
     if (status == RR_OK)
-        status = rri_table_publish(fresh, replace);
+        status = publish(fresh, replace);
     if (status == RR_OK)
         *table = rr_retain(fresh);
     /* Another creator came first. */

@@ -8,12 +8,6 @@
 int rri_table_design(const rr_field *fields, size_t field_count, uint64_t capacity,
                      const rr_create_opts *opts, rr_table **table);
 
-/* Reserves and maps its file. RR_EXISTS, early, if the name is in use and not to be replaced. */
-int rri_table_build(rr_table *table, bool replace);
-
-/* Gives the file its name. */
-int rri_table_publish(rr_table *table, bool replace);
-
 typedef int (*rri_filler)(void *context, rr_table *table);
 
 /* Builds, fills (unless `fill` is NULL) and publishes a table that was designed, and gives another

@@ -77,6 +77,18 @@ def test_nested_fields_and_stacked_episodes_come_back(tmp_path):
     np.testing.assert_equal(ours.data, theirs.data)
 
 
+def test_compressed_and_variable_length_values_load_into_less_memory(tmp_path):
+    fields = {"frame": rr.Field(("uint8", (500,)), compress=True), "text": ("uint8", (None,))}
+    table = rr.create(fields, 1000, memory=2**20, block_bytes=2**14)
+    with table.writer() as writer:
+        for t in range(600):
+            writer.add({"frame": np.arange(t, t + 500) % 256, "text": np.full(t, t % 256)})
+    table.save(tmp_path)
+    copy = rr.load(tmp_path, memory=2**17)
+    assert 0 < len(copy) == 600 - copy.loaded.missed < 600 and copy.ids()[-1] == 599
+    np.testing.assert_equal(*(t.sampler().get(copy.ids()).data for t in (table, copy)))
+
+
 def test_two_resumed_runs_draw_the_same_batches(tmp_path):
     table = filled(300, 200, prioritized=True)
     sampler = table.sampler(alpha=0.6)

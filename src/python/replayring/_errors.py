@@ -21,7 +21,7 @@ class Exists(Error, FileExistsError):
 
 
 class NoSpace(Error, MemoryError):
-    """There is too little memory."""
+    """There is too little memory, or for a checkpoint too little disk."""
 
 
 class Timeout(Error, TimeoutError):
