@@ -232,6 +232,7 @@ static int take_turn(struct rri_capture *capture, struct task *task, enum rri_la
         uint64_t bytes = rri_min(rri_min(room, share), bytes_left(manifest, task, lane));
         if (bytes == 0)
             break;
+        RRI_CRASH_POINT("save.copying");
         if (lane == RRI_LANE_PRIORITIES)
             read_priorities(task->table, task->ring, at, bytes, to);
         else

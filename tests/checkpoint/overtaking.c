@@ -2,7 +2,8 @@
 #include "disk.h"
 
 enum {
-    CAPACITY = 600
+    CAPACITY = 600,
+    BURST = 415 /* ends late in a stripe, so that the start of that one is overwritten */
 };
 
 static rr_writer *writer;
@@ -45,7 +46,7 @@ static rr_table *full_table(uint64_t capacity)
 {
     rri_small_stripes = true;
     rr_table *table = row_table(
-        capacity, CREATE(.prioritized = true, .chunk_rows = 8, .stall_timeout_ns = RR_FOREVER));
+        capacity, CREATE(.prioritized = true, .chunk_rows = 2, .stall_timeout_ns = RR_FOREVER));
     writer = new_writer(table, NULL);
     added = 0;
     add_more(capacity);
@@ -77,11 +78,11 @@ TEST(overtaking, at_any_point_the_unbroken_newest_part_is_kept)
         check_context("after %d points", pass);
         uint64_t mark = keep_mark();
         rr_table *table = full_table(CAPACITY);
-        plan_bursts("save.", pass, 1, 400);
+        plan_bursts("save.", pass, 1, BURST);
         rr_checkpoint_result result = save(table, path);
         rri_crash_hook = NULL;
         EQ(result.rows + result.missed, CAPACITY);
-        CHECK(result.missed == 0 || result.missed == 400);
+        CHECK(result.missed == 0 || result.missed == BURST);
         EQ(stat_number(table, "checkpoint.missed"), result.missed);
         EQ(check_unbroken(path, result.rows), CAPACITY);
         overtaken += result.missed > 0;
