@@ -120,17 +120,24 @@ def _replay(recording: Recording, table: rr.Table) -> rr.Table:
     return table
 
 
-def _memory_for(recording: Recording) -> int:
-    """What holds all of a recording when compressed, as a pass through a small table shows."""
-    with _replay(recording, _frame_table(recording, 1000, 32 << 20)) as table:
-        memory = table.stats()["memory"]
+def _memory_for(table: rr.Table) -> int:
+    """A little more than all that was ever stored in a table took."""
+    memory = table.stats()["memory"]
     return int(memory["stored"] * 1.01) + 4 * int(memory["block_bytes"])
 
 
 class Frames(stacks.Buffer):
     def __init__(self, recording: Recording, compress: bool = False) -> None:
-        self.memory = _memory_for(recording) if compress else None
-        self.table = _replay(recording, _frame_table(recording, len(recording.rows), self.memory))
+        self.memory = None
+        if compress:
+            self.memory = _memory_for(_replay(recording, _frame_table(recording, 1000, 32 << 20)))
+        # Key frames fall differently in each table, so the first estimate may be short.
+        for _ in range(5):
+            table = _frame_table(recording, len(recording.rows), self.memory)
+            self.table = _replay(recording, table)
+            if not compress or table.stats()["memory"]["evicting"] != "memory":
+                break
+            self.memory = _memory_for(table)
         require(len(self.table) == len(stacks.steps_of(recording)), "steps were evicted")
 
     def sampler(self, count: int) -> Call:
