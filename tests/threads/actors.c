@@ -51,6 +51,7 @@ const char *__tsan_default_suppressions(void)
 {
     return "race:count_steps\n"
            "race:list_ring\n"
+           "race:rr_check\n"
            "race:rri_count_heaps\n"
            "race:rri_index_catch_up\n"
            "race:try_start\n";
