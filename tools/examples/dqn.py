@@ -105,7 +105,7 @@ def learn(q: Any, tables: Tables, actors: Supervisor, updates: int, seed: int) -
     curve: list[tuple[int, float]] = []
     for update in (bar := tqdm(range(updates), unit=" updates")):
         if update % PUBLISH_EVERY == 0:
-            epsilon = max(0.05, 1 - 5 * update / updates)
+            epsilon = max(0.1, 1 - 3 * update / updates)
             publisher.add({"weights": q.state_dict(), "epsilon": epsilon})
             curve += zip(itertools.repeat(update), reports.read(1000, timeout=0)["return"])
         if update % TARGET_EVERY == 0:
@@ -165,7 +165,7 @@ def create_tables(q: Any, actors: int) -> Tables:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--actors", type=int, default=2)
-    parser.add_argument("--updates", type=int, default=6000)
+    parser.add_argument("--updates", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plot", default="dqn.png", help="where the learning curve goes")
     args = parser.parse_args()
