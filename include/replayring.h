@@ -39,4 +39,7 @@
 #include "replayring/table.h"
 #include "replayring/write.h"
 
+#undef RR_BEGIN
+#undef RR_END
+
 #endif

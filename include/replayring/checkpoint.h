@@ -48,13 +48,10 @@ typedef struct rr_checkpoint_opts {
     uint8_t reserved[2]; /* zero */
 } rr_checkpoint_opts;
 
-#define RR_CHECKPOINT_OPTS_INIT                                                                    \
-    {                                                                                              \
-        sizeof(rr_checkpoint_opts), RR_FOREVER, NULL, NULL, NULL, RR_IO_AUTO, true, false,         \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define RR_CHECKPOINT_OPTS_INIT \
+    {sizeof(rr_checkpoint_opts), RR_FOREVER, NULL, NULL, NULL, RR_IO_AUTO, true, false, {0}}
+/* clang-format on */
 RR_API void rr_checkpoint_opts_init(rr_checkpoint_opts *opts, size_t size);
 
 /* Saves the table in the directory `path`, which is created if need be, in place of any checkpoint
@@ -91,14 +88,11 @@ typedef struct rr_load_opts {
     uint8_t reserved[3]; /* zero */
 } rr_load_opts;
 
-#define RR_LOAD_OPTS_INIT                                                                          \
-    {                                                                                              \
-        sizeof(rr_load_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 0, NULL, 0, 0, RR_AS_SAVED,          \
-            RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false,                \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define RR_LOAD_OPTS_INIT \
+    {sizeof(rr_load_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 0, NULL, 0, 0, RR_AS_SAVED, \
+     RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false, {0}}
+/* clang-format on */
 RR_API void rr_load_opts_init(rr_load_opts *opts, size_t size);
 
 /* Makes a new table of a checkpoint. It appears only once it is whole. Rows keep their ids, and

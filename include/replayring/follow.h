@@ -28,10 +28,10 @@ typedef struct rr_follower_opts {
     uint32_t reserved; /* zero */
 } rr_follower_opts;
 
-#define RR_FOLLOWER_OPTS_INIT                                                                      \
-    {                                                                                              \
-        sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, 0            \
-    }
+/* clang-format off */
+#define RR_FOLLOWER_OPTS_INIT \
+    {sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, 0}
+/* clang-format on */
 RR_API void rr_follower_opts_init(rr_follower_opts *opts, size_t size);
 
 RR_API int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower **follower);
@@ -83,10 +83,9 @@ typedef struct rr_latest_opts {
     uint32_t stream;
 } rr_latest_opts;
 
-#define RR_LATEST_OPTS_INIT                                                                        \
-    {                                                                                              \
-        sizeof(rr_latest_opts), 0, -1, 0, 0                                                        \
-    }
+/* clang-format off */
+#define RR_LATEST_OPTS_INIT {sizeof(rr_latest_opts), 0, -1, 0, 0}
+/* clang-format on */
 RR_API void rr_latest_opts_init(rr_latest_opts *opts, size_t size);
 
 /* What rr_latest() returns: a row, or on a table of episodes, a transition. */

@@ -43,14 +43,11 @@ typedef struct rr_sampler_opts {
     uint8_t reserved[4]; /* zero */
 } rr_sampler_opts;
 
-#define RR_SAMPLER_OPTS_INIT                                                                       \
-    {                                                                                              \
-        sizeof(rr_sampler_opts), 0, NULL, 0, NULL, 0, NULL, 0, 0, RR_PAD_RESET, 1, 0, 1, RR_UNSET, \
-            RR_UNSET, 1e-6, false, false, true, false,                                             \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define RR_SAMPLER_OPTS_INIT \
+    {sizeof(rr_sampler_opts), 0, NULL, 0, NULL, 0, NULL, 0, 0, RR_PAD_RESET, 1, 0, 1, RR_UNSET, \
+     RR_UNSET, 1e-6, false, false, true, false, {0}}
+/* clang-format on */
 RR_API void rr_sampler_opts_init(rr_sampler_opts *opts, size_t size);
 
 /* RR_INVALID: among other things, a view that no ring could ever hold. RR_BUSY: no free slot. */
@@ -80,10 +77,10 @@ typedef struct rr_sample_opts {
     uint32_t reserved; /* zero */
 } rr_sample_opts;
 
-#define RR_SAMPLE_OPTS_INIT                                                                        \
-    {                                                                                              \
-        sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, 0           \
-    }
+/* clang-format off */
+#define RR_SAMPLE_OPTS_INIT \
+    {sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, 0}
+/* clang-format on */
 RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
 
 /* Draws `count` views, with replacement. The same seed and the same rows give the same views.

@@ -61,11 +61,11 @@ typedef struct rr_create_opts {
     const uint32_t *nodes; /* for RR_NUMA_NODES */
 } rr_create_opts;
 
-#define RR_CREATE_OPTS_INIT                                                                        \
-    {                                                                                              \
-        sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0,    \
-            NULL, 0, 0, 0, 0, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL                      \
-    }
+/* clang-format off */
+#define RR_CREATE_OPTS_INIT \
+    {sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0, \
+     NULL, 0, 0, 0, 0, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL}
+/* clang-format on */
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
 /* Creates a table of `capacity` rows, split evenly over its rings and rounded up, and reserves
@@ -102,13 +102,9 @@ typedef struct rr_open_opts {
     uint8_t reserved[7]; /* zero */
 } rr_open_opts;
 
-#define RR_OPEN_OPTS_INIT                                                                          \
-    {                                                                                              \
-        sizeof(rr_open_opts), 0, 0, false,                                                         \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define RR_OPEN_OPTS_INIT {sizeof(rr_open_opts), 0, 0, false, {0}}
+/* clang-format on */
 RR_API void rr_open_opts_init(rr_open_opts *opts, size_t size);
 
 /* RR_NOT_FOUND: no such table. RR_CORRUPT: the file is damaged, or is no table. */

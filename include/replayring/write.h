@@ -27,13 +27,10 @@ typedef struct rr_writer_opts {
     uint8_t reserved[7]; /* zero */
 } rr_writer_opts;
 
-#define RR_WRITER_OPTS_INIT                                                                        \
-    {                                                                                              \
-        sizeof(rr_writer_opts), 5 * RR_SECOND, RR_ANY_SEAT, RR_AUTORESET_UNSET, true,              \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define RR_WRITER_OPTS_INIT \
+    {sizeof(rr_writer_opts), 5 * RR_SECOND, RR_ANY_SEAT, RR_AUTORESET_UNSET, true, {0}}
+/* clang-format on */
 RR_API void rr_writer_opts_init(rr_writer_opts *opts, size_t size);
 
 /* Takes a seat. Its rows stay; episodes that its last holder left open are cut. */
@@ -56,10 +53,9 @@ typedef struct rr_write_opts {
     size_t *written; /* if not NULL, gets the rows that each stream took, also after an error */
 } rr_write_opts;
 
-#define RR_WRITE_OPTS_INIT                                                                         \
-    {                                                                                              \
-        sizeof(rr_write_opts), RR_FOREVER, 0, 0, NULL, NULL, 0, NULL, NULL                         \
-    }
+/* clang-format off */
+#define RR_WRITE_OPTS_INIT {sizeof(rr_write_opts), RR_FOREVER, 0, 0, NULL, NULL, 0, NULL, NULL}
+/* clang-format on */
 RR_API void rr_write_opts_init(rr_write_opts *opts, size_t size);
 
 /* Adds one row. Once this returns, the row outlives the process. */

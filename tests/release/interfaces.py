@@ -33,8 +33,9 @@ def struct_statements(struct, body):
         size = f"sizeof((({struct} *)0)->{member})"
         text = f"member {struct}.{member} is {kind}, %zu bytes at %zu"
         yield f'printf("{text}\\n", {size}, offsetof({struct}, {member}));'
-        if has_defaults and "*" not in kind and member != "size":
-            value = f"(double)({struct}){struct.upper()}_INIT.{member}"
+        if has_defaults and member != "size":
+            cast = "" if kind == "double" else "(double)(intptr_t)"
+            value = f"{cast}({struct}){struct.upper()}_INIT.{member}"
             yield f'printf("default {struct}.{member} = %g\\n", {value});'
 
 
@@ -91,7 +92,10 @@ def python_facts():
     for name in rr.__all__:
         value = getattr(rr, name)
         bases = value.__mro__[1:-1] if inspect.isclass(value) else ()
-        facts += [name, *(f"{name} is a {base.__name__}" for base in bases if issubclass(base, Exception))]
+        facts += [
+            name,
+            *(f"{name} is a {base.__name__}" for base in bases if issubclass(base, Exception)),
+        ]
     for path in sorted((ROOT / "src/python/replayring").glob("*.py*")):
         nodes = ast.parse(path.read_text()).body
         if not path.name.startswith("_"):

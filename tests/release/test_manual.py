@@ -15,7 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # tests/frameworks runs these, where the frameworks are installed.
-NEEDS_FRAMEWORKS = re.compile(r"^(import|from) (torch|stable_baselines3|ray|jax|replayring\.)", re.M)
+NEEDS_FRAMEWORKS = re.compile(
+    r"^(import|from) (torch|stable_baselines3|ray|jax|replayring\.)", re.M
+)
 
 
 def blocks(page, language):
@@ -49,7 +51,9 @@ def test_c_blocks_compile_and_run(page, tmp_path):
     for block in blocks(page, "c"):
         (tmp_path / "page.c").write_text(block)
         linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lreplayring"]
-        subprocess.run([*compiler, f"-I{ROOT}/include", "page.c", *linking], cwd=tmp_path, check=True)
+        subprocess.run(
+            [*compiler, f"-I{ROOT}/include", "page.c", *linking], cwd=tmp_path, check=True
+        )
         run_leaving_no_table(["./a.out"], tmp_path)
 
 

@@ -17,7 +17,7 @@ STEPS = 300
 
 def frame(number):
     picture = np.arange(256, dtype=np.uint8)
-    picture[number % 256] += 7
+    picture[number % 256] = (number + 7) % 256
     return picture
 
 
