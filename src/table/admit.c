@@ -21,7 +21,7 @@ static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
     }
 }
 
-static int check_streams(const struct rri_write *write)
+static int check_streams(struct rri_write *write)
 {
     rr_writer *writer = write->writer;
     writer->calls++;
@@ -33,7 +33,9 @@ static int check_streams(const struct rri_write *write)
         if (writer->streams[index].named_in == writer->calls)
             return rri_fail(RR_INVALID, "stream %u is listed twice", index);
         writer->streams[index].named_in = writer->calls;
+        writer->listed[i] = index;
     }
+    write->streams = write->streams ? writer->listed : NULL;
     return RR_OK;
 }
 

@@ -124,7 +124,8 @@ static int take_seat(rr_writer *writer)
     RRI_CRASH_POINT("seat.locked");
     writer->streams = calloc(writer->stream_count, sizeof *writer->streams);
     writer->retired = calloc(writer->stream_count * chunks, sizeof *writer->retired);
-    if (!writer->streams || !writer->retired)
+    writer->listed = calloc(writer->stream_count, sizeof *writer->listed);
+    if (!writer->streams || !writer->listed || !writer->retired)
         return rri_fail_memory();
     RRI_TRY(rri_map(table->commons.fd, extent.offset, extent.bytes, true, &writer->rows));
     writer->reclaimer =
@@ -203,6 +204,7 @@ void rr_writer_close(rr_writer *writer)
     rri_unmap(&writer->rows);
     rr_close(writer->table);
     free(writer->streams);
+    free(writer->listed);
     free(writer->retired);
     free(writer);
 }

@@ -38,6 +38,7 @@ struct rr_writer {
     rr_table *table;
     const struct rri_schema *schema;
     struct rri_stream *streams;
+    uint32_t *listed; /* by the call in progress: a copy, which nobody can change during a wait */
     uint32_t stream_count;
     uint32_t index;
     bool episodes;
