@@ -49,7 +49,14 @@ RRI_INLINE void rri_copy(char *to, const char *from, size_t bytes)
 RRI_INLINE void rri_prefetch(const char *at, ptrdiff_t offset, size_t bytes)
 {
     const char *start = at + offset;
-    for (size_t done = 0; done < bytes - 1; done += RRI_LINE)
+    __builtin_prefetch(start);
+    if (bytes > RRI_LINE)
+        __builtin_prefetch(start + RRI_LINE);
+    if (bytes > 2 * RRI_LINE)
+        __builtin_prefetch(start + 2 * RRI_LINE);
+    if (bytes > 3 * RRI_LINE)
+        __builtin_prefetch(start + 3 * RRI_LINE);
+    for (size_t done = 4 * RRI_LINE; RRI_UNLIKELY(done < bytes); done += RRI_LINE)
         __builtin_prefetch(start + done);
     __builtin_prefetch(start + bytes - 1);
 }

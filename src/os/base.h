@@ -12,6 +12,7 @@
 #define RRI_INLINE static inline __attribute__((always_inline))
 #define RRI_COLD __attribute__((cold, noinline))
 #define RRI_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define RRI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define RRI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define RRI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -3,7 +3,7 @@
 #include "sample/cells.h"
 
 /* How many rows are asked for ahead of their use. */
-#define PREFETCHED 24
+#define PREFETCHED 40
 
 /* Small transitions are copied this many at a time, while the next ones arrive. */
 #define SMALL_RUN 16
@@ -23,7 +23,7 @@ bool rri_pick_if_drawable(const struct rri_view *view, const struct rri_ring *ri
 
 bool rri_pick_is_live(const struct rri_view *view, const struct rri_picks *picks, size_t index)
 {
-    uint32_t behind = view->episodes ? rri_behind(view, picks->facts[index].step) : 0;
+    uint32_t behind = rri_behind(view, view->stack ? picks->facts[index].step : 0);
     uint64_t oldest = rri_ring_bounds(&view->table->rings[picks->rings[index]]).oldest;
     return picks->seqs[index] >= oldest + behind;
 }
@@ -53,6 +53,13 @@ RRI_INLINE void prefetch_view(const struct rri_view *view, const char *row, size
     }
 }
 
+RRI_INLINE void move_pick(struct rri_picks *picks, size_t to, size_t from)
+{
+    picks->rows[to] = picks->rows[from];
+    picks->seqs[to] = picks->seqs[from];
+    picks->rings[to] = picks->rings[from];
+}
+
 /* Judges one of the picks before `end`, and moves it down to `kept` if it can be drawn. */
 RRI_INLINE bool keep(const struct rri_view *view, const struct rri_ring *rings,
                      const struct rri_bounds *bounds, struct rri_picks *picks, size_t index,
@@ -73,9 +80,7 @@ RRI_INLINE bool keep(const struct rri_view *view, const struct rri_ring *rings,
     if (RRI_UNLIKELY(!drawable))
         return false;
     picks->facts[kept] = facts;
-    picks->rows[kept] = row;
-    picks->seqs[kept] = seq;
-    picks->rings[kept] = ring;
+    move_pick(picks, kept, index);
     return true;
 }
 
@@ -108,16 +113,17 @@ RRI_INLINE void set_cell(const struct rri_view *view, const struct rri_ring *rin
                                    (offset + steps == facts.ahead ? facts.ending : 0));
 }
 
-/* `view` is a copy, so that whatever the caller knows of it is known to the compiler. */
-RRI_INLINE size_t gather_views(struct rri_view view, const struct rri_view *whole,
-                               const struct rri_bounds *bounds, struct rri_picks *picks,
-                               size_t from, size_t to, struct rri_cells *cells)
+static size_t gather_views(const struct rri_view *whole, const struct rri_bounds *bounds,
+                           struct rri_picks *picks, size_t from, size_t to, struct rri_cells *cells)
 {
+    const struct rri_view view = *whole; /* a copy, which no store to the cells can change */
     const struct rri_ring *rings = view.table->rings;
     size_t run = view.block >= 8 && view.length == 1 && !view.uses_heap ? SMALL_RUN : RRI_CELLS;
     size_t at = (picks->at + from) * view.length;
     size_t kept = from;
     size_t held = 0;
+    for (size_t i = from; view.single && i < to; i++)
+        picks->facts[i] = (struct rri_facts){.ahead = 1};
     for (size_t i = from; i < rri_min(from + PREFETCHED, to); i++)
         prefetch_view(&view, picks->rows[i], rings->row_bytes);
     for (size_t i = from; i < to; i++) {
@@ -139,36 +145,60 @@ RRI_INLINE size_t gather_views(struct rri_view view, const struct rri_view *whol
     return kept;
 }
 
-static size_t gather_any(const struct rri_view *view, const struct rri_bounds *bounds,
-                         struct rri_picks *picks, size_t from, size_t to, struct rri_cells *cells)
+/* The commonest view of episodes, one small step with no stack, with all that does not apply to it
+ * left out. The rule is the same code, which the compiler trims from what it is told here. */
+static size_t gather_steps(const struct rri_view *view, const struct rri_bounds *bounds,
+                           struct rri_picks *picks, size_t from, size_t to, struct rri_cells *cells)
 {
-    for (size_t i = from; view->single && i < to; i++)
-        picks->facts[i] = (struct rri_facts){.ahead = 1};
-    return gather_views(*view, view, bounds, picks, from, to, cells);
-}
-
-/* The same code, compiled for the commonest view: one step of an episode. */
-__attribute__((nonnull)) static size_t gather_steps(const struct rri_view *view,
-                                                    const struct rri_bounds *bounds,
-                                                    struct rri_picks *picks, size_t from, size_t to,
-                                                    struct rri_cells *cells)
-{
-    struct rri_view known = *view;
-    known.episodes = true;
-    known.length = known.n_step = known.reach = 1;
-    known.period = 1;
-    return gather_views(known, view, bounds, picks, from, to, cells);
+    const struct rri_view step = {
+        .episodes = true, .length = 1, .n_step = 1, .reach = 1, .least_behind = 1, .period = 1};
+    const struct rri_ring *rings = view->table->rings;
+    const size_t row_bytes = rings->row_bytes;
+    size_t kept = from;
+    for (size_t i = from; i < rri_min(from + PREFETCHED, to); i++)
+        rri_prefetch(picks->rows[i], -(ptrdiff_t)row_bytes, 2 * row_bytes + 1);
+    for (size_t i = from; i < to;) {
+        size_t held = 0;
+        for (size_t end = rri_min(i + SMALL_RUN, to); i < end; i++) {
+            if (i + PREFETCHED < to)
+                rri_prefetch(picks->rows[i + PREFETCHED], -(ptrdiff_t)row_bytes, 2 * row_bytes + 1);
+            const char *row = picks->rows[i];
+            uint64_t seq = picks->seqs[i];
+            struct rri_trial trial = {.ring = &rings[picks->rings[i]],
+                                      .bounds = &bounds[picks->rings[i]]};
+            struct rri_facts facts;
+            if (RRI_LIKELY(seq < trial.bounds->head &&
+                           rri_can_draw(&step, &trial, row, seq, &facts))) {
+                cells->rows[RRI_ROW_BEFORE][held] =
+                    rri_neighbour(trial.ring, row, seq, -1, &trial.damaged);
+                cells->rows[RRI_OWN_ROW][held] = cells->rows[RRI_LAST_ROW][held] = row;
+                cells->steps[held] = 1;
+                cells->flags[held] = facts.ending;
+                if (RRI_UNLIKELY(kept + held != i))
+                    move_pick(picks, kept + held, i);
+                held++;
+            }
+            if (RRI_UNLIKELY(trial.damaged))
+                picks->damaged = true;
+        }
+        rri_write_cells(view, cells, held, picks->out, picks->at + kept);
+        kept += held;
+    }
+    return kept;
 }
 
 static void gather_rows(const struct rri_view *view, const char *const *rows, size_t count,
                         const rr_buf *out, size_t at)
 {
+    const size_t most = view->block;
+    const size_t distance = view->block * (PREFETCHED / 8);
+    const ptrdiff_t offset = (ptrdiff_t)view->prefetch_offset;
+    const size_t bytes = view->prefetch_bytes;
     size_t asked = 0;
-    size_t distance = view->block * (PREFETCHED / 8);
-    for (size_t from = 0; from < count; from += view->block) {
-        size_t block = rri_min(view->block, count - from);
+    for (size_t from = 0; from < count; from += most) {
+        size_t block = rri_min(most, count - from);
         for (size_t end = rri_min(from + block + distance, count); asked < end; asked++)
-            rri_prefetch(rows[asked], (ptrdiff_t)view->prefetch_offset, view->prefetch_bytes);
+            rri_prefetch(rows[asked], offset, bytes);
         for (size_t i = 0; i < view->count; i++) {
             const struct rri_column *column = view->parts[i].column;
             column->copier.gather((char *)out[i].data + (at + from) * column->stored, rows + from,
@@ -188,9 +218,9 @@ size_t rri_gather(const struct rri_view *view, const struct rri_bounds *bounds,
     cells.views = picks->views;
     cells.damaged = false;
     cells.trouble = from ? picks->trouble : RR_OK;
-    bool steps = bounds && view->episodes && view->reach == 1 && view->period == 1;
+    bool steps = bounds && view->small_step;
     size_t end = steps ? gather_steps(view, bounds, picks, from, to, &cells)
-                       : gather_any(view, view->single ? NULL : bounds, picks, from, to, &cells);
+                       : gather_views(view, view->single ? NULL : bounds, picks, from, to, &cells);
     picks->damaged |= cells.damaged;
     picks->trouble = cells.trouble;
     return end;

@@ -247,6 +247,8 @@ int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_
         return status;
     }
     pace_copying(made);
+    made->small_step = episodes && !opts->length && made->reach == 1 && !made->stack &&
+                       !schema->history && !made->uses_heap && schema->row_bytes < 512;
     *view = made;
     return RR_OK;
 }

@@ -51,7 +51,8 @@ struct rri_view {
     size_t count;
 
     bool episodes;
-    bool single; /* one plain row, which can be drawn whenever it is live */
+    bool single;     /* one plain row, which can be drawn whenever it is live */
+    bool small_step; /* one step of an episode, in small rows, with no stack and no heap */
     bool uses_heap;
     bool variable; /* some output is variable-length, so views are written in order */
     bool partial;

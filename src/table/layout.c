@@ -33,10 +33,12 @@ struct rri_footprint rri_footprint(const struct rri_blueprint *blueprint, uint32
     return footprint;
 }
 
-/* A sampler that falls a whole log behind reads every priority, so a log grows with the table. */
+/* A sampler that falls a whole log behind reads every priority. So a log holds a large batch,
+ * unless the table is hardly larger, and then grows with the table. */
 static uint32_t log_entries_for(uint64_t capacity)
 {
-    return 1U << rri_min(rri_max(rri_log2_up(capacity / 256), 6), 16);
+    uint64_t entries = rri_max(rri_min(capacity / 2, 8192), rri_min(capacity / 128, 65536));
+    return 1U << rri_log2_up(rri_max(entries, 64));
 }
 
 struct rri_layout rri_lay_out(const struct rri_blueprint *blueprint)
