@@ -75,8 +75,11 @@ sources = files(
   'table/writer.c',
 )
 
-# Only these may assume AVX2, and they run only where rri_simd() finds it.
-avx2_sources = files('codec/avx2.c', 'copy/avx2.c', 'sample/avx2.c')
+# Only these may assume more of the processor, and they run only where rri_simd() finds it.
+vector_sources = {
+  'avx2': files('codec/avx2.c', 'copy/avx2.c', 'sample/avx2.c'),
+  'avx512f': files('sample/avx512.c'),
+}
 
 # Each library's Debian package, for the message.
 libraries = [dependency('threads')]
@@ -107,8 +110,10 @@ shared_settings = {
 
 kernels = []
 if host_machine.cpu_family() == 'x86_64'
-  avx2_library = static_library('avx2', avx2_sources, c_args: '-mavx2', kwargs: shared_settings)
-  kernels += avx2_library.extract_all_objects(recursive: false)
+  foreach name, own_sources : vector_sources
+    kernel = static_library(name, own_sources, c_args: '-m' + name, kwargs: shared_settings)
+    kernels += kernel.extract_all_objects(recursive: false)
+  endforeach
 endif
 
 replayring_static = static_library(

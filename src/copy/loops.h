@@ -31,6 +31,16 @@ RRI_INLINE void move_vectors(char *to, const char *from, size_t bytes)
     move(to + bytes - 64, from + bytes - 64, 64);
 }
 
+static void relay(char *to, const char *from, size_t bytes, const char *next)
+{
+    move(to, from, 64);
+    for (size_t done = 64 - (uintptr_t)to % 64; done + 64 <= bytes; done += 64) {
+        __builtin_prefetch(next + done, 0, 2);
+        move(to + done, from + done, 64);
+    }
+    move(to + bytes - 64, from + bytes - 64, 64);
+}
+
 #define LOOPS(name, statement)                                                                     \
     static void gather_##name(char *to, const char *const *rows, size_t offset, size_t bytes,      \
                               size_t count)                                                        \
@@ -56,8 +66,9 @@ RRI_INLINE void move_vectors(char *to, const char *from, size_t bytes)
     X(2, 0)                                                                                        \
     X(2, 1)                                                                                        \
     X(4, 0)                                                                                        \
-    X(4, 2) X(4, 4) X(8, 4) X(8, 8) X(16, 8) X(16, 16) X(32, 16) X(32, 32) X(64, 4) X(64, 16)      \
-        X(64, 32) X(64, 64) X(128, 32) X(128, 64)
+    X(4, 2)                                                                                        \
+    X(4, 4) X(8, 4) X(8, 8) X(16, 8) X(16, 16) X(32, 16) X(32, 32) X(64, 4) X(64, 16) X(64, 32)    \
+        X(64, 64) X(128, 32) X(128, 64)
 
 #define CLASS_LOOPS(front, back) LOOPS(front##_##back, move_ends(to, from, bytes, front, back))
 SIZE_CLASSES(CLASS_LOOPS)
@@ -65,15 +76,15 @@ LOOPS(vectors, move_vectors(to, from, bytes))
 LOOPS(large, memcpy(to, from, bytes))
 
 #define CLASS_ENTRY(front, back)                                                                   \
-    {(front) + (back), {gather_##front##_##back, scatter_##front##_##back}},
+    {(front) + (back), {gather_##front##_##back, scatter_##front##_##back, relay}},
 
 static struct rri_copier choose_loops(size_t bytes)
 {
     static const struct {
         size_t most;
         struct rri_copier loops;
-    } classes[] = {SIZE_CLASSES(CLASS_ENTRY){1024, {gather_vectors, scatter_vectors}},
-                   {SIZE_MAX, {gather_large, scatter_large}}};
+    } classes[] = {SIZE_CLASSES(CLASS_ENTRY){1024, {gather_vectors, scatter_vectors, relay}},
+                   {SIZE_MAX, {gather_large, scatter_large, relay}}};
     size_t i = 0;
     while (bytes > classes[i].most)
         i++;

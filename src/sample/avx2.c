@@ -33,10 +33,7 @@ static void descend(const double *level, const double *below, uint64_t *nodes, d
         _mm256_store_pd(sums + 8, high_sums);
         unsigned child = rri_choose_child(greater(low, high, _mm256_setzero_pd()),
                                           greater(low_sums, high_sums, _mm256_set1_pd(targets[i])));
-        targets[i] -= sums[3 + child];
-        nodes[i] = first + child;
-        if (below)
-            __builtin_prefetch(below + (first + child) * RRI_FANOUT);
+        rri_enter_child(&nodes[i], child, &targets[i], sums[3 + child], below);
     }
 }
 

@@ -3,6 +3,9 @@
 #include "sample/fetch.h"
 #include "table/dtype.h"
 
+/* A larger frame would be out of the cache again before its turn. */
+#define LARGEST_RELAY 65536
+
 /* The row with the frame that is `age` before a cell's newest, or NULL if that is zeros. */
 RRI_INLINE const char *frame_row(const struct rri_view *view, const struct rri_part *part,
                                  struct rri_cells *cells, size_t cell, int64_t age)
@@ -30,6 +33,11 @@ static void write_frames(const struct rri_view *view, const struct rri_part *par
             int status =
                 rri_fetch(view, part, row ? cells->rings[cell] : NULL, row, out, cells->views, to);
             cells->trouble = cells->trouble ? cells->trouble : status;
+        } else if (row && column->frame >= RRI_RELAY_BYTES && column->frame <= LARGEST_RELAY) {
+            const char *next =
+                cell + 1 < cells->count ? frame_row(view, part, cells, cell + 1, age) : NULL;
+            column->copier.relay(to, row + column->offset, column->frame,
+                                 (next ? next : row) + column->offset);
         } else if (row) {
             rri_copy(to, row + column->offset, column->frame);
         } else {
@@ -118,6 +126,7 @@ void rri_write_cells(const struct rri_view *view, struct rri_cells *cells, size_
 {
     /* Large rows go few at a time, so that outputs which share them find them in the cache. */
     size_t block = view->block >= 8 ? RRI_CELLS : view->block;
+    cells->count = count;
     size_t asked = view->uses_heap ? 0 : count;
     for (size_t from = 0; from < count; from += block) {
         size_t end = rri_min(from + block, count);

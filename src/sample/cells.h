@@ -14,6 +14,7 @@ struct rri_cells {
     uint32_t numbers[RRI_CELLS]; /* of the step in its episode */
     uint32_t steps[RRI_CELLS];   /* summed; 0 in padding */
     uint8_t flags[RRI_CELLS];
+    size_t count; /* set by rri_write_cells() */
     size_t views; /* that the outputs have room for */
     bool damaged;
     int trouble;

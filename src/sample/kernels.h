@@ -19,6 +19,7 @@ struct rri_kernels {
 
 extern const struct rri_kernels rri_kernels_portable;
 extern const struct rri_kernels rri_kernels_avx2;
+extern const struct rri_kernels rri_kernels_avx512;
 
 const struct rri_kernels *rri_kernels_for(enum rri_simd simd);
 
@@ -27,6 +28,16 @@ RRI_INLINE unsigned rri_choose_child(unsigned weighs, unsigned passes)
 {
     unsigned both = weighs & passes;
     return RRI_UNLIKELY(!both) ? rri_log2_down(weighs) : (unsigned)__builtin_ctz(both);
+}
+
+RRI_INLINE void rri_enter_child(uint64_t *node, unsigned child, double *target, double before,
+                                const double *below)
+{
+    uint64_t entered = *node * RRI_FANOUT + child;
+    *node = entered;
+    *target -= before;
+    if (below)
+        __builtin_prefetch(below + entered * RRI_FANOUT);
 }
 
 #endif

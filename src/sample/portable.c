@@ -29,10 +29,7 @@ static void descend(const double *level, const double *below, uint64_t *nodes, d
             passes |= (unsigned)(sums[child] > targets[i]) << child;
         }
         unsigned child = rri_choose_child(weighs, passes);
-        targets[i] -= before[child];
-        nodes[i] = nodes[i] * RRI_FANOUT + child;
-        if (below)
-            __builtin_prefetch(below + nodes[i] * RRI_FANOUT);
+        rri_enter_child(&nodes[i], child, &targets[i], before[child], below);
     }
 }
 
@@ -42,7 +39,7 @@ const struct rri_kernels *rri_kernels_for(enum rri_simd simd)
 {
 #if defined(__x86_64__)
     if (simd >= RRI_AVX2)
-        return &rri_kernels_avx2;
+        return simd == RRI_AVX512 ? &rri_kernels_avx512 : &rri_kernels_avx2;
 #endif
     (void)simd;
     return &rri_kernels_portable;
