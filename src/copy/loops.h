@@ -61,14 +61,11 @@ static void relay(char *to, const char *from, size_t bytes, const char *next)
     }
 
 /* Each size class: the two widths whose sum is its largest value. In rising order. */
-#define SIZE_CLASSES(X)                                                                            \
-    X(1, 0)                                                                                        \
-    X(2, 0)                                                                                        \
-    X(2, 1)                                                                                        \
-    X(4, 0)                                                                                        \
-    X(4, 2)                                                                                        \
-    X(4, 4) X(8, 4) X(8, 8) X(16, 8) X(16, 16) X(32, 16) X(32, 32) X(64, 4) X(64, 16) X(64, 32)    \
-        X(64, 64) X(128, 32) X(128, 64)
+/* clang-format off */
+#define SIZE_CLASSES(X) \
+    X(1, 0) X(2, 0) X(2, 1) X(4, 0) X(4, 2) X(4, 4) X(8, 4) X(8, 8) X(16, 8) X(16, 16) \
+    X(32, 16) X(32, 32) X(64, 4) X(64, 16) X(64, 32) X(64, 64) X(128, 32) X(128, 64)
+/* clang-format on */
 
 #define CLASS_LOOPS(front, back) LOOPS(front##_##back, move_ends(to, from, bytes, front, back))
 SIZE_CLASSES(CLASS_LOOPS)
