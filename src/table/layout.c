@@ -34,10 +34,10 @@ struct rri_footprint rri_footprint(const struct rri_blueprint *blueprint, uint32
 }
 
 /* A sampler that falls a whole log behind reads every priority. So a log holds a large batch,
- * unless the table is hardly larger, and then grows with the table. */
+ * unless the table is so small that reading it costs little more, and then grows with the table. */
 static uint32_t log_entries_for(uint64_t capacity)
 {
-    uint64_t entries = rri_max(rri_min(capacity / 2, 8192), rri_min(capacity / 128, 65536));
+    uint64_t entries = rri_max(rri_min(capacity / 32, 8192), rri_min(capacity / 128, 65536));
     return 1U << rri_log2_up(rri_max(entries, 64));
 }
 
