@@ -11,8 +11,9 @@ struct rri_copier {
     void (*gather)(char *to, const char *const *rows, size_t offset, size_t bytes, size_t count);
     /* Spreads packed values over rows that lie `stride` apart. */
     void (*scatter)(char *to, size_t stride, const char *from, size_t bytes, size_t count);
-    /* Copies one value of at least RRI_RELAY_BYTES, and meanwhile asks for the one at `next`. */
-    void (*relay)(char *to, const char *from, size_t bytes, const char *next);
+    /* Copies one value of at least RRI_RELAY_BYTES, and meanwhile asks for the one at `next`. With
+     * `past_cache` its stores may bypass the cache, and are ordered only by a full fence. */
+    void (*relay)(char *to, const char *from, size_t bytes, const char *next, bool past_cache);
 };
 
 #define RRI_RELAY_BYTES 1024

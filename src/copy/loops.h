@@ -4,6 +4,10 @@
 
 #include "copy/copy.h"
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 typedef char vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
 RRI_INLINE void move(char *to, const char *from, size_t width)
@@ -31,14 +35,32 @@ RRI_INLINE void move_vectors(char *to, const char *from, size_t bytes)
     move(to + bytes - 64, from + bytes - 64, 64);
 }
 
-static void relay(char *to, const char *from, size_t bytes, const char *next)
+/* Writes a whole cache line without reading it first. */
+RRI_INLINE void stream_line(char *to, const char *from)
 {
-    move(to, from, 64);
-    for (size_t done = 64 - (uintptr_t)to % 64; done + 64 <= bytes; done += 64) {
-        __builtin_prefetch(next + done, 0, 2);
-        move(to + done, from + done, 64);
+    for (size_t done = 0; done < 64; done += VECTOR_BYTES) {
+#if VECTOR_BYTES == 32
+        _mm256_stream_si256((__m256i *)(to + done), (__m256i)(*(const vector *)(from + done)));
+#elif defined(__x86_64__)
+        _mm_stream_si128((__m128i *)(to + done), (__m128i)(*(const vector *)(from + done)));
+#else
+        move(to + done, from + done, VECTOR_BYTES);
+#endif
     }
-    move(to + bytes - 64, from + bytes - 64, 64);
+}
+
+static void relay(char *to, const char *from, size_t bytes, const char *next, bool past_cache)
+{
+    size_t done = 64 - (uintptr_t)to % 64;
+    rri_copy(to, from, done);
+    for (; done + 64 < bytes; done += 64) {
+        __builtin_prefetch(next + done, 0, 2);
+        if (past_cache)
+            stream_line(to + done, from + done);
+        else
+            move(to + done, from + done, 64);
+    }
+    rri_copy(to + done, from + done, bytes - done);
 }
 
 #define LOOPS(name, statement)                                                                     \

@@ -77,8 +77,8 @@ RRI_INLINE uint32_t rri_ring_chunk(const struct rri_ring *ring, uint64_t seq, bo
 
 RRI_INLINE uint64_t rri_row_offset(const struct rri_ring *ring, uint32_t chunk, uint64_t seq)
 {
-    uint64_t row = (uint64_t)chunk << ring->chunk_shift | (seq & (rri_chunk_rows(ring) - 1));
-    return row * ring->row_bytes;
+    /* From the logical chunk, whose number a caller has at hand, to the physical one. */
+    return (seq + ((chunk - (seq >> ring->chunk_shift)) << ring->chunk_shift)) * ring->row_bytes;
 }
 
 /* Always inside the ring, whatever `seq` is. It is that row only if `seq` was within bounds that

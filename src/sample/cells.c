@@ -6,6 +6,10 @@
 /* A larger frame would be out of the cache again before its turn. */
 #define LARGEST_RELAY 65536
 
+/* An output this large would not stay in the cache for its reader. The unpin that follows a gather
+ * is the full fence that such stores need. */
+#define UNCACHED_OUTPUT (8U << 20)
+
 /* The row with the frame that is `age` before a cell's newest, or NULL if that is zeros. */
 RRI_INLINE const char *frame_row(const struct rri_view *view, const struct rri_part *part,
                                  struct rri_cells *cells, size_t cell, int64_t age)
@@ -27,6 +31,7 @@ static void write_frames(const struct rri_view *view, const struct rri_part *par
                          struct rri_cells *cells, size_t cell, const rr_buf *out, char *to)
 {
     const struct rri_column *column = part->column;
+    bool past_cache = cells->views * part->view_bytes >= UNCACHED_OUTPUT;
     for (int64_t age = part->frames - 1; age >= 0; age--, to += column->frame) {
         const char *row = frame_row(view, part, cells, cell, age);
         if (column->storage != RRI_IN_ROW) {
@@ -37,7 +42,7 @@ static void write_frames(const struct rri_view *view, const struct rri_part *par
             const char *next =
                 cell + 1 < cells->count ? frame_row(view, part, cells, cell + 1, age) : NULL;
             column->copier.relay(to, row + column->offset, column->frame,
-                                 (next ? next : row) + column->offset);
+                                 (next ? next : row) + column->offset, past_cache);
         } else if (row) {
             rri_copy(to, row + column->offset, column->frame);
         } else {
@@ -88,6 +93,20 @@ static float discount_of(const struct rri_view *view, const struct rri_cells *ce
     return (float)discount;
 }
 
+/* `flag` is one bit. */
+static void write_flags(char *to, const uint8_t *flags, size_t count, unsigned flag)
+{
+    unsigned shift = rri_log2_down(flag);
+    size_t done = 0;
+    for (uint64_t eight; done + sizeof eight <= count; done += sizeof eight) {
+        memcpy(&eight, flags + done, sizeof eight);
+        eight = eight >> shift & UINT64_C(0x0101010101010101);
+        memcpy(to + done, &eight, sizeof eight);
+    }
+    for (; done < count; done++)
+        to[done] = (char)(flags[done] >> shift & 1);
+}
+
 /* Makes one output of the cells in [from, end). */
 static void write_part(const struct rri_view *view, const struct rri_part *part,
                        struct rri_cells *cells, size_t from, size_t end, const rr_buf *out,
@@ -108,8 +127,7 @@ static void write_part(const struct rri_view *view, const struct rri_part *part,
             sum_return(view, part, cells, i, to);
         break;
     case RRI_PART_FLAG:
-        for (size_t i = from, flag = part->flag; i < end; i++)
-            *to++ = (char)((cells->flags[i] & flag) != 0);
+        write_flags(to, cells->flags + from, end - from, part->flag);
         break;
     case RRI_PART_DISCOUNT:
         for (size_t i = from; i < end; i++)

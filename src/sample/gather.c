@@ -6,7 +6,7 @@
 #define PREFETCHED 40
 
 /* Small transitions are copied this many at a time, while the next ones arrive. */
-#define SMALL_RUN 16
+#define SMALL_RUN 32
 
 bool rri_pick_if_drawable(const struct rri_view *view, const struct rri_ring *ring,
                           const struct rri_bounds *bounds, uint64_t seq, struct rri_picks *picks,
