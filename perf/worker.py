@@ -6,6 +6,7 @@ So a library is imported once, while no entry sees another's heap, threads or lo
 import contextlib
 import importlib
 import json
+import multiprocessing
 import os
 import socket
 import sys
@@ -33,6 +34,9 @@ def serve(request: dict[str, Any], connection: Connection) -> None:
 
 
 def main(control: socket.socket) -> None:
+    # Peers' locks are named semaphores, which a kill leaves behind. The harness removes those that
+    # have this prefix.
+    vars(multiprocessing.current_process())["_config"]["semprefix"] = f"/{sys.argv[2]}"
     # Children are never reaped, so the id of each one's process group stays its own.
     while True:
         message, fds, _, _ = socket.recv_fds(control, 65536, 1)

@@ -74,6 +74,12 @@ class Workers(contextlib.ExitStack):
         super().__init__()
         self._variables = {**os.environ, **SETTINGS, "REPLAYRING_DIR": str(tables)}
         self._controls: dict[str, socket.socket] = {}
+        self._semaphores = f"replayring-bench-{os.getpid()}"
+        self.callback(self._remove_semaphores)
+
+    def _remove_semaphores(self) -> None:
+        for path in Path("/dev/shm").glob(f"sem.{self._semaphores}-*"):
+            path.unlink(missing_ok=True)
 
     def _launch(self, environment: environments.Environment, log: Path) -> socket.socket:
         control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -85,6 +91,7 @@ class Workers(contextlib.ExitStack):
                     environment.python,
                     PERF / "worker.py",
                     f"{theirs.fileno()}",
+                    self._semaphores,
                 ],
                 cwd=ROOT,
                 env=self._variables,
