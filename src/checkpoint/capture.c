@@ -145,7 +145,7 @@ static bool is_gone(const struct rri_manifest *manifest, const struct task *task
 {
     if (lane == RRI_LANE_HEAP)
         return block_start(task->heap, oldest_after_reading(task->heap)) > position;
-    return oldest_after_reading(task->ring) > position / rri_lane_unit(manifest, lane);
+    return oldest_after_reading(task->ring) > position / rri_max(rri_lane_unit(manifest, lane), 1);
 }
 
 /* How many of the rows from `oldest` on to skip. Going on from the oldest is right after a hiccup,

@@ -141,6 +141,7 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     struct request request;
     request.table = table;
     rri_picks_begin(&request.picks, out, 1);
+    request.picks.seqs[0] = 0;
     RRI_TRY(find_ring(&request, opts));
     RRI_TRY(shared_view(table, &request.view));
     RRI_TRY(rri_check_outputs(request.view, out, output_count, 1));

@@ -235,8 +235,6 @@ static int add_field(struct rri_schema *schema, const rr_field *given)
 {
     RRI_TRY(check_name(given->name, schema->count));
     RRI_TRY(check_type(given));
-    for (size_t i = 0; i < schema->count; i++)
-        RRI_TRY(check_names_differ(schema->fields[i].name, given->name));
     rr_field *field = &schema->fields[schema->count++];
     *field = *given;
     memset(field->shape + field->ndim, 0, (RR_MAX_DIMS - field->ndim) * sizeof *field->shape);
@@ -273,8 +271,11 @@ int rri_schema_build(struct rri_schema *schema, const rr_field *fields, size_t c
     schema->columns = calloc(count, sizeof *schema->columns);
     if (!schema->fields || !schema->columns)
         return rri_fail_memory();
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         RRI_TRY(add_field(schema, &fields[i]));
+        for (size_t j = 0; j < i; j++)
+            RRI_TRY(check_names_differ(fields[j].name, fields[i].name));
+    }
     if (episodes)
         RRI_TRY(find_roles(schema));
 

@@ -84,8 +84,8 @@ static int write_tick(struct call *call)
     size_t obs_count = 0;
     while (obs_count < call->field_count && strncmp(call->fields[obs_count].name, "obs", 3) == 0)
         obs_count++;
-    bool terminated[MOST_STREAMS];
-    bool truncated[MOST_STREAMS];
+    bool terminated[MOST_STREAMS] = {false};
+    bool truncated[MOST_STREAMS] = {false};
     for (size_t i = 0; i < call->streams; i++) {
         uint64_t ending = take_below(input, 16);
         terminated[i] = ending == 1 || ending == 3;

@@ -173,6 +173,7 @@ static int write_rows(struct call *call, unsigned choice, uint64_t *written)
                  : rows > 1 ? rr_extend(writer, call->values, call->fields, rows, &call->opts)
                  : in_place ? add_in_place(call)
                             : rr_add(writer, call->values, call->fields, &call->opts);
+    call->opts.written = NULL;
     CHECK(status == RR_OK ? done == rows : done < rows);
     for (uint32_t i = 0; i < call->count; i++) {
         for (size_t row = 0; row < done; row++)
@@ -297,7 +298,7 @@ int scribe_write(struct scribe *scribe, uint16_t choice, uint64_t *written)
 {
     const struct plot *plot = &scribe->story->plot;
     /* Its arrays are set before they are read. */
-    struct call call;
+    struct call call = {0};
     call.scribe = scribe;
     call.vector = choice % 4 == 3;
     call.first = call.vector ? 0 : choice % 4 % plot->streams;

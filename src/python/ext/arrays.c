@@ -31,7 +31,7 @@ static struct {
 static Block *uncache(size_t i)
 {
     Block *found = cache.blocks[i];
-    cache.bytes -= found->capacity;
+    cache.bytes -= found->capacity; /* NOLINT(clang-analyzer-unix.Malloc) */
     for (cache.count--; i < cache.count; i++) {
         cache.blocks[i] = cache.blocks[i + 1];
     }
