@@ -297,7 +297,6 @@ static int write_tick(struct call *call, unsigned choice, uint64_t *written)
 int scribe_write(struct scribe *scribe, uint16_t choice, uint64_t *written)
 {
     const struct plot *plot = &scribe->story->plot;
-    /* Its arrays are set before they are read. */
     struct call call = {0};
     call.scribe = scribe;
     call.vector = choice % 4 == 3;
