@@ -47,7 +47,8 @@ bool rri_scan(struct rri_reclaimer *reclaimer, uint64_t stamp, bool revoke)
         }
     }
     reclaimer->safe = safe;
-    return revoke || stamp < safe;
+    /* With no pin in the way, only damage to the epoch leaves a stamp beyond `safe`. */
+    return revoke || stamp < safe || safe == reclaimer->last_stamp + 1;
 }
 
 bool rri_pass_dead_blocker(struct rri_reclaimer *reclaimer)

@@ -1,6 +1,8 @@
 /* Writers that meet a pin whose reader has stopped. */
 #include "scenario.h"
 
+#include "table/table.h"
+
 static rr_table *table;
 static rr_writer *writer;
 
@@ -45,4 +47,17 @@ TEST(stalls, with_no_stall_timeout_only_a_dead_reader_is_passed)
     child_kill(reader);
     OK(try_extend(writer, 8 + written, 80, WRITE(.timeout_ns = PATIENCE)));
     check_table_holds(table, written + 80, 8);
+}
+
+TEST(stalls, a_damaged_epoch_does_not_make_the_writer_wait_for_nobody)
+{
+    const uint64_t epochs[] = {0, 1, UINT64_MAX - 1, UINT64_MAX};
+    for (size_t i = 0; i < COUNT(epochs); i++) {
+        table = row_table(8, CREATE(.stall_timeout_ns = RR_FOREVER, .chunk_rows = 2));
+        writer = new_writer(table, NULL);
+        add_rows(writer, 0, 80);
+        table->commons.control->epoch = epochs[i];
+        OK(try_extend(writer, 80, 80, WRITE(.timeout_ns = 0)));
+        check_table_holds(table, 152, 8);
+    }
 }
