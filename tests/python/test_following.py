@@ -76,6 +76,37 @@ def test_what_a_killed_consumer_had_not_acknowledged_comes_again(start):
     assert serials.of(table.follower("server").read(8)) == [2, 3, 4, 5]
 
 
+@pytest.mark.parametrize(
+    ("call", "shape", "options"),
+    [("read", (1,), {}), ("read", (None,), {"memory": 2**22}), ("lease", (1,), {"leases": 1})],
+)
+def test_consumer_loses_nothing_whichever_allocation_fails(call, shape, options):
+    faults = pytest.importorskip("_testcapi")
+    table = rr.create({"x": ("int64", shape)}, 8, consumers=["server"], **options)
+    writer, follower = table.writer(), table.follower("server")
+    closings = 0
+    for failing in range(50):
+        writer.add({"x": [failing]}, timeout=0)
+        take, batch, message = getattr(follower, call), None, ""
+        faults.set_nomemory(failing, failing + 1)
+        try:
+            batch = take(1, 0)
+        except MemoryError as error:
+            faults.remove_mem_hooks()
+            message = str(error)
+        finally:
+            faults.remove_mem_hooks()
+        if follower.closed:
+            assert "not acknowledged" in message
+            closings += 1
+            follower = table.follower("server")
+        if batch is None:
+            batch = follower.read(1, 0)
+        assert [value.tolist() for value in batch["x"]] == [[failing]]
+    assert closings > 0
+    assert not message
+
+
 def test_consumer_loses_nothing_of_an_extend_that_waits(start):
     table = rr.create(FIELDS, 16, consumers=["server"])
     child = start(lambda: table.writer().extend(serials.rows(0, 1000)))

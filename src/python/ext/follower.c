@@ -31,6 +31,16 @@ static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
            to_timeout(bound[1], &call->timeout_ns) && handle_enter(call->handle, &call->timeout_ns);
 }
 
+/* The next read would acknowledge rows that the caller never got. Closing acknowledges nothing. */
+COLD static void abandon_rows(Handle *handle, size_t count)
+{
+    handle->closed = true;
+    PyErr_Format(error_class(RR_NO_SPACE),
+                 "no memory for the %zu rows that were read, so the follower is closed; they were "
+                 "not acknowledged, and a named consumer gets them when it is opened again",
+                 count);
+}
+
 static PyObject *read_end(ReadCall *call, bool ok)
 {
     Handle *handle = call->handle;
@@ -38,6 +48,8 @@ static PyObject *read_end(ReadCall *call, bool ok)
     Batch *batch = ok ? batch_new(&handle->layout, &handle->values, call->ids) : NULL;
     if (batch) {
         batch_attach(batch, handle);
+    } else if (call->count && PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        abandon_rows(handle, call->count);
     }
     Py_XDECREF(call->ids);
     handle_leave(handle);
@@ -104,6 +116,7 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
         return NULL;
     }
     if (went_well(run(self, attempt_lease, &call, call.timeout_ns, false))) {
+        call.count = call.lease ? rr_lease_count(call.lease) : 0;
         call.ids = lease_arrays(call.lease, &self->layout, &self->values);
     }
     return read_end(&call, call.ids != NULL);
