@@ -31,7 +31,7 @@ struct task {
 
 static uint64_t oldest_after_reading(const struct rri_ring *ring)
 {
-    /* E5, as in rri_unpin(). */
+    /* E5, as in rri_unpin(); for priorities E11, pairs with the fence in rri_fill_open_chunk(). */
     atomic_thread_fence(memory_order_acquire);
     return rri_ring_bounds(ring).oldest;
 }

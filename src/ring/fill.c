@@ -106,6 +106,9 @@ enum rri_opened rri_fill_open_chunk(struct rri_fill *fill, struct rri_reclaimer 
     if (!find_unread(fill, reclaimer, revoke))
         return RRI_PINNED;
     uint32_t chunk = pop_retired(fill).chunk;
+    /* E11 release, pairs with the fence in oldest_after_reading(). The priorities of this chunk's
+     * rows replace those of evicted rows, and whoever reads one sees the head that evicted them. */
+    atomic_thread_fence(memory_order_release);
     enter_chunk(fill, chunk);
     if (RRI_POISONS)
         memset(fill->next, RRI_POISON, fill->room * fill->ring->row_bytes);
