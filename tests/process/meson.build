@@ -13,6 +13,7 @@ process_tests = executable(
   'process',
   crash_sources,
   'check.c',
+  'decoding.c',
   'fork.c',
   'kills.c',
   'large.c',
@@ -24,7 +25,7 @@ test('process', process_tests, suite: 'process', timeout: 300)
 test(
   'process-long',
   process_tests,
-  args: ['--filter', 'kills/*'],
+  args: ['--filter', '@(kills|decoding)/*'],
   env: long_run,
   suite: 'slow',
   timeout: 1800,
