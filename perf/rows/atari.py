@@ -30,6 +30,7 @@ RAW = play("Breakout", "not compressed", compress=False)
 SB3 = entry("atari.add", "sb3", game="Breakout", count=DEFAULT_FRAMES)
 ADD = Figure("add", "add a step")
 IMAGES = 10_000
+NOISY = play("camera", "compressed", IMAGES)
 
 ROWS = [
     Row(
@@ -99,10 +100,20 @@ ROWS = [
         "noisy camera images",
         [
             play("camera", "", IMAGES, compress=False),
-            play("camera", "compressed", IMAGES),
+            NOISY,
             entry("atari.add", "sb3", game="camera", count=IMAGES),
         ],
         [SIZE, ADD, SAMPLE],
+        [
+            Target(
+                "camera compressed, add a step",
+                best_peer,
+                1,
+                None,
+                subject=labelled(NOISY.label),
+                figure="add",
+            )
+        ],
         rounds=7,
     ),
 ]

@@ -8,6 +8,9 @@
 #define VOTE_EVERY 8
 #define LZ4_EVERY 64
 
+/* How many windows of 8 bytes an estimate looks at. */
+#define GLANCES 64
+
 bool rri_workshop_open(struct rri_workshop *workshop, size_t largest_size)
 {
     workshop->patcher = rri_patcher_for(rri_simd());
@@ -34,6 +37,32 @@ void rri_encoder_close(struct rri_encoder *encoder)
     free(encoder->winners);
 }
 
+/* About how long a patch would be, from windows spread over the value, which move on each turn. */
+static size_t estimate_patch(const struct rri_encoder *encoder, const uint8_t *value,
+                             const uint8_t *key)
+{
+    size_t stride = encoder->size / 8 / GLANCES;
+    size_t length = 0;
+    for (size_t glance = 0; stride > 0 && glance < GLANCES; glance++) {
+        size_t at = 8 * (glance * stride + (encoder->count + glance) % stride);
+        size_t differing = 0;
+        for (size_t i = at; i < at + 8; i++)
+            differing += value[i] != key[i];
+        length += differing ? differing + 2 : 0;
+    }
+    return length * stride;
+}
+
+/* A patch that outgrows its room costs several copies, and with noise every one does. So after a
+ * raw value, the next is patched only if an estimate gives that a chance. */
+static size_t try_patch(const struct rri_encoder *encoder, const struct rri_workshop *workshop,
+                        uint8_t *patch, size_t room, const uint8_t *value, const uint8_t *key)
+{
+    if (encoder->was_raw && estimate_patch(encoder, value, key) > room + encoder->size / 8)
+        return RRI_NO_PATCH;
+    return workshop->patcher->make(patch, room, value, key, encoder->size);
+}
+
 /* Whether it has paid to make the winners the key. If so, the scratch holds the patch against them,
  * whose length replaces `length`. */
 static bool wants_new_key(struct rri_encoder *encoder, const struct rri_workshop *workshop,
@@ -41,7 +70,7 @@ static bool wants_new_key(struct rri_encoder *encoder, const struct rri_workshop
 {
     size_t size = encoder->size;
     size_t fresh =
-        workshop->patcher->make(workshop->scratch, size / 2, value, encoder->winners, size);
+        try_patch(encoder, workshop, workshop->scratch, size / 2, value, encoder->winners);
     if (fresh == RRI_NO_PATCH)
         return false;
     encoder->regret = rri_less(encoder->regret + VOTE_EVERY * *length, VOTE_EVERY * fresh);
@@ -69,12 +98,12 @@ static void try_lz4(struct rri_encoder *encoder, const struct rri_workshop *work
 struct rri_encoded rri_encode(struct rri_encoder *encoder, const struct rri_workshop *workshop,
                               const uint8_t *value, uint8_t *to)
 {
-    const struct rri_patcher *patcher = workshop->patcher;
     size_t size = encoder->size;
     uint64_t turn = encoder->count++;
     struct rri_encoded best = {to, size, NULL};
-    size_t length =
-        encoder->key ? patcher->make(to, size - size / 8, value, encoder->key, size) : RRI_NO_PATCH;
+    size_t length = encoder->key
+                        ? try_patch(encoder, workshop, to, size - size / 8, value, encoder->key)
+                        : RRI_NO_PATCH;
     if (length != RRI_NO_PATCH)
         best = (struct rri_encoded){to, length, encoder->key};
     /* A patch that has just become long may mean a new scene. */
@@ -87,9 +116,10 @@ struct rri_encoded rri_encode(struct rri_encoder *encoder, const struct rri_work
             encoder->regret = 0;
             best.bytes = memcpy(to + size, workshop->scratch, best.length);
         }
-        patcher->vote(encoder->winners, encoder->winners + size, value, size);
+        workshop->patcher->vote(encoder->winners, encoder->winners + size, value, size);
     }
-    if (!best.key && best.length == size) {
+    encoder->was_raw = !best.key && best.length == size;
+    if (encoder->was_raw) {
         encoder->key = memcpy(to, value, size);
         encoder->regret = 0;
     }

@@ -34,6 +34,7 @@ struct rri_encoder {
     uint64_t count;
     uint64_t regret; /* bytes that the winners, as a key, would have saved */
     bool lz4_wins;
+    bool was_raw;
 };
 
 /* Both start zeroed, and are to be closed also after a failure, which is for lack of memory. */

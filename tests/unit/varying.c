@@ -184,6 +184,23 @@ TEST(varying, noise_takes_at_most_two_percent_more_than_raw)
     CHECKF(each >= sizeof noise && each <= 1.02 * sizeof noise, "%f bytes each", each);
 }
 
+TEST(varying, compression_resumes_with_the_first_value_after_noise)
+{
+    const rr_field field = {"x", RR_UINT64, .ndim = 1, .shape = {512}, .compress = true};
+    rr_table *table = new_table(&field, 1, 100, CREATE(.memory = 64 << 20));
+    rr_writer *writer = new_writer(table, NULL);
+    uint64_t value[512];
+    for (uint64_t row = 0; row < 12; row++) {
+        bool last = row == 11;
+        for (size_t i = 0; i < COUNT(value); i += last ? 2 : 1)
+            value[i] = scramble(row * COUNT(value) + i);
+        double before = stat_number(table, "memory.stored");
+        OK(rr_add(writer, &BUF(value), 1, NULL));
+        double part = (stat_number(table, "memory.stored") - before) / sizeof value;
+        CHECKF(last ? part < 0.7 : part >= 1, "row %d took %f of its size", (int)row, part);
+    }
+}
+
 /* Values that differ from the last in a few places or many, near the ends and far apart. */
 static double round_trip(size_t size, uint64_t seed)
 {
