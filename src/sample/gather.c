@@ -40,12 +40,18 @@ int rri_fail_to_gather(const struct rri_view *view, const struct rri_picks *pick
                     view->table->name);
 }
 
+/* From the observation before a row to the flags that lie `ahead` of it. */
+RRI_INLINE void prefetch_around(const char *row, size_t behind, size_t ahead)
+{
+    rri_prefetch(row, -(ptrdiff_t)behind, behind + ahead + 1);
+}
+
 /* A view's own row and those on either side, which the rule and then the gather read. */
 RRI_INLINE void prefetch_view(const struct rri_view *view, const char *row, size_t row_bytes)
 {
     size_t ahead = row_bytes * view->reach;
     if (ahead + row_bytes <= 1024) {
-        rri_prefetch(row, -(ptrdiff_t)row_bytes, row_bytes + ahead + 1);
+        prefetch_around(row, view->prefetch_behind, ahead);
     } else {
         __builtin_prefetch(row);
         __builtin_prefetch(row + ahead - row_bytes);
@@ -145,41 +151,70 @@ static size_t gather_views(const struct rri_view *whole, const struct rri_bounds
     return kept;
 }
 
-/* The commonest view of episodes, one small step with no stack, with all that does not apply to it
- * left out. The rule is the same code, which the compiler trims from what it is told here. */
-static size_t gather_steps(const struct rri_view *view, const struct rri_bounds *bounds,
-                           struct rri_picks *picks, size_t from, size_t to, struct rri_cells *cells)
+/* The commonest view of episodes is one small step with no stack. The rule for it is the same code,
+ * which the compiler trims from what it is told here. */
+RRI_INLINE bool take_step(struct rri_trial *trial, const char *row, uint64_t seq,
+                          struct rri_cells *cells, size_t cell)
 {
     const struct rri_view step = {
         .episodes = true, .length = 1, .n_step = 1, .reach = 1, .least_behind = 1, .period = 1};
+    struct rri_facts facts;
+    if (RRI_UNLIKELY(seq >= trial->bounds->head || !rri_can_draw(&step, trial, row, seq, &facts)))
+        return false;
+    cells->rows[RRI_ROW_BEFORE][cell] = rri_neighbour(trial->ring, row, seq, -1, &trial->damaged);
+    cells->rows[RRI_OWN_ROW][cell] = row;
+    cells->flags[cell] = facts.ending;
+    return true;
+}
+
+/* Nearly every row has a live one on either side, in its own chunk. The rule judges it just as it
+ * would the middle row of a ring of three, where no check of a position is left to make. */
+RRI_INLINE bool take_inner_step(const char *row, size_t row_bytes, struct rri_cells *cells,
+                                size_t cell)
+{
+    const struct rri_ring ring = {.row_bytes = row_bytes, .chunk_shift = 2};
+    const struct rri_bounds bounds = {.head = 3};
+    return take_step(&(struct rri_trial){.ring = &ring, .bounds = &bounds}, row, 1, cells, cell);
+}
+
+RRI_COLD static bool take_edge_step(const struct rri_ring *ring, const struct rri_bounds *bounds,
+                                    struct rri_picks *picks, size_t pick, struct rri_cells *cells,
+                                    size_t cell)
+{
+    struct rri_trial trial = {.ring = ring, .bounds = bounds};
+    bool taken = take_step(&trial, picks->rows[pick], picks->seqs[pick], cells, cell);
+    picks->damaged |= trial.damaged;
+    return taken;
+}
+
+static size_t gather_steps(const struct rri_view *view, const struct rri_bounds *bounds,
+                           struct rri_picks *picks, size_t from, size_t to, struct rri_cells *cells)
+{
     const struct rri_ring *rings = view->table->rings;
     const size_t row_bytes = rings->row_bytes;
+    const size_t behind = view->prefetch_behind;
     size_t kept = from;
     for (size_t i = from; i < rri_min(from + PREFETCHED, to); i++)
-        rri_prefetch(picks->rows[i], -(ptrdiff_t)row_bytes, 2 * row_bytes + 1);
+        prefetch_around(picks->rows[i], behind, row_bytes);
+    for (size_t i = 0; i < SMALL_RUN; i++)
+        cells->steps[i] = 1;
     for (size_t i = from; i < to;) {
         size_t held = 0;
         for (size_t end = rri_min(i + SMALL_RUN, to); i < end; i++) {
             if (i + PREFETCHED < to)
-                rri_prefetch(picks->rows[i + PREFETCHED], -(ptrdiff_t)row_bytes, 2 * row_bytes + 1);
-            const char *row = picks->rows[i];
+                prefetch_around(picks->rows[i + PREFETCHED], behind, row_bytes);
             uint64_t seq = picks->seqs[i];
-            struct rri_trial trial = {.ring = &rings[picks->rings[i]],
-                                      .bounds = &bounds[picks->rings[i]]};
-            struct rri_facts facts;
-            if (RRI_LIKELY(seq < trial.bounds->head &&
-                           rri_can_draw(&step, &trial, row, seq, &facts))) {
-                cells->rows[RRI_ROW_BEFORE][held] =
-                    rri_neighbour(trial.ring, row, seq, -1, &trial.damaged);
-                cells->rows[RRI_OWN_ROW][held] = cells->rows[RRI_LAST_ROW][held] = row;
-                cells->steps[held] = 1;
-                cells->flags[held] = facts.ending;
-                if (RRI_UNLIKELY(kept + held != i))
-                    move_pick(picks, kept + held, i);
-                held++;
-            }
-            if (RRI_UNLIKELY(trial.damaged))
-                picks->damaged = true;
+            uint32_t ring = picks->rings[i];
+            bool inner = seq > bounds[ring].oldest && seq + 1 < bounds[ring].head &&
+                         !(((seq - 1) ^ (seq + 1)) >> rings[ring].chunk_shift);
+            bool taken = RRI_LIKELY(inner)
+                             ? take_inner_step(picks->rows[i], row_bytes, cells, held)
+                             : take_edge_step(&rings[ring], &bounds[ring], picks, i, cells, held);
+            if (RRI_UNLIKELY(!taken))
+                continue;
+            if (RRI_UNLIKELY(kept + held != i))
+                move_pick(picks, kept + held, i);
+            held++;
         }
         rri_write_cells(view, cells, held, picks->out, picks->at + kept);
         kept += held;

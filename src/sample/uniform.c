@@ -68,15 +68,20 @@ RRI_INLINE size_t propose_in_grid(struct rri_uniform *uniform, uint64_t *state, 
     const struct rri_selection selection = *uniform->selection;
     struct rri_bounds *bounds = uniform->bounds;
     uint64_t local = *state;
+    size_t first = at;
     for (size_t tries = end - at; tries > 0; tries--) {
         uint64_t bits = rri_random(&local);
         uint32_t ring = selection.rings[rri_take_below(&bits, selection.count)];
         if (!surveyed)
             bounds[ring] = rri_ring_bounds(&rings[ring]);
         uint64_t seq = bounds[ring].oldest + rri_take_below(&bits, span);
-        if (seq < bounds[ring].head)
-            rri_pick(picks, at++, &rings[ring], seq);
+        picks->seqs[at] = seq;
+        picks->rings[at] = ring;
+        at += seq < bounds[ring].head;
     }
+    /* Apart, so that many reads of the directories are under way at once. */
+    for (size_t i = first; i < at; i++)
+        picks->rows[i] = rri_ring_row(&rings[picks->rings[i]], picks->seqs[i], &picks->damaged);
     *state = local;
     return at;
 }

@@ -121,7 +121,7 @@ static void add_outputs(struct rri_view *view, const rr_sampler_opts *opts, char
     for (size_t i = 0; i < schema->obs_count; i++) {
         char *name = names;
         names = stpcpy(stpcpy(name, NEXT), schema->fields[i].name) + 1;
-        add_field(view, opts, i, name, RRI_LAST_ROW);
+        add_field(view, opts, i, name, view->n_step > 1 ? RRI_LAST_ROW : RRI_OWN_ROW);
     }
     if (view->episodes) {
         add_flag(view, opts, "terminated", RRI_TERMINATED);
@@ -203,6 +203,7 @@ static void pace_copying(struct rri_view *view)
     /* The processor follows a longer row by itself. */
     view->prefetch_offset = start;
     view->prefetch_bytes = rri_min(end - start, 512);
+    view->prefetch_behind = rri_schema_of(view->table)->obs_tail;
 }
 
 int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_view **view)

@@ -69,6 +69,7 @@ struct rri_view {
     size_t block; /* cells copied field by field before going on */
     size_t prefetch_offset;
     size_t prefetch_bytes;
+    size_t prefetch_behind;
     const struct rri_patcher *patcher;
     const char *zeros; /* a row that stands in for padding */
 };

@@ -210,21 +210,33 @@ static size_t alignment_of(const struct rri_schema *schema, size_t field)
     return large ? RRI_LINE : rr_dtype_size(schema->fields[field].dtype);
 }
 
-/* By rising alignment, so that small fields fill the gap after the header. */
-static int place_columns(struct rri_schema *schema, bool episodes)
+/* Appends the fields in [first, end) to the row, by rising alignment, so that small ones fill the
+ * gap after the header. Returns their largest alignment. */
+static size_t append_columns(struct rri_schema *schema, size_t first, size_t end)
 {
-    size_t end = episodes ? sizeof(struct rri_row_header) : 1;
-    size_t row_alignment = episodes ? alignof(struct rri_row_header) : 1;
+    size_t largest = 1;
     for (size_t alignment = 1; alignment <= RRI_LINE; alignment *= 2) {
-        for (size_t i = 0; i < schema->count; i++) {
+        for (size_t i = first; i < end; i++) {
             if (alignment_of(schema, i) != alignment)
                 continue;
-            schema->columns[i].offset = rri_round_up(end, alignment);
-            end = schema->columns[i].offset + schema->columns[i].stored;
-            row_alignment = rri_max(row_alignment, alignment);
+            schema->columns[i].offset = rri_round_up(schema->row_bytes, alignment);
+            schema->row_bytes = schema->columns[i].offset + schema->columns[i].stored;
+            largest = alignment;
         }
     }
-    schema->row_bytes = rri_round_up(end, row_alignment);
+    return largest;
+}
+
+/* The observation goes last, so that it and the step that follows it are one run of bytes. */
+static int place_columns(struct rri_schema *schema, bool episodes)
+{
+    schema->row_bytes = episodes ? sizeof(struct rri_row_header) : 1;
+    size_t alignment = episodes ? alignof(struct rri_row_header) : 1;
+    alignment = rri_max(alignment, append_columns(schema, schema->obs_count, schema->count));
+    size_t before_obs = schema->row_bytes;
+    alignment = rri_max(alignment, append_columns(schema, 0, schema->obs_count));
+    schema->row_bytes = rri_round_up(schema->row_bytes, alignment);
+    schema->obs_tail = episodes ? schema->row_bytes - before_obs : 0;
     if (schema->row_bytes > MAX_ROW_BYTES)
         return rri_fail(RR_INVALID, "a row of %s is too large; the limit is %s",
                         rri_bytes(schema->row_bytes).text, rri_bytes(MAX_ROW_BYTES).text);

@@ -37,6 +37,7 @@ struct rri_schema {
 
     /* Of episodes. */
     size_t obs_count;
+    size_t obs_tail; /* the bytes at the end of a row that hold the observation */
     size_t reward;
     uint32_t history; /* the rows that a reset writes before its own, for stacked fields */
 };
