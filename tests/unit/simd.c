@@ -2,6 +2,7 @@
 #include "support/harness.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static uint64_t digest(uint64_t sum, const void *data, size_t size)
 {
@@ -45,6 +46,32 @@ static void check_field_size(size_t size)
     release_since(mark);
 }
 
+/* Large frames have a loop of their own, which bypasses the cache for outputs of 8 MiB. */
+static void check_stacks(size_t size, size_t count)
+{
+    check_context("%zu stacks of frames of %zu bytes", count, size);
+    uint64_t mark = keep_mark();
+    const rr_field fields[] = {{"obs", RR_UINT8, .ndim = 1, .shape = {(int64_t)size}},
+                               {.name = "reward", .dtype = RR_FLOAT32}};
+    rr_table *table = new_table(fields, 2, 8, CREATE(.episodes = true, .readers = 1));
+    rr_writer *writer = new_writer(table, NULL);
+    uint8_t *frames = new_zeroed(8, size);
+    for (size_t at = 0; at < 8 * size; at++)
+        frames[at] = (uint8_t)scramble(at);
+    OK(rr_reset(writer, BUFS({frames, size}), 1, NULL));
+    for (size_t step = 1; step < 8; step++) {
+        float reward = (float)step;
+        OK(rr_step(writer, BUFS({frames + step * size, size}, BUF(reward)), 2, false, false, NULL));
+    }
+    batch *drawn = sample(new_sampler(table, SAMPLER(.stack = 2)), count);
+    const uint8_t *stacks = column(drawn, "next_obs");
+    for (size_t i = 0; i < count; i++) {
+        size_t step = (size_t)element(drawn, "reward", i);
+        CHECK(memcmp(stacks + i * 2 * size, frames + (step - 1) * size, 2 * size) == 0);
+    }
+    release_since(mark);
+}
+
 static uint64_t digest_prioritized_draws(uint64_t rows)
 {
     rr_table *table = row_table(rows, CREATE(.prioritized = true));
@@ -81,6 +108,11 @@ static void run_at_level(void *argument)
         check_field_size(size);
     for (size_t size = 256; size <= 4096; size *= 2)
         check_field_size(size);
+    const size_t frames[] = {1023, 1024, 1025, 7056, 65536, 65537};
+    for (size_t i = 0; i < COUNT(frames); i++) {
+        check_stacks(frames[i], 37);
+        check_stacks(frames[i], (4 << 20) / frames[i] + 1);
+    }
     const uint64_t rows[] = {1, 17, 1000, 20000};
     for (size_t i = 0; i < COUNT(rows); i++)
         run->digests[i] = digest_prioritized_draws(rows[i]);
