@@ -1,17 +1,18 @@
 #include "checkpoint/capture.h"
 
+#include "base/testing.h"
+#include "flow/consumer.h"
+#include "flow/priority.h"
 #include "os/sleep.h"
-#include "os/testing.h"
-#include "table/consumer.h"
+#include "ring/read.h"
+#include "table/counts.h"
 #include "table/heap.h"
-#include "table/priority.h"
-#include "table/row.h"
-#include "table/wait.h"
 
 #include <stdlib.h>
 
-/* Rings take turns, so that the oldest rows of each go first, and segments age as a whole. */
-#define TURNS 64
+/* The copy goes round the rings this many times, taking a share of each. So the oldest rows of
+ * every ring go first, and the rows of one segment are evicted at about the same time. */
+#define ROUNDS 64
 
 /* The copy of one ring. */
 struct task {
@@ -20,7 +21,7 @@ struct task {
     const struct rri_ring *heap; /* or NULL */
     struct rri_saved_ring *saved;
     uint64_t next[RRI_LANES];  /* the first position that is yet to be copied */
-    uint64_t share[RRI_LANES]; /* bytes per turn */
+    uint64_t share[RRI_LANES]; /* bytes in each round */
     uint64_t wanted;           /* the rows that it held when its head was fixed */
     uint64_t overtaken_at;     /* the ring's oldest row, the last time */
     uint64_t lead;             /* the rows that were then skipped */
@@ -28,18 +29,6 @@ struct task {
     bool begun;
     bool damaged;
 };
-
-static uint64_t oldest_after_reading(const struct rri_ring *ring)
-{
-    /* E5, as in rri_unpin(); for priorities E11, pairs with the fence in rri_fill_open_chunk(). */
-    atomic_thread_fence(memory_order_acquire);
-    return rri_ring_bounds(ring).oldest;
-}
-
-static uint64_t block_start(const struct rri_ring *heap, uint64_t position)
-{
-    return position & ~(rri_chunk_rows(heap) - 1);
-}
 
 /* Leaves out the rows before `seq`, and the blocks that only they refer to. */
 static void start_at(struct task *task, uint64_t seq)
@@ -49,13 +38,12 @@ static void start_at(struct task *task, uint64_t seq)
     uint64_t heap_start = saved->heap_end;
     while (task->heap && seq < saved->head) {
         const char *row = rri_ring_row(ring, seq, &task->damaged);
-        uint64_t position = rri_span_in(row, rri_schema_of(task->table)->first_in_heap).position;
-        uint64_t oldest = oldest_after_reading(ring);
-        if (oldest >> ring->chunk_shift <= seq >> ring->chunk_shift) {
-            heap_start = block_start(task->heap, position);
+        uint64_t position = rri_heap_position(task->table, row);
+        if (rri_chunk_survived(ring, seq)) {
+            heap_start = rri_chunk_start(task->heap, position);
             break;
         }
-        seq = oldest;
+        seq = rri_ring_bounds(ring).oldest;
     }
     saved->oldest = rri_min(seq, saved->head);
     /* Only damage could move it back. */
@@ -74,14 +62,16 @@ static uint64_t count_steps(struct task *task)
     uint64_t head = task->saved->head;
     if (rri_ring_bounds(ring).oldest < head) {
         uint64_t steps = rri_steps_through(ring, rri_ring_row(ring, head - 1, &task->damaged));
-        if (oldest_after_reading(ring) < head)
+        if (rri_row_survived(ring, head - 1))
             return steps;
     }
     /* That row is gone, and so are all the others, so the count need only be near. */
-    return RRI_PEEK(&ring->shared->steps);
+    return RRI_PEEK(&ring->words->steps);
 }
 
-/* In this order, the heap's stretch has all that the rows refer to, and no more than a heap holds.
+/* Reads the ring's head, then the heap's head, then the oldest row.
+ * With the heap's head first, a saved row could point past `heap_end`.
+ * With the oldest row first, the writer could move on, and the stretch would be larger than a heap.
  */
 static int fix_head(struct task *task)
 {
@@ -92,25 +82,26 @@ static int fix_head(struct task *task)
     task->wanted = bounds.head - bounds.oldest;
     if (task->heap) {
         saved->heap_end = rri_ring_head(task->heap);
-        saved->raw_bytes = RRI_PEEK(RRI_RAW_BYTES(task->heap));
+        saved->raw_bytes = RRI_PEEK(&task->heap->words->raw_bytes);
     }
     start_at(task, rri_max(bounds.oldest, rri_ring_bounds(ring).oldest));
-    if (rri_opts_of(task->table)->episodes)
+    if (rri_settings_of(task->table)->episodes)
         saved->steps = rri_min(count_steps(task), saved->head);
     task->damaged |=
-        rri_times(saved->head, rri_max(ring->row_bytes, sizeof(float))) > RRI_MAX_POSITION;
+        rri_mul_sat(saved->head, rri_max(ring->row_bytes, sizeof(float))) > RRI_MAX_POSITION;
     task->damaged |= task->heap && saved->heap_end - saved->heap_start >
                                        (uint64_t)task->heap->chunks << task->heap->chunk_shift;
     return task->damaged ? rri_fail_damaged(task->table) : RR_OK;
 }
 
-/* Before the heads: a cursor that is a little old only makes rows come again. */
+/* Call it before the heads are read. A cursor that is a little old only makes rows come again, but
+ * one that is newer than its head would skip rows that are written after a load. */
 static void note_consumers(const rr_table *table, struct rri_manifest *manifest)
 {
     uint64_t *cursor = manifest->cursors;
-    for (uint32_t i = 0; i < rri_opts_of(table)->consumer_count; i++) {
+    for (uint32_t i = 0; i < rri_settings_of(table)->consumer_count; i++) {
         manifest->dropped[i] = RRI_PEEK(&table->consumers[i].dropped) != 0;
-        /* E8 acquire, pairs with the release in rr_ack(): the head is at least the cursor. */
+        /* E8 acquire, pairs with the release in acknowledge(): the head is at least the cursor. */
         for (uint32_t ring = 0; ring < rri_ring_count(table); ring++)
             *cursor++ = atomic_load_explicit(rri_cursor(table, i, ring), memory_order_acquire);
     }
@@ -119,7 +110,7 @@ static void note_consumers(const rr_table *table, struct rri_manifest *manifest)
 static int fix_heads(struct rri_capture *capture, struct task *tasks)
 {
     const rr_table *table = capture->table;
-    struct rri_manifest *manifest = &capture->job->manifest;
+    struct rri_manifest *manifest = &capture->dir->manifest;
     rr_counters counters = {.size = sizeof counters};
     RRI_TRY(rr_count(table, &counters));
     manifest->header.sampled = counters.sampled;
@@ -134,7 +125,7 @@ static int fix_heads(struct rri_capture *capture, struct task *tasks)
         RRI_TRY(fix_head(&tasks[i]));
         capture->wanted += tasks[i].wanted;
     }
-    manifest->header.paced_samples = RRI_PEEK(&table->commons.control->paced_samples);
+    manifest->header.paced_samples = RRI_PEEK(&table->shared.control->paced_samples);
     RRI_CRASH_POINT("save.fixed");
     return RR_OK;
 }
@@ -144,8 +135,8 @@ static bool is_gone(const struct rri_manifest *manifest, const struct task *task
                     enum rri_lane lane, uint64_t position)
 {
     if (lane == RRI_LANE_HEAP)
-        return block_start(task->heap, oldest_after_reading(task->heap)) > position;
-    return oldest_after_reading(task->ring) > position / rri_max(rri_lane_unit(manifest, lane), 1);
+        return !rri_chunk_survived(task->heap, position);
+    return !rri_row_survived(task->ring, position / rri_max(rri_lane_unit(manifest, lane), 1));
 }
 
 /* How many of the rows from `oldest` on to skip. Going on from the oldest is right after a hiccup,
@@ -155,10 +146,10 @@ static bool is_gone(const struct rri_manifest *manifest, const struct task *task
  * everything, hence the margin. */
 static uint64_t choose_lead(const struct task *task, uint64_t oldest)
 {
-    uint64_t left = rri_less(task->saved->head, oldest);
+    uint64_t left = rri_sub_sat(task->saved->head, oldest);
     if (task->overtakings < 2)
         return task->overtakings * (left / 32);
-    uint64_t evicted = rri_max(rri_less(oldest, task->overtaken_at), task->lead + 1);
+    uint64_t evicted = rri_max(rri_sub_sat(oldest, task->overtaken_at), task->lead + 1);
     double pace = (double)(evicted - task->lead) / (double)evicted;
     return left - rri_min((uint64_t)((double)left * pace * 3 / 4) + 1, left);
 }
@@ -167,7 +158,7 @@ static uint64_t choose_lead(const struct task *task, uint64_t oldest)
 static void get_ahead(struct task *task)
 {
     uint64_t oldest = rri_ring_bounds(task->ring).oldest;
-    if (task->begun && rri_opts_of(task->table)->consumer_count == 0) {
+    if (task->begun && rri_settings_of(task->table)->consumer_count == 0) {
         task->lead = choose_lead(task, oldest);
         task->overtaken_at = oldest;
         task->overtakings++;
@@ -218,14 +209,15 @@ static uint64_t bytes_left(const struct rri_manifest *manifest, const struct tas
     return rest.end - rest.start;
 }
 
-static int take_turn(struct rri_capture *capture, struct task *task, enum rri_lane lane)
+static int copy_share(struct rri_capture *capture, struct task *task, enum rri_lane lane)
 {
-    const struct rri_manifest *manifest = &capture->job->manifest;
-    struct rri_spool *spool = lane == RRI_LANE_PRIORITIES ? &capture->priorities : &capture->rows;
+    const struct rri_manifest *manifest = &capture->dir->manifest;
+    struct rri_segment_writer *writer =
+        lane == RRI_LANE_PRIORITIES ? &capture->priorities : &capture->rows;
     for (uint64_t share = task->share[lane]; share > 0 && bytes_left(manifest, task, lane) > 0;) {
         char *to;
         uint64_t room;
-        RRI_TRY(rri_spool_room(spool, &to, &room));
+        RRI_TRY(rri_segment_room(writer, &to, &room));
         if (is_gone(manifest, task, lane, rest_of(manifest, task, lane).start))
             get_ahead(task);
         uint64_t at = rest_of(manifest, task, lane).start;
@@ -243,7 +235,7 @@ static int take_turn(struct rri_capture *capture, struct task *task, enum rri_la
             get_ahead(task);
         else if (is_gone(manifest, task, lane, at))
             give_up_before(task, rri_ring_bounds(task->ring).oldest);
-        RRI_TRY(rri_spool_commit(spool, task->ring->index, lane, at, bytes));
+        RRI_TRY(rri_segment_commit(writer, task->ring->index, lane, at, bytes));
         task->next[lane] = at + bytes;
         task->begun = true;
         share -= bytes;
@@ -254,14 +246,14 @@ static int take_turn(struct rri_capture *capture, struct task *task, enum rri_la
 /* Returns the bytes that there are to copy. */
 static uint64_t plan_lane(const struct rri_capture *capture, struct task *tasks, enum rri_lane lane)
 {
-    const struct rri_manifest *manifest = &capture->job->manifest;
+    const struct rri_manifest *manifest = &capture->dir->manifest;
     uint64_t total = 0;
     for (uint32_t i = 0; i < rri_ring_count(capture->table); i++) {
         if (lane != RRI_LANE_PRIORITIES)
             tasks[i].next[lane] = rri_stretch_of(manifest, &capture->kept[i], lane).end;
         uint64_t bytes = bytes_left(manifest, &tasks[i], lane);
         tasks[i].share[lane] =
-            rri_round_up(rri_divide_up(bytes, TURNS), manifest->header.stripe_bytes);
+            rri_round_up(rri_divide_up(bytes, ROUNDS), manifest->header.stripe_bytes);
         total += bytes;
     }
     return total;
@@ -279,8 +271,8 @@ static int copy_lanes(struct rri_capture *capture, struct task *tasks, enum rri_
         more = false;
         for (struct task *task = tasks; task < end; task++) {
             for (enum rri_lane lane = first; lane <= last; lane++) {
-                RRI_TRY(take_turn(capture, task, lane));
-                more |= bytes_left(&capture->job->manifest, task, lane) > 0;
+                RRI_TRY(copy_share(capture, task, lane));
+                more |= bytes_left(&capture->dir->manifest, task, lane) > 0;
             }
         }
     }
@@ -289,12 +281,12 @@ static int copy_lanes(struct rri_capture *capture, struct task *tasks, enum rri_
 
 static int try_capture(struct rri_capture *capture, struct task *tasks)
 {
-    struct rri_job *job = capture->job;
+    struct rri_checkpoint_dir *dir = capture->dir;
     RRI_TRY(fix_heads(capture, tasks));
     capture->priorities.expected = plan_lane(capture, tasks, RRI_LANE_PRIORITIES);
     capture->rows.expected =
         plan_lane(capture, tasks, RRI_LANE_ROWS) + plan_lane(capture, tasks, RRI_LANE_HEAP);
-    job->total = job->done + capture->priorities.expected + capture->rows.expected;
+    dir->total = dir->done + capture->priorities.expected + capture->rows.expected;
     /* Priorities go first: they are few, and a row is of no use without its own. */
     RRI_TRY(copy_lanes(capture, tasks, RRI_LANE_PRIORITIES, RRI_LANE_PRIORITIES));
     return copy_lanes(capture, tasks, RRI_LANE_ROWS, RRI_LANE_HEAP);
@@ -302,22 +294,22 @@ static int try_capture(struct rri_capture *capture, struct task *tasks)
 
 static int capture_something(struct rri_capture *capture, struct task *tasks)
 {
-    struct rri_manifest *manifest = &capture->job->manifest;
-    uint64_t kept_pieces = rri_count_of(manifest, RRI_PART_PIECES);
-    struct rri_patience patience = {0};
+    struct rri_manifest *manifest = &capture->dir->manifest;
+    uint64_t kept_pieces = rri_count_of(manifest, RRI_ARRAY_PIECES);
+    struct rri_retry_budget retries = {0};
     for (;;) {
         RRI_TRY(try_capture(capture, tasks));
         if (capture->wanted == 0 || rri_manifest_rows(manifest) > 0)
             return RR_OK;
-        if (rri_out_of_patience(&patience))
+        if (rri_retries_are_spent(&retries))
             return rri_fail(RR_BUSY,
                             "writers overtook every row of table \"%s\" in each try to save it; "
                             "slow them down, or give it a larger capacity",
                             capture->table->name);
-        manifest->header.counts[RRI_PART_PIECES] = kept_pieces;
-        rri_spool_rewind(&capture->priorities);
-        rri_spool_rewind(&capture->rows);
-        RRI_TRY(rri_job_advance(capture->job, 0));
+        manifest->header.counts[RRI_ARRAY_PIECES] = kept_pieces;
+        rri_segment_rewind(&capture->priorities);
+        rri_segment_rewind(&capture->rows);
+        RRI_TRY(rri_report_progress(capture->dir, 0));
     }
 }
 
@@ -330,6 +322,6 @@ int rri_capture(struct rri_capture *capture)
     int status = capture_something(capture, tasks);
     free(tasks);
     /* Last, so that it is at least each priority that was saved. */
-    capture->job->manifest.header.max_priority = RRI_PEEK(&table->commons.control->max_priority);
+    capture->dir->manifest.header.max_priority = RRI_PEEK(&table->shared.control->max_priority);
     return status;
 }

@@ -1,72 +1,108 @@
 /* rr_load() and rr_check_checkpoint(). */
-#include "checkpoint/outline.h"
+#include "base/sized.h"
+#include "base/testing.h"
+#include "checkpoint/config_codec.h"
+#include "checkpoint/manifest_file.h"
 #include "checkpoint/restore.h"
-#include "checkpoint/reuse.h"
-#include "checkpoint/scan.h"
+#include "checkpoint/segment_reader.h"
 #include "os/room.h"
-#include "os/testing.h"
+#include "schema/options.h"
 #include "table/create.h"
-#include "table/options.h"
 
-static int read_manifest(struct rri_job *job)
+#include <stdlib.h>
+
+static int read_manifest(struct rri_checkpoint_dir *dir)
 {
     struct rri_file file;
-    int status = rri_file_open(&file, &job->directory, RRI_MANIFEST_NAME);
+    int status = rri_file_open(&file, &dir->directory, RRI_MANIFEST_NAME);
     if (status == RR_NOT_FOUND)
         return rri_fail(status, "there is no checkpoint at %s: it has no file \"%s\"",
-                        job->directory.path, RRI_MANIFEST_NAME);
+                        dir->directory.path, RRI_MANIFEST_NAME);
     if (status == RR_OK)
-        status = rri_manifest_read(&job->manifest, &file);
+        status = rri_manifest_read(&dir->manifest, &file);
     rri_file_close(&file);
     return status == RR_EXISTS ? RR_CORRUPT : status;
 }
 
-/* All that can be found wrong without reading a segment or reserving memory. */
-static int examine(struct rri_job *job, const rr_load_opts *table_opts, rr_table **table)
+/* Opens a checkpoint, and finds all that is wrong with it short of reading a segment. */
+static int examine(struct rri_checkpoint_dir *dir, const char *path, const rr_checkpoint_opts *opts,
+                   struct rri_config *saved)
 {
-    RRI_TRY(read_manifest(job));
-    int status = rri_design_saved(&job->manifest, table_opts, table);
+    RRI_TRY(rri_checkpoint_dir_open(dir, path, opts, false));
+    RRI_TRY(read_manifest(dir));
+    int status = rri_config_from_manifest(saved, &dir->manifest);
     if (status == RR_CORRUPT)
-        return rri_fail(status, "%s/%s: %s", job->directory.path, RRI_MANIFEST_NAME,
-                        rr_last_error());
+        return rri_fail(status, "%s/%s: %s", path, RRI_MANIFEST_NAME, rr_last_error());
     RRI_TRY(status);
-    for (uint64_t i = 0; i < rri_count_of(&job->manifest, RRI_PART_SEGMENTS); i++) {
+    for (uint64_t i = 0; i < rri_count_of(&dir->manifest, RRI_ARRAY_SEGMENTS); i++) {
         struct rri_file file;
-        RRI_TRY(rri_segment_open(&file, &job->directory, &job->manifest, i));
+        RRI_TRY(rri_segment_open(&file, &dir->directory, &dir->manifest, i));
         rri_file_close(&file);
     }
-    return rri_queue_open(&job->queue, job->opts->io, job->manifest.header.stripe_bytes);
+    return rri_queue_open(&dir->queue, dir->opts->io, dir->manifest.header.stripe_bytes);
 }
 
-static int fill(void *job, rr_table *table)
+/* Makes `config` the saved one, with the changes that the caller asks for. */
+static int change_config(struct rri_config *config, const struct rri_config *saved,
+                         const rr_load_opts *changes)
 {
-    RRI_TRY(rri_restore(job, table));
+    if (changes->capacities && changes->capacity_count != saved->settings.writers)
+        return rri_fail(RR_INVALID, "the checkpoint has %u writers, but %zu capacities were given",
+                        saved->settings.writers, changes->capacity_count);
+    if (changes->min_size < RR_AS_SAVED)
+        return rri_fail(RR_INVALID, "`min_size` is negative");
+    rr_create_opts opts;
+    RRI_TRY(rri_config_to_opts(saved, &opts));
+    const uint64_t *saved_capacities = opts.capacities;
+    if (changes->capacity || changes->capacities)
+        opts.capacities = changes->capacities;
+    opts.chunk_rows = changes->chunk_rows;
+    if (changes->memory)
+        opts.memory = changes->memory;
+    if (changes->min_size != RR_AS_SAVED)
+        opts.min_size = (uint64_t)changes->min_size;
+    if (changes->stall_timeout_ns != RR_AS_SAVED)
+        opts.stall_timeout_ns = changes->stall_timeout_ns;
+    if (changes->readers != RR_AS_SAVED)
+        opts.readers = (uint32_t)changes->readers;
+    if (changes->leases != RR_AS_SAVED)
+        opts.leases = (uint32_t)changes->leases;
+    int status = rri_config_from_opts(config, saved->schema.fields, saved->schema.count,
+                                      changes->capacity, &opts);
+    free((uint64_t *)saved_capacities);
+    return status;
+}
+
+static int fill(void *dir, rr_table *table)
+{
+    RRI_TRY(rri_restore(dir, table));
     RRI_CRASH_POINT("load.filled");
     return RR_OK;
 }
 
 /* If the table that is to be replaced has to go first to make room, it must not go for a
  * checkpoint that turns out to be damaged. */
-static int verify_before_replacing(struct rri_job *job, const rr_table *table)
+static int verify_before_replacing(struct rri_checkpoint_dir *dir, const struct rri_config *config)
 {
     struct rri_room room;
     RRI_TRY(rri_room(&room));
-    return table->description.layout.bytes > room.bytes ? rri_scan_segments(job, NULL, NULL)
-                                                        : RR_OK;
+    return config->layout.bytes > room.bytes ? rri_read_segments(dir, NULL, NULL) : RR_OK;
 }
 
-static int load_into(struct rri_job *job, rr_table *fresh, rr_if_exists if_exists, rr_table **table)
+static int load(struct rri_checkpoint_dir *dir, struct rri_config *config,
+                const struct rri_file_opts *file_opts, rr_table **table)
 {
-    uint64_t saved_rows = rri_manifest_rows(&job->manifest);
-    uint64_t saved_bytes = rri_manifest_segment_bytes(&job->manifest);
-    RRI_TRY(rri_fit_rings(&job->manifest, fresh));
-    RRI_TRY(rri_trim(&job->manifest));
-    if (if_exists == RR_IF_EXISTS_REPLACE)
-        RRI_TRY(verify_before_replacing(job, fresh));
-    RRI_TRY(rri_table_establish(fresh, if_exists, fill, job, table));
-    uint64_t rows = rri_manifest_rows(&job->manifest);
-    bool loaded = *table == fresh;
-    rri_job_report(job, saved_bytes, loaded ? rows : 0, loaded ? saved_rows - rows : 0);
+    RRI_TRY(rri_check_file_opts(file_opts, config->settings.writers));
+    uint64_t saved_rows = rri_manifest_rows(&dir->manifest);
+    uint64_t saved_bytes = rri_manifest_segment_bytes(&dir->manifest);
+    RRI_TRY(rri_fit_rings(&dir->manifest, config));
+    RRI_TRY(rri_manifest_trim(&dir->manifest));
+    if (file_opts->if_exists == RR_IF_EXISTS_REPLACE)
+        RRI_TRY(verify_before_replacing(dir, config));
+    int loaded = rri_table_create(config, file_opts, fill, dir, table);
+    RRI_TRY(loaded);
+    uint64_t rows = rri_manifest_rows(&dir->manifest);
+    rri_report_result(dir, saved_bytes, loaded ? rows : 0, loaded ? saved_rows - rows : 0);
     return RR_OK;
 }
 
@@ -75,34 +111,33 @@ int rr_load(const char *path, const rr_load_opts *table_opts, const rr_checkpoin
 {
     RRI_REQUIRE(table);
     *table = NULL;
-    RRI_TAKE_OPTS(table_opts, rr_load_opts, RR_LOAD_OPTS_INIT);
+    RRI_TAKE_OPTS(table_opts, rr_load_opts);
     RRI_CHECK_RESERVED(table_opts);
-    struct rri_job job = {0};
-    rr_table *fresh = NULL;
-    int status = rri_job_begin(&job, path, opts, false);
+    struct rri_checkpoint_dir dir = {0};
+    struct rri_config saved = {0};
+    struct rri_config config = {0};
+    int status = examine(&dir, path, opts, &saved);
     if (status == RR_OK)
-        status = examine(&job, table_opts, &fresh);
+        status = change_config(&config, &saved, table_opts);
     if (status == RR_OK)
-        status = load_into(&job, fresh, table_opts->if_exists, table);
-    rr_close(fresh);
-    rri_job_end(&job);
+        status = load(&dir, &config, RRI_FILE_OPTS(table_opts), table);
+    rri_config_free(&config);
+    rri_config_free(&saved);
+    rri_checkpoint_dir_close(&dir);
     return status;
 }
 
 int rr_check_checkpoint(const char *path, const rr_checkpoint_opts *opts)
 {
-    static const rr_load_opts as_saved = RR_LOAD_OPTS_INIT;
-    struct rri_job job = {0};
-    rr_table *design = NULL;
-    int status = rri_job_begin(&job, path, opts, false);
+    struct rri_checkpoint_dir dir = {0};
+    struct rri_config saved = {0};
+    int status = examine(&dir, path, opts, &saved);
     if (status == RR_OK)
-        status = examine(&job, &as_saved, &design);
+        status = rri_read_segments(&dir, NULL, NULL);
     if (status == RR_OK)
-        status = rri_scan_segments(&job, NULL, NULL);
-    if (status == RR_OK)
-        rri_job_report(&job, rri_manifest_segment_bytes(&job.manifest),
-                       rri_manifest_rows(&job.manifest), 0);
-    rr_close(design);
-    rri_job_end(&job);
+        rri_report_result(&dir, rri_manifest_segment_bytes(&dir.manifest),
+                          rri_manifest_rows(&dir.manifest), 0);
+    rri_config_free(&saved);
+    rri_checkpoint_dir_close(&dir);
     return status;
 }

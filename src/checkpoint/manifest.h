@@ -1,15 +1,14 @@
-/* The manifest in memory, and its way to and from a file. */
+/* A manifest in memory. */
 #ifndef RR_CHECKPOINT_MANIFEST_H
 #define RR_CHECKPOINT_MANIFEST_H
 
-#include "checkpoint/format.h"
-#include "os/error.h"
-#include "os/file.h"
+#include "base/error.h"
+#include "format/checkpoint.h"
 
 struct rri_manifest {
     struct rri_manifest_header header;
     union {
-        void *parts[RRI_PARTS];
+        void *arrays[RRI_ARRAYS];
         struct {
             struct rri_saved_field *fields;
             uint64_t *capacities; /* of each ring of each writer */
@@ -24,9 +23,9 @@ struct rri_manifest {
     };
 };
 
-RRI_INLINE uint64_t rri_count_of(const struct rri_manifest *manifest, enum rri_part part)
+RRI_INLINE uint64_t rri_count_of(const struct rri_manifest *manifest, enum rri_array array)
 {
-    return manifest->header.counts[part];
+    return manifest->header.counts[array];
 }
 
 RRI_INLINE uint64_t rri_stripes_of(const struct rri_manifest *manifest, uint64_t segment_bytes)
@@ -39,7 +38,7 @@ RRI_INLINE uint64_t rri_lane_unit(const struct rri_manifest *manifest, enum rri_
 {
     if (lane == RRI_LANE_ROWS)
         return manifest->header.row_bytes;
-    return manifest->header.flags & RRI_SAVED_PRIORITIZED ? sizeof(float) : 0;
+    return manifest->header.prioritized ? sizeof(float) : 0;
 }
 
 /* Positions [start, end) of a lane. */
@@ -54,7 +53,7 @@ RRI_INLINE struct rri_stretch rri_stretch_of(const struct rri_manifest *manifest
     if (lane == RRI_LANE_HEAP)
         return (struct rri_stretch){ring->heap_start, ring->heap_end};
     uint64_t unit = rri_lane_unit(manifest, lane);
-    return (struct rri_stretch){rri_times(ring->oldest, unit), rri_times(ring->head, unit)};
+    return (struct rri_stretch){rri_mul_sat(ring->oldest, unit), rri_mul_sat(ring->head, unit)};
 }
 
 uint64_t rri_checksum(const void *data, size_t bytes);
@@ -62,20 +61,18 @@ uint64_t rri_checksum(const void *data, size_t bytes);
 /* Whether the bytes have this checksum. */
 bool rri_is_intact(const void *data, size_t bytes, uint64_t checksum);
 
-/* Adds `count` records to a part, which may move it. They are zeroed if `records` is NULL. */
-int rri_manifest_append(struct rri_manifest *manifest, enum rri_part part, const void *records,
+/* Adds `count` records to an array, which may move it. They are zeroed if `records` is NULL. */
+int rri_manifest_append(struct rri_manifest *manifest, enum rri_array array, const void *records,
                         uint64_t count);
 void rri_manifest_free(struct rri_manifest *manifest);
 
 uint64_t rri_manifest_rows(const struct rri_manifest *manifest);
 uint64_t rri_manifest_segment_bytes(const struct rri_manifest *manifest);
 
-/* Writes and syncs a file that is empty. */
-int rri_manifest_write(struct rri_manifest *manifest, struct rri_file *file);
+/* Cuts the pieces to the rings' bounds, and drops the segments that are left with none. */
+int rri_manifest_trim(struct rri_manifest *manifest);
 
-/* Trusts nothing: afterwards every index and range in the manifest is sound. The manifest starts
- * zeroed, and is to be freed also after a failure.
- * RR_CORRUPT: it is damaged. RR_EXISTS: it is not ours, or is of a later format. */
-int rri_manifest_read(struct rri_manifest *manifest, struct rri_file *file);
+/* The size of one record of each array. */
+extern const size_t rri_record_bytes[RRI_ARRAYS];
 
 #endif

@@ -1,7 +1,7 @@
 #include "checkpoint/sweep.h"
 
-#include "checkpoint/job.h"
-#include "os/testing.h"
+#include "base/testing.h"
+#include "checkpoint/directory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,7 @@ struct sweep {
 
 static bool is_listed(const struct rri_manifest *manifest, uint64_t table_id, uint64_t tag)
 {
-    for (uint64_t i = 0; i < rri_count_of(manifest, RRI_PART_SEGMENTS); i++) {
+    for (uint64_t i = 0; i < rri_count_of(manifest, RRI_ARRAY_SEGMENTS); i++) {
         if (manifest->segments[i].tag == tag)
             return manifest->header.table_id == table_id;
     }

@@ -3,6 +3,7 @@
 #define RR_CHECKPOINT_SWEEP_H
 
 #include "checkpoint/manifest.h"
+#include "os/file.h"
 
 /* Makes the directory's names durable, since until then an older manifest could come back. Then
  * deletes the drafts, and the segments that `manifest` does not list. It may be zeroed. */

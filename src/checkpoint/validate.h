@@ -4,8 +4,8 @@
 
 #include "checkpoint/manifest.h"
 
-/* All but the fields and options, which go through rr_create()'s checks later. It leaves the pieces
- * in the order of their segments and offsets. */
+/* Checks all but the table's config, which config_codec.h checks as it decodes it. It leaves the
+ * pieces in the order of their segments and offsets. */
 int rri_manifest_validate(struct rri_manifest *manifest);
 
 #endif

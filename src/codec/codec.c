@@ -11,18 +11,18 @@
 /* How many windows of 8 bytes an estimate looks at. */
 #define GLANCES 64
 
-bool rri_workshop_open(struct rri_workshop *workshop, size_t largest_size)
+bool rri_encoder_scratch_open(struct rri_encoder_scratch *scratch, size_t largest_size)
 {
-    workshop->patcher = rri_patcher_for(rri_simd());
-    workshop->lz4 = malloc((size_t)LZ4_sizeofState());
-    workshop->scratch = malloc(largest_size + 1);
-    return workshop->lz4 && workshop->scratch;
+    scratch->patcher = rri_patcher_for(rri_simd());
+    scratch->lz4 = malloc((size_t)LZ4_sizeofState());
+    scratch->value = malloc(largest_size + 1);
+    return scratch->lz4 && scratch->value;
 }
 
-void rri_workshop_close(struct rri_workshop *workshop)
+void rri_encoder_scratch_close(struct rri_encoder_scratch *scratch)
 {
-    free(workshop->lz4);
-    free(workshop->scratch);
+    free(scratch->lz4);
+    free(scratch->value);
 }
 
 bool rri_encoder_open(struct rri_encoder *encoder, size_t size)
@@ -55,25 +55,25 @@ static size_t estimate_patch(const struct rri_encoder *encoder, const uint8_t *v
 
 /* A patch that outgrows its room costs several copies, and with noise every one does. So after a
  * raw value, the next is patched only if an estimate gives that a chance. */
-static size_t try_patch(const struct rri_encoder *encoder, const struct rri_workshop *workshop,
-                        uint8_t *patch, size_t room, const uint8_t *value, const uint8_t *key)
+static size_t try_patch(const struct rri_encoder *encoder,
+                        const struct rri_encoder_scratch *scratch, uint8_t *patch, size_t room,
+                        const uint8_t *value, const uint8_t *key)
 {
     if (encoder->was_raw && estimate_patch(encoder, value, key) > room + encoder->size / 8)
         return RRI_NO_PATCH;
-    return workshop->patcher->make(patch, room, value, key, encoder->size);
+    return scratch->patcher->make(patch, room, value, key, encoder->size);
 }
 
 /* Whether it has paid to make the winners the key. If so, the scratch holds the patch against them,
  * whose length replaces `length`. */
-static bool wants_new_key(struct rri_encoder *encoder, const struct rri_workshop *workshop,
+static bool wants_new_key(struct rri_encoder *encoder, const struct rri_encoder_scratch *scratch,
                           const uint8_t *value, size_t *length)
 {
     size_t size = encoder->size;
-    size_t fresh =
-        try_patch(encoder, workshop, workshop->scratch, size / 2, value, encoder->winners);
+    size_t fresh = try_patch(encoder, scratch, scratch->value, size / 2, value, encoder->winners);
     if (fresh == RRI_NO_PATCH)
         return false;
-    encoder->regret = rri_less(encoder->regret + VOTE_EVERY * *length, VOTE_EVERY * fresh);
+    encoder->regret = rri_sub_sat(encoder->regret + VOTE_EVERY * *length, VOTE_EVERY * fresh);
     if (encoder->regret < size + size / 2)
         return false;
     *length = fresh;
@@ -81,42 +81,43 @@ static bool wants_new_key(struct rri_encoder *encoder, const struct rri_workshop
 }
 
 /* LZ4 is slower both ways, so it has to save a quarter of what a patch takes. */
-static void try_lz4(struct rri_encoder *encoder, const struct rri_workshop *workshop,
+static void try_lz4(struct rri_encoder *encoder, const struct rri_encoder_scratch *scratch,
                     const uint8_t *value, uint8_t *to, struct rri_encoded *best)
 {
     size_t room = best->length - best->length / (best->key ? 4 : 32);
     int length = room < 2 ? 0
-                          : LZ4_compress_fast_extState(workshop->lz4, (const char *)value,
-                                                       (char *)workshop->scratch,
-                                                       (int)encoder->size, (int)room - 1, 1);
+                          : LZ4_compress_fast_extState(scratch->lz4, (const char *)value,
+                                                       (char *)scratch->value, (int)encoder->size,
+                                                       (int)room - 1, 1);
     encoder->lz4_wins = length > 0;
     if (length > 0)
-        *best = (struct rri_encoded){memcpy(to, workshop->scratch, (size_t)length), (size_t)length,
-                                     NULL};
+        *best =
+            (struct rri_encoded){memcpy(to, scratch->value, (size_t)length), (size_t)length, NULL};
 }
 
-struct rri_encoded rri_encode(struct rri_encoder *encoder, const struct rri_workshop *workshop,
-                              const uint8_t *value, uint8_t *to)
+struct rri_encoded rri_encode(struct rri_encoder *encoder,
+                              const struct rri_encoder_scratch *scratch, const uint8_t *value,
+                              uint8_t *to)
 {
     size_t size = encoder->size;
     uint64_t turn = encoder->count++;
     struct rri_encoded best = {to, size, NULL};
     size_t length = encoder->key
-                        ? try_patch(encoder, workshop, to, size - size / 8, value, encoder->key)
+                        ? try_patch(encoder, scratch, to, size - size / 8, value, encoder->key)
                         : RRI_NO_PATCH;
     if (length != RRI_NO_PATCH)
         best = (struct rri_encoded){to, length, encoder->key};
     /* A patch that has just become long may mean a new scene. */
     if (best.length > size / 16 && (encoder->lz4_wins || turn % LZ4_EVERY == 0))
-        try_lz4(encoder, workshop, value, to, &best);
+        try_lz4(encoder, scratch, value, to, &best);
 
     if (turn % VOTE_EVERY == 0) {
-        if (wants_new_key(encoder, workshop, value, &best.length)) {
+        if (wants_new_key(encoder, scratch, value, &best.length)) {
             encoder->key = best.key = memcpy(to, encoder->winners, size);
             encoder->regret = 0;
-            best.bytes = memcpy(to + size, workshop->scratch, best.length);
+            best.bytes = memcpy(to + size, scratch->value, best.length);
         }
-        workshop->patcher->vote(encoder->winners, encoder->winners + size, value, size);
+        scratch->patcher->vote(encoder->winners, encoder->winners + size, value, size);
     }
     encoder->was_raw = !best.key && best.length == size;
     if (encoder->was_raw) {

@@ -20,10 +20,10 @@ struct rri_encoded {
 };
 
 /* What encoders of one thread share. */
-struct rri_workshop {
+struct rri_encoder_scratch {
     const struct rri_patcher *patcher;
     void *lz4;
-    uint8_t *scratch;
+    uint8_t *value; /* room for the largest */
 };
 
 /* Of one stream of values. */
@@ -38,8 +38,8 @@ struct rri_encoder {
 };
 
 /* Both start zeroed, and are to be closed also after a failure, which is for lack of memory. */
-bool rri_workshop_open(struct rri_workshop *workshop, size_t largest_size);
-void rri_workshop_close(struct rri_workshop *workshop);
+bool rri_encoder_scratch_open(struct rri_encoder_scratch *scratch, size_t largest_size);
+void rri_encoder_scratch_close(struct rri_encoder_scratch *scratch);
 bool rri_encoder_open(struct rri_encoder *encoder, size_t size);
 void rri_encoder_close(struct rri_encoder *encoder);
 
@@ -50,8 +50,9 @@ RRI_INLINE uint64_t rri_encoding_room(uint64_t size)
 }
 
 /* Writes from `to` up to the end of the result's bytes. */
-struct rri_encoded rri_encode(struct rri_encoder *encoder, const struct rri_workshop *workshop,
-                              const uint8_t *value, uint8_t *to);
+struct rri_encoded rri_encode(struct rri_encoder *encoder,
+                              const struct rri_encoder_scratch *scratch, const uint8_t *value,
+                              uint8_t *to);
 
 /* Safe on any bytes; false if they are no encoding. The key has `size` bytes. */
 bool rri_decode(const struct rri_patcher *patcher, const struct rri_encoded *encoded,

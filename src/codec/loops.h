@@ -55,7 +55,7 @@ RRI_INLINE bool put_line(struct draft *draft, size_t line, const uint8_t *value,
     uint64_t differing = differing_of_64(value, key);
     if (differing == 0)
         return true;
-    differing &= UINT64_MAX << rri_less(draft->reached, line);
+    differing &= UINT64_MAX << rri_sub_sat(draft->reached, line);
     while (differing) {
         unsigned at = (unsigned)__builtin_ctzll(differing);
         if (!put_window(draft, line + at, value + at, key + at))

@@ -1,11 +1,10 @@
 #include "follow/follower.h"
 
-#include "os/text.h"
+#include "base/sized.h"
+#include "base/text.h"
+#include "flow/consumer.h"
 #include "ring/bell.h"
-#include "ring/epoch.h"
-#include "table/census.h"
-#include "table/consumer.h"
-#include "table/options.h"
+#include "table/counts.h"
 
 #include <stdlib.h>
 
@@ -19,49 +18,48 @@ void rri_tenancy_release(struct rri_tenancy *tenancy)
     free(tenancy);
 }
 
-/* False if a writer overtook it. */
-static bool try_start(rr_follower *follower, struct rri_place *place, rr_start start, bool *damaged)
+static enum rri_outcome try_start(rr_follower *follower, struct rri_position *position,
+                                  rr_start start)
 {
-    const struct rri_ring *ring = place->ring;
+    const struct rri_ring *ring = position->ring;
     struct rri_bounds bounds = rri_ring_bounds(ring);
-    uint64_t oldest = bounds.oldest ? bounds.oldest + rri_rows_behind(follower->table) : 0;
+    uint64_t oldest = bounds.oldest ? bounds.oldest + rri_rows_behind(&follower->table->config) : 0;
     uint64_t wanted = start == RR_START_NEWEST ? bounds.head : 0;
     if (follower->consumer >= 0)
         wanted = RRI_PEEK(rri_cursor(follower->table, (uint32_t)follower->consumer, ring->index));
-    place->passed = place->cursor = rri_min(rri_max(wanted, oldest), bounds.head);
-    if (!follower->view->episodes || place->cursor == 0)
-        return true;
+    position->passed = position->cursor = rri_min(rri_max(wanted, oldest), bounds.head);
+    if (!follower->view->episodes || position->cursor == 0)
+        return RRI_SUCCEEDED;
     if (bounds.oldest == bounds.head) {
-        place->passed = RRI_PEEK(&ring->shared->steps);
-        return true;
+        position->passed = RRI_PEEK(&ring->words->steps);
+        return RRI_SUCCEEDED;
     }
-    place->passed = rri_steps_through(ring, rri_ring_row(ring, place->cursor - 1, damaged));
-    /* E5, as in rri_unpin(). */
-    atomic_thread_fence(memory_order_acquire);
-    return rri_ring_bounds(ring).oldest >> ring->chunk_shift <= (place->cursor - 1) >>
-           ring->chunk_shift;
+    bool damaged = false;
+    position->passed = rri_steps_through(ring, rri_ring_row(ring, position->cursor - 1, &damaged));
+    if (damaged)
+        return RRI_DAMAGED;
+    return rri_chunk_survived(ring, position->cursor - 1) ? RRI_SUCCEEDED : RRI_OVERTAKEN;
 }
 
-static int find_places(rr_follower *follower, const struct rri_selection *selection, rr_start start)
+static int find_positions(rr_follower *follower, const struct rri_selection *selection,
+                          rr_start start)
 {
-    follower->places = calloc(selection->count, sizeof *follower->places);
-    if (!follower->places)
+    follower->positions = calloc(selection->count, sizeof *follower->positions);
+    if (!follower->positions)
         return rri_fail_memory();
-    uint64_t position = 1;
-    bool damaged = false;
-    for (; follower->place_count < selection->count; follower->place_count++) {
-        struct rri_place *place = &follower->places[follower->place_count];
-        struct rri_patience patience = {0};
-        place->ring = &follower->table->rings[selection->rings[follower->place_count]];
-        while (!try_start(follower, place, start, &damaged)) {
-            if (rri_out_of_patience(&patience))
-                return rri_fail_overtaken(follower->table);
-        }
-        position += place->cursor;
+    uint64_t cursors = 0;
+    for (; follower->position_count < selection->count; follower->position_count++) {
+        struct rri_position *position = &follower->positions[follower->position_count];
+        struct rri_retry_budget retries = {0};
+        position->ring = &follower->table->rings[selection->rings[follower->position_count]];
+        enum rri_outcome outcome;
+        while ((outcome = try_start(follower, position, start)) != RRI_SUCCEEDED)
+            RRI_TRY(rri_check_outcome(&follower->table->shared, outcome, &retries));
+        cursors += position->cursor;
     }
     if (selection->count == rri_ring_count(follower->table))
-        RRI_POKE(&follower->slot->position, position);
-    return damaged ? rri_fail_damaged(follower->table) : RR_OK;
+        RRI_POKE(&follower->slot->position, cursors + 1);
+    return RR_OK;
 }
 
 static int hold_name(rr_follower *follower, const rr_follower_opts *opts)
@@ -93,18 +91,18 @@ static int set_up(rr_follower *follower, const rr_follower_opts *opts,
     shape.field_count = opts->field_count;
     RRI_TRY(rri_view_new(table, &shape, &tenancy->view));
     follower->view = tenancy->view;
-    RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, selection));
+    RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, false, selection));
     if (opts->consumer)
         RRI_TRY(hold_name(follower, opts));
-    RRI_TRY(rri_slot_claim(&table->commons, RRI_FOLLOWER_SLOT, &tenancy->claim));
+    RRI_TRY(rri_slot_claim(&table->shared, RRI_FOLLOWER_SLOT, &tenancy->claim));
     follower->slot = tenancy->claim.slot;
     if (follower->consumer >= 0) {
         struct rri_consumer *consumer = &table->consumers[follower->consumer];
         RRI_POKE(&follower->slot->consumer, (uint32_t)follower->consumer + 1);
-        RRI_POKE(&consumer->pid, RRI_PEEK(&follower->slot->holder.pid));
+        RRI_POKE(&consumer->pid, RRI_PEEK(&follower->slot->owner.pid));
         atomic_store(&consumer->slot, tenancy->claim.index + 1);
     }
-    return find_places(follower, selection, opts->start);
+    return find_positions(follower, selection, opts->start);
 }
 
 int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower **follower)
@@ -112,7 +110,7 @@ int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower 
     RRI_REQUIRE(follower);
     *follower = NULL;
     RRI_TRY(rri_check_usable(table));
-    RRI_TAKE_OPTS(opts, rr_follower_opts, RR_FOLLOWER_OPTS_INIT);
+    RRI_TAKE_OPTS(opts, rr_follower_opts);
     rr_follower *fresh = malloc(sizeof *fresh);
     struct rri_tenancy *tenancy = malloc(sizeof *tenancy);
     if (!fresh || !tenancy) {
@@ -142,7 +140,7 @@ void rr_follower_close(rr_follower *follower)
     }
     rri_lock_close(&follower->name);
     rri_tenancy_release(follower->tenancy);
-    free(follower->places);
+    free(follower->positions);
     free(follower);
 }
 
@@ -161,27 +159,27 @@ uint64_t rr_follower_lost(const rr_follower *follower)
 uint64_t rr_follower_lag(const rr_follower *follower)
 {
     uint64_t lag = 0;
-    for (uint32_t i = 0; follower && i < follower->place_count; i++) {
-        struct rri_bounds bounds = rri_ring_bounds(follower->places[i].ring);
-        lag += rri_less(bounds.head, rri_max(bounds.oldest, follower->places[i].cursor));
+    for (uint32_t i = 0; follower && i < follower->position_count; i++) {
+        struct rri_bounds bounds = rri_ring_bounds(follower->positions[i].ring);
+        lag += rri_sub_sat(bounds.head, rri_max(bounds.oldest, follower->positions[i].cursor));
     }
     return lag;
 }
 
 static void acknowledge(rr_follower *follower)
 {
-    for (uint32_t i = 0; i < follower->place_count; i++) {
-        const struct rri_place *place = &follower->places[i];
+    for (uint32_t i = 0; i < follower->position_count; i++) {
+        const struct rri_position *position = &follower->positions[i];
         _Atomic uint64_t *cursor =
-            rri_cursor(follower->table, (uint32_t)follower->consumer, place->ring->index);
-        if (RRI_PEEK(cursor) == place->cursor)
+            rri_cursor(follower->table, (uint32_t)follower->consumer, position->ring->index);
+        if (RRI_PEEK(cursor) == position->cursor)
             continue;
         RRI_CRASH_POINT("consumer.acking");
         /* E8 release, pairs with the acquire in rri_consumer_limit(). */
-        atomic_store_explicit(cursor, place->cursor, memory_order_release);
+        atomic_store_explicit(cursor, position->cursor, memory_order_release);
     }
     follower->unacknowledged = false;
-    rri_bell_ring(&follower->table->commons.control->room_bell);
+    rri_bell_ring(&follower->table->shared.control->room_bell);
 }
 
 int rr_ack(rr_follower *follower)
@@ -192,70 +190,74 @@ int rr_ack(rr_follower *follower)
     return RR_OK;
 }
 
-struct rri_place *rri_next_place(rr_follower *follower)
+struct rri_position *rri_next_position(rr_follower *follower)
 {
-    uint32_t turn = follower->turn;
-    for (uint32_t i = 0; i < follower->place_count; i++) {
-        struct rri_place *place = &follower->places[turn];
-        turn = turn + 1 == follower->place_count ? 0 : turn + 1;
-        if (rri_has_rows(place)) {
-            follower->turn = turn;
-            return place;
-        }
+    for (uint32_t i = 0; i < follower->position_count; i++) {
+        struct rri_position *position = &follower->positions[follower->next_position];
+        if (++follower->next_position == follower->position_count)
+            follower->next_position = 0;
+        if (rri_has_rows(position))
+            return position;
     }
     return NULL;
 }
 
-uint64_t rri_first_readable(const rr_follower *follower, const struct rri_place *place,
-                            const struct rri_bounds *bounds, const struct rri_patience *patience)
+uint64_t rri_first_readable(const rr_follower *follower, const struct rri_position *position,
+                            const struct rri_bounds *bounds, const struct rri_retry_budget *retries)
 {
     uint64_t first = bounds->oldest ? bounds->oldest + follower->view->least_behind : 0;
-    if (patience->failures >= 16 && follower->consumer < 0)
-        first = rri_max(first, rri_less(bounds->head, 1));
-    return rri_min(rri_max(first, place->cursor), bounds->head);
+    if (retries->failures >= 16 && follower->consumer < 0)
+        first = rri_max(first, rri_sub_sat(bounds->head, 1));
+    return rri_min(rri_max(first, position->cursor), bounds->head);
 }
 
-void rri_advance(rr_follower *follower, struct rri_place *place, uint64_t cursor, uint64_t passed,
-                 uint64_t delivered)
+void rri_advance(rr_follower *follower, struct rri_position *position, uint64_t cursor,
+                 uint64_t passed, uint64_t delivered)
 {
     struct rri_slot *slot = follower->slot;
-    follower->lost += rri_less(passed, place->passed + delivered);
+    follower->lost += rri_sub_sat(passed, position->passed + delivered);
     follower->unacknowledged = follower->consumer >= 0;
     RRI_POKE(&slot->lost, follower->lost);
     rri_tally(&slot->taken, delivered);
     if (RRI_PEEK(&slot->position))
-        rri_tally(&slot->position, cursor - place->cursor);
-    place->cursor = cursor;
-    place->passed = passed;
+        rri_tally(&slot->position, cursor - position->cursor);
+    position->cursor = cursor;
+    position->passed = passed;
 }
 
-void rri_explain_no_new_rows(const struct rri_wait *wait, char *text, size_t size)
+static void explain_no_new_rows(const struct rri_wait *wait, char *text, size_t size)
 {
-    rri_append(text, size, "new rows in table \"%s\"; ", wait->table->name);
-    rri_append_writers(text, size, wait->table);
+    rri_append(text, size, "new rows in table \"%s\"; ", wait->shared->name);
+    rri_append_writers(text, size, wait->context);
+}
+
+struct rri_wait rri_wait_for_rows(const rr_table *table, struct rri_slot *slot, int64_t timeout_ns)
+{
+    return (struct rri_wait){.shared = &table->shared,
+                             .owner = &slot->owner,
+                             .timeout_ns = timeout_ns,
+                             .explain = explain_no_new_rows,
+                             .context = table,
+                             .quiet = true};
 }
 
 /* While a follower of one ring spins, it asks for the next row along with the head. The two then
  * come from the writer's core together, and not one after the other. */
 static void expect_row(const rr_follower *follower)
 {
-    if (follower->place_count != 1)
+    if (follower->position_count != 1)
         return;
-    const struct rri_place *place = follower->places;
+    const struct rri_position *position = follower->positions;
     bool damaged;
-    rri_prefetch(rri_ring_row(place->ring, place->cursor, &damaged), 0,
-                 rri_min(place->ring->row_bytes, 2 * RRI_LINE));
+    rri_prefetch(rri_ring_row(position->ring, position->cursor, &damaged), 0,
+                 rri_min(position->ring->row_bytes, 2 * RRI_LINE));
 }
 
 int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_follower *, void *),
                void *context)
 {
     RRI_TRY(rri_check_timeout(timeout_ns));
-    struct rri_wait wait = {.table = follower->table,
-                            .holder = &follower->slot->holder,
-                            .timeout_ns = timeout_ns,
-                            .explain = rri_explain_no_new_rows,
-                            .quiet = true};
+    struct rri_wait wait = rri_wait_for_rows(follower->table, follower->slot, timeout_ns);
     int status;
     do {
         /* Also after a try that only passed resets, which a writer may be waiting to evict. */
@@ -264,7 +266,7 @@ int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_followe
         expect_row(follower);
         status = take(follower, context);
         if (status == 0 && !follower->unacknowledged)
-            status = rri_await(&wait, &follower->table->commons.control->rows_bell, RRI_FOR_ROWS);
+            status = rri_await(&wait, &follower->table->shared.control->rows_bell, RRI_FOR_ROWS);
     } while (status == 0);
     rri_wait_end(&wait);
     return status == RR_TIMEOUT ? 0 : status;

@@ -2,8 +2,9 @@
 #ifndef RR_FOLLOW_FOLLOWER_H
 #define RR_FOLLOW_FOLLOWER_H
 
-#include "sample/gather.h"
-#include "table/wait.h"
+#include "ring/wait.h"
+#include "view/gather.h"
+#include "view/selection.h"
 
 /* What a follower's leases need of it, which may outlive it. */
 struct rri_tenancy {
@@ -15,7 +16,8 @@ struct rri_tenancy {
 
 void rri_tenancy_release(struct rri_tenancy *tenancy);
 
-struct rri_place {
+/* Where a follower is in one of its rings. */
+struct rri_position {
     const struct rri_ring *ring;
     uint64_t cursor; /* the next row to read */
     uint64_t passed; /* the rows, or for episodes the steps, before that */
@@ -26,9 +28,9 @@ struct rr_follower {
     const rr_table *table;
     const struct rri_view *view;
     struct rri_slot *slot;
-    struct rri_place *places;
-    uint32_t place_count;
-    uint32_t turn; /* the place that is read first next time */
+    struct rri_position *positions;
+    uint32_t position_count;
+    uint32_t next_position; /* the one that is looked at first next time */
     uint64_t lost;
 
     /* Of a named consumer. */
@@ -45,28 +47,30 @@ RRI_INLINE int rri_check_follower(const rr_follower *follower)
                                                             : rri_fail_inherited("follower");
 }
 
-RRI_INLINE bool rri_has_rows(const struct rri_place *place)
+RRI_INLINE bool rri_has_rows(const struct rri_position *position)
 {
-    return rri_ring_head(place->ring) > place->cursor;
+    return rri_ring_head(position->ring) > position->cursor;
 }
 
-/* The place whose turn it is, of those that have rows; it then goes last. NULL if none has. */
-struct rri_place *rri_next_place(rr_follower *follower);
+/* The next position that has rows, going round them all so that none starves. NULL if none has. */
+struct rri_position *rri_next_position(rr_follower *follower);
 
-/* The first row of a place that can still be read. After many tries that a writer overtook at the
- * old end of the ring, it is the newest. */
-uint64_t rri_first_readable(const rr_follower *follower, const struct rri_place *place,
-                            const struct rri_bounds *bounds, const struct rri_patience *patience);
+/* The first row at or after a position that can still be read. If a writer has overtaken many tries
+ * at the old end of the ring, it is the newest row, so that the follower gets something. */
+uint64_t rri_first_readable(const rr_follower *follower, const struct rri_position *position,
+                            const struct rri_bounds *bounds,
+                            const struct rri_retry_budget *retries);
 
-/* Moves a cursor on, having delivered `delivered` of the rows or steps up to `passed`. */
-void rri_advance(rr_follower *follower, struct rri_place *place, uint64_t cursor, uint64_t passed,
-                 uint64_t delivered);
+/* Moves a position on to a new `cursor` and `passed`. Of the rows or steps that it passes, the
+ * caller has got `delivered`, and the others count as lost. */
+void rri_advance(rr_follower *follower, struct rri_position *position, uint64_t cursor,
+                 uint64_t passed, uint64_t delivered);
 
 /* Acknowledges, then calls `take` until it gives 1 or an error; 0 if the timeout passes first. */
 int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_follower *, void *),
                void *context);
 
-/* For a wait whose table has no new rows. */
-void rri_explain_no_new_rows(const struct rri_wait *wait, char *text, size_t size);
+/* A wait for new rows by the owner of this slot, whose timeout is no error. */
+struct rri_wait rri_wait_for_rows(const rr_table *table, struct rri_slot *slot, int64_t timeout_ns);
 
 #endif

@@ -1,8 +1,8 @@
 /* A ring's newest row. */
+#include "base/sized.h"
 #include "follow/follower.h"
-#include "follow/lease.h"
 #include "ring/epoch.h"
-#include "table/options.h"
+#include "ring/lease.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,13 +17,6 @@ struct request {
     const struct rri_claim *claim;
     uint64_t least; /* the oldest row that will do */
     struct rri_picks picks;
-};
-
-enum outcome {
-    COPIED,
-    NO_ROW,
-    OVERTAKEN,
-    NO_LEASE,
 };
 
 static int shared_view(rr_table *table, const struct rri_view **view)
@@ -56,7 +49,7 @@ int rr_latest_outputs(rr_table *table, const rr_field **outputs, size_t *output_
 /* Pins, and picks the newest view. Rows that a reset wrote are none. */
 static bool pin_newest(struct request *request)
 {
-    rri_pin(&request->table->commons, request->claim->slot);
+    rri_pin(&request->table->shared, request->claim->slot);
     struct rri_bounds bounds = rri_ring_bounds(request->ring);
     for (uint64_t end = bounds.head; end > rri_max(request->least, bounds.oldest); end--) {
         if (rri_pick_if_drawable(request->view, request->ring, &bounds, end - 1, &request->picks,
@@ -66,56 +59,56 @@ static bool pin_newest(struct request *request)
     return false;
 }
 
-static enum outcome copy_newest(struct request *request, bool by_lease)
+static enum rri_outcome copy_newest(struct request *request, bool by_lease)
 {
     struct rri_picks *picks = &request->picks;
-    if (!pin_newest(request))
-        return rri_unpin(request->claim->slot) ? NO_ROW : OVERTAKEN;
+    if (!pin_newest(request)) {
+        bool held = rri_unpin(request->claim->slot);
+        return held && !picks->damaged ? RRI_NOTHING_TO_READ : rri_outcome_of(picks, false);
+    }
     if (!by_lease) {
         rri_gather(request->view, NULL, picks, 0, 1);
-        bool whole = rri_unpin(request->claim->slot) || rri_pick_is_live(request->view, picks, 0);
-        return whole ? COPIED : OVERTAKEN;
+        return rri_outcome_of(picks, rri_unpin(request->claim->slot) ||
+                                         rri_pick_survived(request->view, picks, 0));
     }
     struct rri_lease_ticket ticket;
-    enum rri_leased leased = rri_lease_and_unpin(request->table, request->claim, request->ring,
-                                                 picks->seqs[0], &ticket, &picks->rows[0]);
-    picks->damaged |= leased == RRI_LEASE_DAMAGED;
-    if (leased != RRI_LEASED)
-        return leased == RRI_OVERTAKEN ? OVERTAKEN : NO_LEASE;
+    enum rri_outcome outcome =
+        rri_lease_and_unpin(&request->table->shared, request->claim->index, request->ring,
+                            picks->seqs[0], &ticket, &picks->rows[0]);
+    if (outcome != RRI_SUCCEEDED)
+        return outcome;
     rri_gather(request->view, NULL, picks, 0, 1);
     rri_lease_return(&ticket);
-    return COPIED;
+    return rri_outcome_of(picks, true);
 }
 
 /* 1 if it copied a row, 0 if there is none, or an error. */
 static int try_latest(struct request *request)
 {
-    const struct rri_commons *commons = &request->table->commons;
-    bool may_lease = commons->lease_count && request->view->single && !request->view->uses_heap;
+    const struct rri_shared_words *shared = &request->table->shared;
+    bool may_lease = shared->lease_count && request->view->single && !request->view->uses_heap;
     bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
-    struct rri_patience patience = {0};
+    struct rri_retry_budget retries = {0};
     if (rri_ring_head(request->ring) <= request->least)
         return 0;
     for (;;) {
-        enum outcome outcome = copy_newest(request, by_lease);
-        RRI_TRY(rri_check_picks(request->view, &request->picks, outcome == COPIED));
-        if (outcome == COPIED || outcome == NO_ROW)
-            return outcome == COPIED;
-        by_lease = may_lease && (outcome == OVERTAKEN || rri_slot_recover_leases(commons) > 0);
-        if (rri_out_of_patience(&patience))
-            return rri_fail_overtaken(request->table);
+        enum rri_outcome outcome = copy_newest(request, by_lease);
+        RRI_TRY(rri_check_outcome(shared, outcome, &retries));
+        if (outcome == RRI_SUCCEEDED || outcome == RRI_NOTHING_TO_READ)
+            return outcome == RRI_SUCCEEDED;
+        by_lease = may_lease && (outcome == RRI_OVERTAKEN || rri_slot_recover_leases(shared) > 0);
     }
 }
 
 static int find_ring(struct request *request, const rr_latest_opts *opts)
 {
     const rr_table *table = request->table;
-    const rr_create_opts *made = rri_opts_of(table);
-    if (opts->writer >= made->writers || opts->stream >= made->streams)
+    const struct rri_settings *settings = rri_settings_of(table);
+    if (opts->writer >= settings->writers || opts->stream >= settings->streams)
         return rri_fail(RR_INVALID,
                         "table \"%s\" has writers 0 to %u with streams 0 to %u, and no writer %u "
                         "with stream %u",
-                        table->name, made->writers - 1, made->streams - 1, opts->writer,
+                        table->name, settings->writers - 1, settings->streams - 1, opts->writer,
                         opts->stream);
     request->ring = rri_seat_rings(table, opts->writer) + opts->stream;
     request->least = 0;
@@ -136,7 +129,7 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     RRI_REQUIRE(id);
     *id = -1;
     RRI_TRY(rri_check_usable(table));
-    RRI_TAKE_OPTS(opts, rr_latest_opts, RR_LATEST_OPTS_INIT);
+    RRI_TAKE_OPTS(opts, rr_latest_opts);
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     struct request request;
     request.table = table;
@@ -148,14 +141,10 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     struct rri_claim *claim;
     RRI_TRY(rri_borrow_slot(table, &claim));
     request.claim = claim;
-    struct rri_wait wait = {.table = table,
-                            .holder = &claim->slot->holder,
-                            .timeout_ns = opts->timeout_ns,
-                            .explain = rri_explain_no_new_rows,
-                            .quiet = true};
+    struct rri_wait wait = rri_wait_for_rows(table, claim->slot, opts->timeout_ns);
     int status;
     while ((status = try_latest(&request)) == 0 &&
-           (status = rri_await(&wait, &table->commons.control->rows_bell, RRI_FOR_ROWS)) == RR_OK) {
+           (status = rri_await(&wait, &table->shared.control->rows_bell, RRI_FOR_ROWS)) == RR_OK) {
     }
     rri_wait_end(&wait);
     if (status == 1) {

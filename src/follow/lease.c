@@ -1,8 +1,7 @@
 /* Reading with no copy. */
-#include "follow/lease.h"
-
+#include "ring/lease.h"
+#include "base/text.h"
 #include "follow/follower.h"
-#include "os/text.h"
 #include "ring/epoch.h"
 
 #include <stdlib.h>
@@ -13,83 +12,65 @@ struct rr_lease {
     const char *rows;
     uint32_t ring;
     uint64_t first;
-    size_t count; /* until it is taken, the most that is wanted */
+    size_t count;
+    size_t max_rows;
 };
-
-enum rri_leased rri_lease_and_unpin(const rr_table *table, const struct rri_claim *claim,
-                                    const struct rri_ring *ring, uint64_t seq,
-                                    struct rri_lease_ticket *ticket, const char **row)
-{
-    bool damaged = false;
-    uint32_t chunk = rri_ring_chunk(ring, seq, &damaged);
-    bool taken = !damaged && rri_lease_take(&table->commons, claim->index, ring, chunk, ticket);
-    bool held = rri_unpin(claim->slot);
-    if (!taken)
-        return damaged ? RRI_LEASE_DAMAGED : RRI_ALL_LEASES_HELD;
-    if (!held && rri_ring_bounds(ring).oldest > seq) {
-        rri_lease_return(ticket);
-        return RRI_OVERTAKEN;
-    }
-    *row = ring->rows + rri_row_offset(ring, chunk, seq);
-    return RRI_LEASED;
-}
 
 RRI_COLD static int fail_all_held(const rr_table *table)
 {
-    const struct rri_commons *commons = &table->commons;
-    char holders[RRI_MESSAGE / 2] = "";
-    for (uint32_t i = 0; i < rri_min(commons->lease_count, 8); i++) {
-        struct rri_sighting holder =
-            rri_slot_sight(commons, rri_lease_slot(RRI_PEEK(&commons->leases[i].word)));
-        rri_append(holders, sizeof holders, "%s", i ? ", " : "");
-        rri_append_sighting(holders, sizeof holders, &holder);
+    const struct rri_shared_words *shared = &table->shared;
+    char owners[RRI_MESSAGE / 2] = "";
+    for (uint32_t i = 0; i < rri_min(shared->lease_count, 8); i++) {
+        struct rri_owner_status owner =
+            rri_slot_owner(shared, rri_lease_slot(RRI_PEEK(&shared->leases[i].word)));
+        rri_append(owners, sizeof owners, "%s", i ? ", " : "");
+        rri_append_owner(owners, sizeof owners, &owner);
     }
     return rri_fail(RR_BUSY,
                     "all %u leases of table \"%s\" are held, by %s%s; release one, or create the "
                     "table with more `leases`",
-                    commons->lease_count, table->name, holders,
-                    commons->lease_count > 8 ? " and others" : "");
+                    shared->lease_count, table->name, owners,
+                    shared->lease_count > 8 ? " and others" : "");
 }
 
 static int lease_next(rr_follower *follower, void *context)
 {
     rr_lease *lease = context;
     const rr_table *table = follower->table;
-    uint32_t turn = follower->turn;
-    struct rri_place *place = rri_next_place(follower);
-    struct rri_patience patience = {0};
-    uint32_t looks = follower->place_count;
-    while (place) {
-        const struct rri_ring *ring = place->ring;
-        rri_pin(&table->commons, follower->slot);
+    uint32_t first_position = follower->next_position;
+    struct rri_position *position = rri_next_position(follower);
+    struct rri_retry_budget retries = {0};
+    uint32_t looks = follower->position_count;
+    while (position) {
+        const struct rri_ring *ring = position->ring;
+        rri_pin(&table->shared, follower->slot);
         struct rri_bounds bounds = rri_ring_bounds(ring);
-        uint64_t first = rri_first_readable(follower, place, &bounds, &patience);
+        uint64_t first = rri_first_readable(follower, position, &bounds, &retries);
         if (first == bounds.head) {
             /* `memory` has evicted every row. */
             (void)rri_unpin(follower->slot);
-            rri_advance(follower, place, first, first, 0);
-            place = --looks ? rri_next_place(follower) : NULL;
+            rri_advance(follower, position, first, first, 0);
+            position = --looks ? rri_next_position(follower) : NULL;
             continue;
         }
-        enum rri_leased leased = rri_lease_and_unpin(table, &follower->tenancy->claim, ring, first,
-                                                     &lease->ticket, &lease->rows);
-        if (leased == RRI_LEASED) {
+        enum rri_outcome outcome =
+            rri_lease_and_unpin(&table->shared, follower->tenancy->claim.index, ring, first,
+                                &lease->ticket, &lease->rows);
+        if (outcome == RRI_SUCCEEDED) {
             lease->ring = ring->index;
             lease->first = first;
-            lease->count = rri_min(rri_min(lease->count, bounds.head - first),
+            lease->count = rri_min(rri_min(lease->max_rows, bounds.head - first),
                                    rri_rows_left_in_chunk(ring, first));
-            rri_advance(follower, place, first + lease->count, first + lease->count, lease->count);
+            rri_advance(follower, position, first + lease->count, first + lease->count,
+                        lease->count);
             return 1;
         }
-        if (leased == RRI_LEASE_DAMAGED)
-            return rri_fail_damaged(table);
-        int recovered = leased == RRI_OVERTAKEN ? 1 : rri_slot_recover_leases(&table->commons);
+        int recovered = outcome == RRI_NO_LEASE ? rri_slot_recover_leases(&table->shared) : 1;
         if (recovered <= 0) {
-            follower->turn = turn;
+            follower->next_position = first_position;
             return recovered < 0 ? recovered : fail_all_held(table);
         }
-        if (rri_out_of_patience(&patience))
-            return rri_fail_overtaken(table);
+        RRI_TRY(rri_check_outcome(&table->shared, outcome, &retries));
     }
     return 0;
 }
@@ -107,7 +88,7 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
     if (follower->view->uses_heap)
         return rri_fail(RR_INVALID, "compressed and variable-length fields cannot be leased; leave "
                                     "them out of the follower's `fields`");
-    if (table->commons.lease_count == 0)
+    if (table->shared.lease_count == 0)
         return rri_fail(RR_BUSY, "table \"%s\" has no leases; create it with `leases=`",
                         table->name);
     if (max_rows == 0)
@@ -115,7 +96,7 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
     rr_lease *fresh = malloc(sizeof *fresh);
     if (!fresh)
         return rri_fail_memory();
-    *fresh = (rr_lease){.tenancy = follower->tenancy, .count = max_rows};
+    *fresh = (rr_lease){.tenancy = follower->tenancy, .max_rows = max_rows};
     int status = rri_follow(follower, timeout_ns, lease_next, fresh);
     if (status <= 0) {
         free(fresh);
@@ -153,6 +134,6 @@ const void *rr_lease_data(const rr_lease *lease, size_t output, size_t *stride)
     if (!lease || output >= lease->tenancy->view->count)
         return NULL;
     if (stride)
-        *stride = rri_schema_of(lease->tenancy->table)->row_bytes;
-    return lease->rows + lease->tenancy->view->parts[output].column->offset;
+        *stride = rri_schema_of(lease->tenancy->table)->row.bytes;
+    return lease->rows + lease->tenancy->view->plans[output].column->offset;
 }

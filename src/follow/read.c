@@ -1,9 +1,10 @@
 /* Reading by copy: one run of one ring under each pin. */
 #include "follow/follower.h"
 #include "ring/epoch.h"
+#include "table/counts.h"
 
 /* Rows looked at under one pin, of which resets may leave few to copy. */
-#define MOST_ROWS (4 * RRI_PIECE)
+#define MOST_ROWS (4 * RRI_GROUP)
 
 struct reading {
     int64_t *ids;
@@ -28,50 +29,50 @@ static uint64_t pick_run(const struct rri_view *view, const struct rri_ring *rin
     return seq;
 }
 
-/* Copies up to `most` views of one place. */
-static int read_run(rr_follower *follower, struct rri_place *place, size_t most,
+/* Copies up to `most` views of one position. */
+static int read_run(rr_follower *follower, struct rri_position *position, size_t most,
                     struct reading *reading)
 {
     const struct rri_view *view = follower->view;
-    const struct rri_ring *ring = place->ring;
+    const struct rri_ring *ring = position->ring;
     struct rri_picks *picks = &reading->picks;
-    struct rri_patience patience = {0};
+    struct rri_retry_budget retries = {0};
     for (;; most = rri_divide_up(most, 2)) {
-        rri_pin(&follower->table->commons, follower->slot);
+        rri_pin(&follower->table->shared, follower->slot);
         struct rri_bounds bounds = rri_ring_bounds(ring);
-        uint64_t first = rri_first_readable(follower, place, &bounds, &patience);
+        uint64_t first = rri_first_readable(follower, position, &bounds, &retries);
         size_t count = most;
         uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
         picks->at = reading->count;
         rri_gather(view, NULL, picks, 0, count);
         /* An empty ring has no row to count steps by; the next one shows what was lost. */
-        uint64_t passed = view->episodes ? place->passed : end;
+        uint64_t passed = view->episodes ? position->passed : end;
         if (view->episodes && end > bounds.oldest)
             passed = rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged));
-        bool whole = rri_unpin(follower->slot) ||
-                     rri_ring_bounds(ring).oldest <= rri_less(first, view->least_behind);
-        if (whole && picks->trouble == RR_TOO_SMALL && count > 1)
+        enum rri_outcome outcome = rri_outcome_of(
+            picks, rri_unpin(follower->slot) ||
+                       rri_row_survived(ring, rri_sub_sat(first, view->least_behind)));
+        /* Fewer views may fit. */
+        if (outcome == RRI_NO_ROOM && count > 1)
             continue;
-        RRI_TRY(rri_check_picks(view, picks, whole));
-        if (whole) {
+        RRI_TRY(rri_check_outcome(&follower->table->shared, outcome, &retries));
+        if (outcome == RRI_SUCCEEDED) {
             for (size_t i = 0; reading->ids && i < count; i++)
                 reading->ids[reading->count + i] =
                     rri_id(follower->table, ring->index, picks->seqs[i]);
             reading->count += count;
-            rri_advance(follower, place, end, passed, count);
+            rri_advance(follower, position, end, passed, count);
             return RR_OK;
         }
         rri_tally(&follower->slot->redrawn, count);
-        if (rri_out_of_patience(&patience))
-            return rri_fail_overtaken(follower->table);
     }
 }
 
-static uint32_t count_places_with_rows(const rr_follower *follower)
+static uint32_t count_rings_with_rows(const rr_follower *follower)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < follower->place_count; i++)
-        count += rri_has_rows(&follower->places[i]);
+    for (uint32_t i = 0; i < follower->position_count; i++)
+        count += rri_has_rows(&follower->positions[i]);
     return count;
 }
 
@@ -81,15 +82,15 @@ static int read_rounds(rr_follower *follower, void *context)
     struct reading *reading = context;
     /* A writer of nothing but resets could keep this going for ever, so the idle rounds are few. */
     for (uint64_t idle = 0; reading->count < reading->room;) {
-        uint32_t sharers = count_places_with_rows(follower);
+        uint32_t sharers = count_rings_with_rows(follower);
         if (sharers == 0)
             break;
         size_t before = reading->count;
         size_t share =
-            rri_min(rri_max((reading->room - before) / sharers, 1), follower->view->piece);
+            rri_min(rri_max((reading->room - before) / sharers, 1), follower->view->group);
         for (; sharers > 0 && reading->count < reading->room; sharers--) {
-            struct rri_place *place = rri_next_place(follower);
-            int status = place ? read_run(follower, place, share, reading) : RR_OK;
+            struct rri_position *position = rri_next_position(follower);
+            int status = position ? read_run(follower, position, share, reading) : RR_OK;
             /* What was read must be delivered. A lasting error comes again. */
             if (status < 0)
                 return reading->count ? 1 : status;

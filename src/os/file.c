@@ -1,6 +1,6 @@
 #include "os/file.h"
 
-#include "os/error.h"
+#include "base/error.h"
 #include "os/shm.h"
 
 #include <dirent.h>

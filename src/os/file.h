@@ -3,8 +3,8 @@
 #ifndef RR_OS_FILE_H
 #define RR_OS_FILE_H
 
+#include "base/text.h"
 #include "os/lock.h"
-#include "os/text.h"
 
 /* What O_DIRECT asks of addresses, offsets and sizes, on any common device. */
 #define RRI_SECTOR 4096

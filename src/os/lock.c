@@ -1,6 +1,6 @@
 #include "os/lock.h"
 
-#include "os/error.h"
+#include "base/error.h"
 #include "os/shm.h"
 
 #include <fcntl.h>

@@ -1,15 +1,15 @@
 /* Liveness locks: an open-file-description lock on one byte of a table's file.
  *
- * The kernel drops such a lock when its holder dies and keeps it while the holder is stopped,
+ * The kernel drops such a lock when its owner dies and keeps it while the owner is stopped,
  * whatever the pid namespace. Nobody ever waits on one.
  *
  * A lock lives as long as any descriptor or mapping of its description, also in a forked child.
- * So each holder locks through a fresh description that is never mapped, and a child closes them
+ * So each owner locks through a fresh description that is never mapped, and a child closes them
  * all as it starts. */
 #ifndef RR_OS_LOCK_H
 #define RR_OS_LOCK_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 struct rri_lock {
     int fd;

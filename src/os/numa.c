@@ -1,8 +1,8 @@
 #include "os/numa.h"
 
-#include "os/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "os/shm.h"
-#include "os/text.h"
 
 #include <limits.h>
 #include <numa.h>

@@ -3,7 +3,7 @@
 #ifndef RR_OS_NUMA_H
 #define RR_OS_NUMA_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define RRI_MAX_NODES 1024 /* the most that Linux can be built for */
 

@@ -1,6 +1,6 @@
 #include "os/process.h"
 
-#include "os/error.h"
+#include "base/error.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef RR_OS_PROCESS_H
 #define RR_OS_PROCESS_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define RRI_PROCESS_NAME 16
 

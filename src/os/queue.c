@@ -1,6 +1,6 @@
 #include "os/queue.h"
 
-#include "os/error.h"
+#include "base/error.h"
 
 #include <liburing.h>
 #include <sched.h>
@@ -15,7 +15,7 @@ static int do_without_uring(struct rri_queue *queue, int error)
     queue->uring_errno = errno = error;
     if (!queue->must_use_uring)
         return RR_OK;
-    rri_set_system_error("io_uring was asked for, but the kernel refuses it");
+    rri_set_error(true, "io_uring was asked for, but the kernel refuses it");
     return RR_SYSTEM;
 }
 

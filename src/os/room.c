@@ -1,6 +1,6 @@
 #include "os/room.h"
 
-#include "os/error.h"
+#include "base/error.h"
 #include "os/process.h"
 #include "os/shm.h"
 
@@ -53,9 +53,9 @@ static uint64_t room_in_one_cgroup(const struct cgroup_version *version, const c
     /* The kernel drops cached files before it kills anybody. */
     for (size_t i = 0; i < RRI_COUNT_OF(version->cache); i++) {
         uint64_t cached = read_number(directory, "memory.stat", version->cache[i]);
-        used = rri_less(used, cached == UNKNOWN ? 0 : cached);
+        used = rri_sub_sat(used, cached == UNKNOWN ? 0 : cached);
     }
-    return rri_less(limit, used);
+    return rri_sub_sat(limit, used);
 }
 
 /* Every ancestor's limit binds. In a container the path may not exist, but its root does. */
@@ -96,31 +96,24 @@ static uint64_t room_in_cgroups(void)
 /* Leaves a margin for page tables and for the process to go on living. */
 static uint64_t usable(uint64_t bytes)
 {
-    return bytes == UNKNOWN ? UNKNOWN : rri_less(bytes, bytes / 64 + (UINT64_C(4) << 20));
-}
-
-int rri_rooms(uint64_t rooms[RRI_LIMITS])
-{
-    struct statvfs filesystem;
-    if (statvfs(rri_shm_directory(), &filesystem) < 0)
-        return rri_fail_system("cannot examine %s", rri_shm_directory());
-    /* A tmpfs with no size limit reports no blocks at all. */
-    rooms[RRI_LIMIT_FILESYSTEM] =
-        filesystem.f_blocks ? rri_times(filesystem.f_bavail, filesystem.f_frsize) : UNKNOWN;
-    rooms[RRI_LIMIT_MEMORY] =
-        usable(rri_times(read_number("/proc", "meminfo", "MemAvailable:"), 1024));
-    rooms[RRI_LIMIT_CGROUP] = usable(room_in_cgroups());
-    return RR_OK;
+    return bytes == UNKNOWN ? UNKNOWN : rri_sub_sat(bytes, bytes / 64 + (UINT64_C(4) << 20));
 }
 
 int rri_room(struct rri_room *room)
 {
-    uint64_t rooms[RRI_LIMITS];
-    RRI_TRY(rri_rooms(rooms));
-    *room = (struct rri_room){rooms[RRI_LIMIT_FILESYSTEM], RRI_LIMIT_FILESYSTEM};
-    for (enum rri_limit limit = 0; limit < RRI_LIMITS; limit++) {
-        if (rooms[limit] < room->bytes)
-            *room = (struct rri_room){rooms[limit], limit};
-    }
+    uint64_t *left = room->left;
+    struct statvfs filesystem;
+    if (statvfs(rri_shm_directory(), &filesystem) < 0)
+        return rri_fail_system("cannot examine %s", rri_shm_directory());
+    /* A tmpfs with no size limit reports no blocks at all. */
+    left[RRI_LIMIT_FILESYSTEM] =
+        filesystem.f_blocks ? rri_mul_sat(filesystem.f_bavail, filesystem.f_frsize) : UNKNOWN;
+    left[RRI_LIMIT_MEMORY] =
+        usable(rri_mul_sat(read_number("/proc", "meminfo", "MemAvailable:"), 1024));
+    left[RRI_LIMIT_CGROUP] = usable(room_in_cgroups());
+    room->limit = RRI_LIMIT_FILESYSTEM;
+    for (enum rri_limit limit = 0; limit < RRI_LIMITS; limit++)
+        room->limit = left[limit] < left[room->limit] ? limit : room->limit;
+    room->bytes = left[room->limit];
     return RR_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef RR_OS_ROOM_H
 #define RR_OS_ROOM_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 enum rri_limit {
     RRI_LIMIT_FILESYSTEM,
@@ -12,14 +12,12 @@ enum rri_limit {
 };
 
 struct rri_room {
-    uint64_t bytes;
-    enum rri_limit limit; /* the tightest */
+    uint64_t left[RRI_LIMITS]; /* what each limit leaves; UINT64_MAX for one that is not set */
+    enum rri_limit limit;      /* the tightest */
+    uint64_t bytes;            /* what that one leaves */
 };
 
 /* Under the last two limits fallocate() does not fail: it wakes the OOM killer. So ask first. */
 int rri_room(struct rri_room *room);
-
-/* What each limit leaves by itself; UINT64_MAX for one that is not set. */
-int rri_rooms(uint64_t rooms[RRI_LIMITS]);
 
 #endif

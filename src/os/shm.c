@@ -1,7 +1,7 @@
 #include "os/shm.h"
 
-#include "os/error.h"
-#include "os/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -73,13 +73,13 @@ int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd)
 int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes)
 {
     /* A signal undoes the whole call, so a call must be short enough to fit between two. */
-    uint64_t piece = 4 * RRI_HUGE_PAGE;
+    uint64_t at_once = 4 * RRI_HUGE_PAGE;
     for (uint64_t done = 0; done < bytes;) {
-        uint64_t length = rri_min(piece, bytes - done);
+        uint64_t length = rri_min(at_once, bytes - done);
         if (fallocate(fd, 0, (off_t)(offset + done), (off_t)length) == 0)
             done += length;
         else if (errno == EINTR)
-            piece = rri_max(piece / 2, rri_page_bytes());
+            at_once = rri_max(at_once / 2, rri_page_bytes());
         else
             return rri_fail_system("cannot reserve memory in %s", rri_shm_directory());
     }

@@ -2,7 +2,7 @@
 #ifndef RR_OS_SHM_H
 #define RR_OS_SHM_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define RRI_HUGE_PAGE (UINT64_C(2) << 20)
 

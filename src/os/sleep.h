@@ -2,7 +2,7 @@
 #ifndef RR_OS_SLEEP_H
 #define RR_OS_SLEEP_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define RRI_MICROSECOND INT64_C(1000)
 #define RRI_MILLISECOND INT64_C(1000000)

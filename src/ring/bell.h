@@ -6,8 +6,8 @@
 #ifndef RR_RING_BELL_H
 #define RR_RING_BELL_H
 
+#include "base/testing.h"
 #include "os/sleep.h"
-#include "os/testing.h"
 
 RRI_INLINE void rri_bell_arm(_Atomic uint32_t *bell)
 {

@@ -5,11 +5,9 @@
 uint64_t rri_stamp(struct rri_reclaimer *reclaimer)
 {
     /* E3 release, pairs with the acquire in rri_pin(): a later epoch implies the eviction. */
-    uint64_t stamp =
-        atomic_fetch_add_explicit(&reclaimer->commons->control->epoch, 1, memory_order_acq_rel);
-    uint64_t cached = reclaimer->last_stamp;
-    reclaimer->last_stamp = stamp;
-    return RRI_REMOVED(RRI_RETIREMENT_STAMP) ? cached : stamp;
+    reclaimer->last_stamp =
+        atomic_fetch_add_explicit(&reclaimer->shared->control->epoch, 1, memory_order_acq_rel);
+    return reclaimer->last_stamp;
 }
 
 /* One attempt is enough. If it fails, the pin was cleared after the caller's fence, and whatever
@@ -27,14 +25,14 @@ bool rri_scan(struct rri_reclaimer *reclaimer, uint64_t stamp, bool revoke)
 {
     if (stamp < reclaimer->safe)
         return true;
-    /* E4, pairs with the fence in rri_pin(); E5, with the one in rri_unpin(). */
-    if (!RRI_REMOVED(RRI_SCAN_FENCE))
-        atomic_thread_fence(memory_order_seq_cst);
+    /* E4, pairs with the fence in rri_pin(). It also lies between an eviction and the reuse of the
+     * chunk, which rri_oldest_after_reading() (E5) and rri_lease_and_unpin() (E12) rely on. */
+    atomic_thread_fence(memory_order_seq_cst);
     /* The fence covers every stamp taken so far, so one scan may clear many chunks. */
     uint64_t safe = reclaimer->last_stamp + 1;
-    uint32_t used = rri_slots_used(reclaimer->commons);
+    uint32_t used = rri_slots_used(reclaimer->shared);
     for (uint32_t i = 0; i < used; i++) {
-        struct rri_slot *slot = &reclaimer->commons->slots[i];
+        struct rri_slot *slot = &reclaimer->shared->slots[i];
         /* E6 acquire, pairs with the releases in rri_pin() and rri_unpin(). */
         uint64_t pin = atomic_load_explicit(&slot->pin, memory_order_acquire);
         if (pin == 0 || pin >= safe)
@@ -53,9 +51,9 @@ bool rri_scan(struct rri_reclaimer *reclaimer, uint64_t stamp, bool revoke)
 
 bool rri_pass_dead_blocker(struct rri_reclaimer *reclaimer)
 {
-    struct rri_slot *slot = &reclaimer->commons->slots[reclaimer->blocker];
+    struct rri_slot *slot = &reclaimer->shared->slots[reclaimer->blocker];
     uint64_t pin = RRI_PEEK(&slot->pin);
-    if (pin == 0 || rri_lock_is_held(reclaimer->commons->fd, RRI_SLOT_BYTE(reclaimer->blocker)))
+    if (pin == 0 || rri_lock_is_held(reclaimer->shared->fd, RRI_SLOT_BYTE(reclaimer->blocker)))
         return false;
     revoke_pin(reclaimer, slot, pin);
     return true;

@@ -12,48 +12,44 @@
  *   - The scan saw the pin cleared by the reader, whose reads were then over (E6).
  *   - The pin was revoked: a writer set it to 0 by compare-and-swap, because a ring of fixed size
  *     cannot wait for a reader that is stopped or dead. The reader may now be copying rows that
- *     are being overwritten. Its unpin shows that; it fences and reads the bounds again. If it saw
- *     any new byte, it now sees the eviction that came before that byte (E5). So the rows that
- *     are still live were whole.
+ *     are being overwritten. Its unpin shows that, and read.h then tells which rows were whole.
  *
  * Code under a pin must therefore be safe on arbitrary bytes, and must not act on what it read
  * until the unpin. A pin never outlives a call or spans a wait. */
 #ifndef RR_RING_EPOCH_H
 #define RR_RING_EPOCH_H
 
-#include "os/testing.h"
+#include "base/testing.h"
 #include "ring/shared.h"
 
-RRI_INLINE void rri_pin(const struct rri_commons *commons, struct rri_slot *slot)
+RRI_INLINE void rri_pin(const struct rri_shared_words *shared, struct rri_slot *slot)
 {
-    /* E3 acquire, pairs with the fetch_add in rri_stamp(). */
-    uint64_t epoch = atomic_load_explicit(&commons->control->epoch, memory_order_acquire);
+    /* E3 acquire, pairs with the fetch_add in rri_stamp(). Without it a reader could pin a new
+     * epoch, and still see the rows that were evicted before it. */
+    uint64_t epoch = atomic_load_explicit(&shared->control->epoch, memory_order_acquire);
     /* E6 release: a scan that sees this pin also knows that the last one's reads are over. */
     atomic_store_explicit(&slot->pin, epoch, memory_order_release);
     RRI_CRASH_POINT("pin.stored");
-    /* E4, pairs with the fence in rri_scan(). */
-    if (!RRI_REMOVED(RRI_PIN_FENCE))
-        atomic_thread_fence(memory_order_seq_cst);
+    /* E4, pairs with the fence in rri_scan(). Without it the reader could miss an eviction while
+     * the writer misses this pin. */
+    atomic_thread_fence(memory_order_seq_cst);
 }
 
-/* True if the pin held. If not, only rows within bounds read from now on were whole. */
+/* True if the pin held. If it did not, ask read.h which rows were whole. */
 RRI_INLINE bool rri_unpin(struct rri_slot *slot)
 {
     RRI_CRASH_POINT("pin.held");
-    /* E6 release, pairs with the acquires in rri_scan(). */
-    uint64_t pin = atomic_exchange_explicit(&slot->pin, 0, memory_order_release);
-    if (pin != 0 || RRI_REMOVED(RRI_REVOCATION_CHECK))
+    /* E6 release, pairs with the acquires in rri_scan(). Without it the reader's last loads could
+     * come after the writer has seen the pin gone, and has reused the chunk. */
+    if (atomic_exchange_explicit(&slot->pin, 0, memory_order_release) != 0)
         return true;
-    /* E5, pairs with the fence in rri_scan(), which lies between an eviction and the reuse. It is
-     * a full fence for the sake of a lease: see lease.h. */
-    atomic_thread_fence(memory_order_seq_cst);
     rri_tally(&slot->revoked, 1);
     return false;
 }
 
 /* What one writer knows of the pins. */
 struct rri_reclaimer {
-    const struct rri_commons *commons;
+    const struct rri_shared_words *shared;
     _Atomic uint64_t *revocations;
     uint64_t last_stamp;
     uint64_t safe;    /* chunks stamped below this are out of every reader's reach */
@@ -66,7 +62,7 @@ uint64_t rri_stamp(struct rri_reclaimer *reclaimer);
 /* Whether a chunk with this stamp is out of every pin's reach. With `revoke`, makes it so. */
 bool rri_scan(struct rri_reclaimer *reclaimer, uint64_t stamp, bool revoke);
 
-/* Revokes the blocker's pin if its holder is dead. This takes a system call. */
+/* Revokes the blocker's pin if its owner is dead. This takes a system call. */
 bool rri_pass_dead_blocker(struct rri_reclaimer *reclaimer);
 
 #endif

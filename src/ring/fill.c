@@ -7,8 +7,8 @@
 static void push_retired(struct rri_fill *fill, uint64_t stamp, uint32_t chunk)
 {
     uint64_t at = (uint64_t)fill->retired_first + fill->retired_count++;
-    if (at >= fill->ring->chunks)
-        at -= fill->ring->chunks;
+    if (at >= fill->ring.chunks)
+        at -= fill->ring.chunks;
     fill->retired[at].stamp = stamp;
     fill->retired[at].chunk = chunk;
     fill->retired[chunk].queued = true;
@@ -17,7 +17,7 @@ static void push_retired(struct rri_fill *fill, uint64_t stamp, uint32_t chunk)
 static struct rri_retired pop_retired(struct rri_fill *fill)
 {
     struct rri_retired oldest = fill->retired[fill->retired_first];
-    if (++fill->retired_first == fill->ring->chunks)
+    if (++fill->retired_first == fill->ring.chunks)
         fill->retired_first = 0;
     fill->retired_count--;
     fill->retired[oldest.chunk].queued = false;
@@ -26,16 +26,16 @@ static struct rri_retired pop_retired(struct rri_fill *fill)
 
 static void enter_chunk(struct rri_fill *fill, uint32_t chunk)
 {
-    fill->next = fill->rows + rri_row_offset(fill->ring, chunk, fill->head);
-    fill->room = rri_rows_left_in_chunk(fill->ring, fill->head);
+    fill->next = (char *)fill->ring.rows + rri_row_offset(&fill->ring, chunk, fill->head);
+    fill->room = rri_rows_left_in_chunk(&fill->ring, fill->head);
 }
 
-bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, char *rows,
+bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, const char *rows,
                     struct rri_retired *retired, struct rri_reclaimer *reclaimer)
 {
     struct rri_bounds bounds = rri_ring_bounds(ring);
-    *fill = (struct rri_fill){.ring = ring, .head = bounds.head, .retired = retired};
-    fill->rows = rows;
+    *fill = (struct rri_fill){.ring = *ring, .head = bounds.head, .retired = retired};
+    fill->ring.rows = rows;
     fill->first_live = bounds.oldest >> ring->chunk_shift;
 
     /* The queue is still empty, so its stamps can serve to mark the live chunks. */
@@ -51,7 +51,7 @@ bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, char *ro
     if (bounds.head % rri_chunk_rows(ring) != 0)
         enter_chunk(fill, chunk);
 
-    uint64_t stamp = RRI_REMOVED(RRI_TAKEOVER_RETIRES) ? 0 : rri_stamp(reclaimer);
+    uint64_t stamp = rri_stamp(reclaimer);
     for (chunk = 0; chunk < ring->chunks; chunk++) {
         if (retired[chunk].stamp == 0)
             push_retired(fill, stamp, chunk);
@@ -62,8 +62,8 @@ bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, char *ro
 /* Retires the chunks that hold only evicted rows. False if the directory is damaged. */
 static bool retire_evicted(struct rri_fill *fill, struct rri_reclaimer *reclaimer)
 {
-    const struct rri_ring *ring = fill->ring;
-    uint64_t first_live = rri_less(fill->head, ring->capacity) >> ring->chunk_shift;
+    const struct rri_ring *ring = &fill->ring;
+    uint64_t first_live = rri_sub_sat(fill->head, ring->capacity) >> ring->chunk_shift;
     if (fill->first_live >= first_live)
         return true;
     uint64_t stamp = rri_stamp(reclaimer);
@@ -85,13 +85,11 @@ static bool find_unread(struct rri_fill *fill, struct rri_reclaimer *reclaimer, 
 {
     for (;;) {
         struct rri_retired oldest = fill->retired[fill->retired_first];
-        bool leased = RRI_REMOVED(RRI_SCAN_ORDER) &&
-                      rri_is_leased(reclaimer->commons, fill->ring, oldest.chunk);
+        /* The pins first, and then the leases. The other way round, a reader could turn its pin
+         * into a lease between the two looks, and neither would see it. */
         if (!rri_scan(reclaimer, oldest.stamp, revoke))
             return false;
-        if (!RRI_REMOVED(RRI_SCAN_ORDER))
-            leased = rri_is_leased(reclaimer->commons, fill->ring, oldest.chunk);
-        if (!leased)
+        if (!rri_is_leased(reclaimer->shared, &fill->ring, oldest.chunk))
             return true;
         pop_retired(fill);
         push_retired(fill, oldest.stamp, oldest.chunk);
@@ -102,18 +100,31 @@ enum rri_opened rri_fill_open_chunk(struct rri_fill *fill, struct rri_reclaimer 
                                     bool revoke)
 {
     if (!retire_evicted(fill, reclaimer))
-        return RRI_DAMAGED;
+        return RRI_RING_DAMAGED;
     if (!find_unread(fill, reclaimer, revoke))
         return RRI_PINNED;
     uint32_t chunk = pop_retired(fill).chunk;
-    /* E11 release, pairs with the fence in oldest_after_reading(). The priorities of this chunk's
-     * rows replace those of evicted rows, and whoever reads one sees the head that evicted them. */
+    /* E11 release, pairs with the fence in rri_oldest_after_reading(). The priorities of this
+     * chunk's rows replace those of evicted rows, and whoever reads one sees the head that evicted
+     * them. */
     atomic_thread_fence(memory_order_release);
     enter_chunk(fill, chunk);
     if (RRI_POISONS)
-        memset(fill->next, RRI_POISON, fill->room * fill->ring->row_bytes);
+        memset(fill->next, RRI_POISON, fill->room * fill->ring.row_bytes);
     RRI_CRASH_POINT("chunk.taken");
-    RRI_POKE(rri_ring_entry(fill->ring, fill->head), chunk);
+    RRI_POKE(rri_ring_entry(&fill->ring, fill->head), chunk);
     RRI_CRASH_POINT("chunk.listed");
     return RRI_OPENED;
+}
+
+void rri_ring_adopt(const struct rri_ring *ring, struct rri_bounds bounds, uint64_t count)
+{
+    uint32_t chunk = 0;
+    for (uint64_t seq = rri_chunk_start(ring, bounds.oldest); seq < bounds.head;
+         seq += rri_chunk_rows(ring))
+        RRI_POKE(rri_ring_entry(ring, seq), chunk++);
+    RRI_POKE(&ring->words->head, bounds.head);
+    RRI_POKE(&ring->words->cut, bounds.cut);
+    RRI_POKE(&ring->words->steps, count);
+    rri_ring_evict_before(ring, bounds.oldest);
 }

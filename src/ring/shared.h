@@ -1,168 +1,23 @@
-/* The words of a table that change, as they lie in shared memory.
- *
- * There are no pointers. Each word has one owner, or changes by a single atomic operation that
- * leaves a valid state, so a process may die between any two instructions. Words with different
- * owners do not share a cache line. All zeros is the state of a new table, but for the epoch. */
+/* One process's way to the words that all of a table's rings share. */
 #ifndef RR_RING_SHARED_H
 #define RR_RING_SHARED_H
 
-#include "os/base.h"
-#include "os/process.h"
+#include "format/words.h"
 
-#include <assert.h>
-#include <stdalign.h>
-
-static_assert(ATOMIC_LLONG_LOCK_FREE == 2 && sizeof(void *) == 8, "needs a 64-bit processor");
-
-/* Why a table was not placed as it might have been. */
-enum rri_placement_note {
-    RRI_NO_NOTE,
-    RRI_OWN_POLICY,
-    RRI_REFUSED, /* the detail is an errno */
-    RRI_SPILLED, /* the detail is a node */
-};
-
-/* Written by the creator, before the table has a name. */
-struct rri_placement {
-    _Atomic uint32_t asked; /* an rr_numa, as is `applied` */
-    _Atomic uint32_t applied;
-    _Atomic uint32_t note;
-    _Atomic uint32_t detail;
-    _Atomic uint64_t huge_bytes;
-    _Atomic uint32_t huge_pages;
-};
-
-struct rri_control {
-    alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */
-
-    /* Read all the time, written seldom. */
-    alignas(RRI_LINE) _Atomic uint32_t shutdown;
-    _Atomic uint32_t slots_used;   /* no slot past these was ever claimed */
-    _Atomic uint32_t max_priority; /* the bits of a float */
-
-    alignas(RRI_LINE) _Atomic uint32_t rows_bell; /* readers sleep on it */
-    alignas(RRI_LINE) _Atomic uint32_t room_bell; /* writers sleep on it */
-
-    alignas(RRI_LINE) _Atomic uint64_t paced_samples;
-    _Atomic uint64_t inserts_wanted; /* by a paced sampler that found nothing to draw */
-
-    alignas(RRI_LINE) struct rri_placement placement;
-
-    /* Of the last checkpoint, for display. */
-    alignas(RRI_LINE) _Atomic uint64_t saves;
-    _Atomic int64_t saved_at; /* nanoseconds since 1970 */
-    _Atomic uint64_t saved_rows;
-    _Atomic uint64_t missed_rows;
-
-    alignas(RRI_LINE) uint8_t unused[9 * RRI_LINE];
-};
-
-/* Owned by the ring's writer. One writer's heads lie together. */
-struct rri_head {
-    _Atomic uint64_t head;  /* rows published */
-    _Atomic uint64_t tail;  /* no row below it is live, whatever the capacity */
-    _Atomic uint64_t cut;   /* the head when a writer last left or took over */
-    _Atomic uint64_t steps; /* stored after the head, so a kill can leave it one short */
-};
-
-enum rri_reason {
-    RRI_NOT_WAITING,
-    RRI_FOR_ROWS,
-    RRI_FOR_MIN_SIZE,
-    RRI_FOR_PACING,
-    RRI_FOR_CONSUMER,
-    RRI_FOR_READER,
-    RRI_REASONS,
-};
-
-/* Who holds a seat or a slot. It belongs to whoever holds the liveness lock. */
-struct rri_holder {
-    _Atomic uint32_t pid;    /* 0 once the holder has left in good order */
-    _Atomic uint32_t reason; /* an rri_reason */
-    _Atomic int64_t waiting_since;
-    _Atomic uint64_t pid_namespace;
-    _Atomic uint64_t name[RRI_PROCESS_NAME / sizeof(uint64_t)];
-};
-
-struct rri_seat {
-    alignas(RRI_LINE) struct rri_holder holder;
-    _Atomic uint64_t takeovers;
-    _Atomic uint64_t revocations;
-    _Atomic uint32_t node; /* that its rings were placed on, plus 1; written by the creator */
-};
-
-enum rri_slot_kind {
-    RRI_TABLE_SLOT,
-    RRI_SAMPLER_SLOT,
-    RRI_FOLLOWER_SLOT,
-    RRI_SLOT_KINDS,
-};
-
-struct rri_slot {
-    alignas(RRI_LINE) _Atomic uint64_t pin; /* an epoch, or 0; writers may set it to 0 */
-
-    /* Positions in the slot's log of priority updates. */
-    alignas(RRI_LINE) _Atomic uint64_t log_begun;
-    _Atomic uint64_t log_done;
-
-    /* Of the present holder. */
-    alignas(RRI_LINE) struct rri_holder holder;
-    _Atomic uint32_t kind;     /* an rri_slot_kind */
-    _Atomic uint32_t consumer; /* the index of the name that it holds, plus 1 */
-    _Atomic uint64_t revoked;
-
-    alignas(RRI_LINE) _Atomic uint64_t taken; /* views drawn or rows read */
-    _Atomic uint64_t lost;
-    _Atomic uint64_t position; /* a follower's cursors summed, plus 1; 0 if it skips rings */
-
-    /* Of all its holders together. */
-    _Atomic uint64_t sampled;
-    _Atomic uint64_t redrawn;
-    _Atomic uint64_t updated;
-    _Atomic uint64_t late;
-};
-
-/* 0, or a slot, a ring and a chunk: see lease.h. */
-struct rri_lease_word {
-    alignas(RRI_LINE) _Atomic uint64_t word;
-};
-
-/* Owned by whoever holds the consumer's name, as are its cursors. */
-struct rri_consumer {
-    alignas(RRI_LINE) _Atomic uint32_t slot; /* its holder's, plus 1 */
-    _Atomic uint32_t pid;
-    _Atomic uint32_t dropped;
-};
-
-static_assert(sizeof(struct rri_control) == 1024, "shared layout");
-static_assert(offsetof(struct rri_control, paced_samples) == 256, "shared layout");
-static_assert(sizeof(struct rri_head) == 32, "shared layout");
-static_assert(sizeof(struct rri_holder) == 40, "shared layout");
-static_assert(sizeof(struct rri_seat) == 64, "shared layout");
-static_assert(sizeof(struct rri_slot) == 256, "shared layout");
-static_assert(offsetof(struct rri_slot, taken) == 192, "shared layout");
-static_assert(sizeof(struct rri_lease_word) == 64, "shared layout");
-static_assert(sizeof(struct rri_consumer) == 64, "shared layout");
-
-/* One process's way to the words that all of a table's rings share. */
-struct rri_commons {
+struct rri_shared_words {
     struct rri_control *control;
     struct rri_slot *slots;
     struct rri_lease_word *leases;
     uint32_t slot_count;
     uint32_t lease_count;
-    int fd; /* holds no slot's or seat's lock, so it can probe them all */
+    int fd;           /* holds no slot's or seat's lock, so it can probe them all */
+    const char *name; /* the table's, for messages */
 };
 
-/* The bytes of the file that carry liveness locks. They have nothing to do with its contents. */
-#define RRI_USER_BYTE UINT64_C(0)
-#define RRI_SEAT_BYTE(index) ((UINT64_C(1) << 32) + (index))
-#define RRI_SLOT_BYTE(index) ((UINT64_C(2) << 32) + (index))
-#define RRI_CONSUMER_BYTE(index) ((UINT64_C(3) << 32) + (index))
-
-RRI_INLINE uint32_t rri_slots_used(const struct rri_commons *commons)
+/* No slot past this many was ever claimed. */
+RRI_INLINE uint32_t rri_slots_used(const struct rri_shared_words *shared)
 {
-    return (uint32_t)rri_min(RRI_PEEK(&commons->control->slots_used), commons->slot_count);
+    return (uint32_t)rri_min(RRI_PEEK(&shared->control->slots_used), shared->slot_count);
 }
 
 #endif

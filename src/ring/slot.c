@@ -1,29 +1,29 @@
 #include "ring/slot.h"
 
-#include "os/error.h"
-#include "os/testing.h"
+#include "base/error.h"
+#include "base/testing.h"
 #include "ring/lease.h"
 
-/* Undoes whatever the last holder was killed in the middle of. The caller holds the lock. */
-static void clear_slot(const struct rri_commons *commons, uint32_t index)
+/* Undoes whatever the last owner was killed in the middle of. The caller holds the lock. */
+static void clear_slot(const struct rri_shared_words *shared, uint32_t index)
 {
-    struct rri_slot *slot = &commons->slots[index];
+    struct rri_slot *slot = &shared->slots[index];
     RRI_CRASH_POINT("slot.locked");
     atomic_store(&slot->pin, 0);
-    rri_lease_return_all(commons, index);
+    rri_lease_return_all(shared, index);
     atomic_store(&slot->log_done, atomic_load(&slot->log_begun));
     RRI_POKE(&slot->consumer, 0);
     RRI_POKE(&slot->revoked, 0);
     RRI_POKE(&slot->taken, 0);
     RRI_POKE(&slot->lost, 0);
     RRI_POKE(&slot->position, 0);
-    rri_holder_leave(&slot->holder);
+    rri_owner_leave(&slot->owner);
 }
 
 /* The lowest slot, which keeps writers' scans short. */
-static int lock_free_slot(const struct rri_commons *commons, struct rri_claim *claim)
+static int lock_free_slot(const struct rri_shared_words *shared, struct rri_claim *claim)
 {
-    for (claim->index = 0; claim->index < commons->slot_count; claim->index++) {
+    for (claim->index = 0; claim->index < shared->slot_count; claim->index++) {
         int locked = rri_lock_try(claim->lock.fd, RRI_SLOT_BYTE(claim->index));
         if (locked != 0)
             return locked;
@@ -31,48 +31,48 @@ static int lock_free_slot(const struct rri_commons *commons, struct rri_claim *c
     return rri_fail(RR_BUSY,
                     "all %u reader slots are held; close a sampler or follower, or create the "
                     "table with more `readers`",
-                    commons->slot_count);
+                    shared->slot_count);
 }
 
-int rri_slot_claim(const struct rri_commons *commons, enum rri_slot_kind kind,
+int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kind,
                    struct rri_claim *claim)
 {
-    RRI_TRY(rri_lock_open(&claim->lock, commons->fd));
-    int status = lock_free_slot(commons, claim);
+    RRI_TRY(rri_lock_open(&claim->lock, shared->fd));
+    int status = lock_free_slot(shared, claim);
     if (status < 0) {
         rri_lock_close(&claim->lock);
         return status;
     }
     /* This comes before the first pin's fence (E4), so a scan that must see the pin goes far
      * enough. */
-    uint32_t used = atomic_load(&commons->control->slots_used);
+    uint32_t used = atomic_load(&shared->control->slots_used);
     while (used <= claim->index &&
-           !atomic_compare_exchange_weak(&commons->control->slots_used, &used, claim->index + 1)) {
+           !atomic_compare_exchange_weak(&shared->control->slots_used, &used, claim->index + 1)) {
     }
-    clear_slot(commons, claim->index);
-    claim->slot = &commons->slots[claim->index];
+    clear_slot(shared, claim->index);
+    claim->slot = &shared->slots[claim->index];
     RRI_POKE(&claim->slot->kind, kind);
-    rri_holder_enter(&claim->slot->holder);
+    rri_owner_enter(&claim->slot->owner);
     return RR_OK;
 }
 
 void rri_slot_release(struct rri_claim *claim)
 {
     if (rri_lock_is_ours(&claim->lock))
-        rri_holder_leave(&claim->slot->holder);
+        rri_owner_leave(&claim->slot->owner);
     rri_lock_close(&claim->lock);
 }
 
-int rri_slot_recover_leases(const struct rri_commons *commons)
+int rri_slot_recover_leases(const struct rri_shared_words *shared)
 {
     struct rri_lock lock = {0};
-    RRI_TRY(rri_lock_open(&lock, commons->fd));
+    RRI_TRY(rri_lock_open(&lock, shared->fd));
     int recovered = 0;
-    for (uint32_t i = 0; i < commons->lease_count; i++) {
-        uint32_t index = rri_lease_slot(RRI_PEEK(&commons->leases[i].word));
-        /* Hold the lock while clearing, or a new holder's lease could go with the old ones. */
-        if (index < commons->slot_count && rri_lock_try(lock.fd, RRI_SLOT_BYTE(index)) > 0) {
-            clear_slot(commons, index);
+    for (uint32_t i = 0; i < shared->lease_count; i++) {
+        uint32_t index = rri_lease_slot(RRI_PEEK(&shared->leases[i].word));
+        /* Hold the lock while clearing, or a new owner's lease could go with the old ones. */
+        if (index < shared->slot_count && rri_lock_try(lock.fd, RRI_SLOT_BYTE(index)) > 0) {
+            clear_slot(shared, index);
             rri_lock_drop(lock.fd, RRI_SLOT_BYTE(index));
             recovered = 1;
         }
@@ -81,9 +81,9 @@ int rri_slot_recover_leases(const struct rri_commons *commons)
     return recovered;
 }
 
-struct rri_sighting rri_slot_sight(const struct rri_commons *commons, uint32_t index)
+struct rri_owner_status rri_slot_owner(const struct rri_shared_words *shared, uint32_t index)
 {
-    if (index >= commons->slot_count)
-        return (struct rri_sighting){.state = RRI_FREE};
-    return rri_holder_sight(&commons->slots[index].holder, commons->fd, RRI_SLOT_BYTE(index));
+    if (index >= shared->slot_count)
+        return (struct rri_owner_status){.state = RRI_FREE};
+    return rri_look_at_owner(&shared->slots[index].owner, shared->fd, RRI_SLOT_BYTE(index));
 }

@@ -4,7 +4,7 @@
 #define RR_RING_SLOT_H
 
 #include "os/lock.h"
-#include "ring/holder.h"
+#include "ring/owner.h"
 
 /* For one thread at a time, and it must not move. */
 struct rri_claim {
@@ -13,15 +13,15 @@ struct rri_claim {
     uint32_t index;
 };
 
-int rri_slot_claim(const struct rri_commons *commons, enum rri_slot_kind kind,
+int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kind,
                    struct rri_claim *claim);
 
 /* Does nothing to a claim that is zeroed or inherited. */
 void rri_slot_release(struct rri_claim *claim);
 
-/* Returns the leases of dead holders. 1 if there were any, else 0 or an error. */
-int rri_slot_recover_leases(const struct rri_commons *commons);
+/* Returns the leases of dead owners. 1 if there were any, else 0 or an error. */
+int rri_slot_recover_leases(const struct rri_shared_words *shared);
 
-struct rri_sighting rri_slot_sight(const struct rri_commons *commons, uint32_t index);
+struct rri_owner_status rri_slot_owner(const struct rri_shared_words *shared, uint32_t index);
 
 #endif

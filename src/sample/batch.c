@@ -1,123 +1,137 @@
-/* Filling a batch: a piece under each pin, and drawing again what a writer overtook. */
+#include "sample/batch.h"
+
 #include "ring/epoch.h"
-#include "sample/random.h"
-#include "sample/sampler.h"
-#include "table/wait.h"
+#include "view/gather.h"
 
 #include <math.h>
 
+/* A view's odds are its probability times the number of views that can be drawn. */
 struct batch {
     rr_sampler *sampler;
     const rr_sample_opts *opts;
     bool by_index;
-    double reference; /* the odds that the weights so far are relative to */
+    double reference; /* the odds that the importance weights so far are relative to */
 
-    /* Of the piece in hand. A view's odds are its probability times the number available. */
-    size_t start;
-    bool whole[RRI_PIECE];
-    double odds[RRI_PIECE];
+    /* Of the group in hand. */
+    size_t start; /* its first view's position in the batch */
+    bool whole[RRI_GROUP];
+    double odds[RRI_GROUP];
     struct rri_picks picks;
 };
 
-static enum rri_drawn draw_by_index(struct batch *batch, size_t first, size_t count)
+static enum rri_outcome draw_uniformly(struct batch *batch, size_t count)
+{
+    rr_sampler *sampler = batch->sampler;
+    struct rri_survey survey = {0};
+    for (size_t drawn = 0; drawn < count;) {
+        size_t end = count;
+        enum rri_outcome outcome = rri_uniform_choose(&sampler->uniform, &survey, &sampler->state,
+                                                      &batch->picks, drawn, &end);
+        if (outcome != RRI_SUCCEEDED)
+            return outcome;
+        drawn = rri_gather(sampler->view, sampler->uniform.bounds, &batch->picks, drawn, end);
+    }
+    return RRI_SUCCEEDED;
+}
+
+static enum rri_outcome draw_by_index(struct batch *batch, size_t first, size_t count)
 {
     rr_sampler *sampler = batch->sampler;
     struct rri_index *index = &sampler->index;
-    rri_index_follow_rings(index);
+    double weights[RRI_GROUP];
+    enum rri_outcome outcome =
+        rri_index_choose(index, &sampler->state, &batch->picks, count, weights);
+    if (outcome != RRI_SUCCEEDED)
+        return outcome;
+    /* The index holds a view that cannot be drawn only if the pin was revoked. */
+    if (rri_gather(sampler->view, index->bounds, &batch->picks, 0, count) != count)
+        return RRI_OVERTAKEN;
     double total = rri_tree_total(&index->tree);
-    if (!(total > 0))
-        return RRI_NOTHING_TO_DRAW;
-    double *odds = batch->odds + first;
-    uint64_t state = sampler->state;
-    for (size_t i = 0; i < count; i++)
-        odds[i] = rri_random_fraction(&state);
-    sampler->state = state;
-    if (!rri_index_pick(index, odds, &batch->picks, count))
-        return RRI_MISJUDGED;
     double *probabilities = batch->opts->probabilities;
     for (size_t i = 0; probabilities && i < count; i++)
-        probabilities[batch->start + first + i] = odds[i] / total;
+        probabilities[batch->start + first + i] = weights[i] / total;
     double scale = (double)index->drawable / total;
     for (size_t i = 0; i < count; i++)
-        odds[i] *= scale;
-    return RRI_DRAWN;
+        batch->odds[first + i] = weights[i] * scale;
+    return RRI_SUCCEEDED;
 }
 
-/* Draws `count` views from `first` on in the piece, under one pin, and marks those that are whole.
- * Sets `kept` to how many those are. */
-static enum rri_drawn draw_run(struct batch *batch, size_t first, size_t count, size_t *kept)
+/* After a revoked pin: marks the picks that survived in `whole`, and returns how many did. */
+static size_t find_survivors(const struct batch *batch, bool *whole, size_t count)
+{
+    const struct rri_view *view = batch->sampler->view;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* Variable-length values lie one after another, so none can be kept after a gap. */
+        whole[i] = (kept == i || !view->variable) && rri_pick_survived(view, &batch->picks, i);
+        kept += whole[i];
+    }
+    /* There is no telling whether the value that failed was of a torn row or of a whole one. */
+    if (batch->picks.decoded != RRI_SUCCEEDED && kept < count) {
+        memset(whole, false, count);
+        kept = 0;
+    }
+    rri_tally(&batch->sampler->claim.slot->redrawn, count - kept);
+    return kept;
+}
+
+/* Draws `count` views from `first` on in the group, under one pin, and marks those that are whole.
+ * It has succeeded if any is, and takes their number from `missing`. */
+static enum rri_outcome draw_run(struct batch *batch, size_t first, size_t count, size_t *missing)
 {
     rr_sampler *sampler = batch->sampler;
     struct rri_picks *picks = &batch->picks;
-    struct rri_slot *slot = sampler->claim.slot;
     picks->at = batch->start + first;
-    rri_pin(&sampler->table->commons, slot);
-    enum rri_drawn drawn = batch->by_index
-                               ? draw_by_index(batch, first, count)
-                               : rri_uniform_draw(&sampler->uniform, &sampler->state, picks, count);
-    bool held = rri_unpin(slot);
-    *kept = 0;
-    if (drawn != RRI_DRAWN)
-        return drawn == RRI_NOTHING_TO_DRAW && !held ? RRI_MISJUDGED : drawn;
+    rri_pin(&sampler->table->shared, sampler->claim.slot);
+    enum rri_outcome outcome =
+        batch->by_index ? draw_by_index(batch, first, count) : draw_uniformly(batch, count);
+    bool held = rri_unpin(sampler->claim.slot);
+    if (picks->damaged || (outcome == RRI_NOTHING_TO_READ && !held))
+        return rri_outcome_of(picks, false);
+    if (outcome != RRI_SUCCEEDED)
+        return outcome;
 
     if (batch->opts->ids) {
-        int64_t *ids = batch->opts->ids + batch->start + first;
+        int64_t *ids = batch->opts->ids + picks->at;
         uint32_t ring_bits = sampler->table->ring_bits;
         for (size_t i = 0; i < count; i++)
             ids[i] = (int64_t)((picks->seqs[i] << ring_bits | picks->rings[i]) & INT64_MAX);
     }
-    if (held) {
-        memset(batch->whole + first, true, count);
-        *kept = count;
-        return RRI_DRAWN;
-    }
-    for (size_t i = 0; i < count; i++) {
-        bool in_order = *kept == i || !sampler->view->variable;
-        batch->whole[first + i] = in_order && rri_pick_is_live(sampler->view, picks, i);
-        *kept += batch->whole[first + i];
-    }
-    /* There is no telling which view the trouble was with. */
-    if (picks->trouble && *kept < count) {
-        memset(batch->whole + first, false, count);
-        *kept = 0;
-    }
-    rri_tally(&slot->redrawn, count - *kept);
-    return RRI_DRAWN;
+    memset(batch->whole + first, true, count);
+    size_t kept = held ? count : find_survivors(batch, batch->whole + first, count);
+    *missing -= kept;
+    return rri_outcome_of(picks, kept > 0);
 }
 
-static int fill_piece(struct batch *batch, size_t count)
+/* 1 if all its `count` views are whole, 0 if there is nothing to draw, or an error. */
+static int fill_group(struct batch *batch, size_t count)
 {
-    struct rri_patience patience = {0};
+    struct rri_retry_budget retries = {0};
     memset(batch->whole, false, count);
     size_t longest = count;
     for (size_t first = 0, missing = count; missing > 0;) {
+        /* The next run of views that are not whole yet. */
         while (batch->whole[first])
             first++;
         size_t run = rri_min(longest, count - first);
         const bool *next = missing == count ? NULL : memchr(batch->whole + first, true, run);
-        size_t kept;
-        enum rri_drawn drawn =
-            draw_run(batch, first, next ? (size_t)(next - batch->whole) - first : run, &kept);
-        RRI_TRY(rri_check_picks(batch->sampler->view, &batch->picks, kept > 0));
-        if (drawn == RRI_NOTHING_TO_DRAW)
+        enum rri_outcome outcome =
+            draw_run(batch, first, next ? (size_t)(next - batch->whole) - first : run, &missing);
+        RRI_TRY(rri_check_outcome(&batch->sampler->table->shared, outcome, &retries));
+        if (outcome == RRI_NOTHING_TO_READ)
             return 0;
-        missing -= kept;
-        if (kept) {
-            patience.failures = 0;
-        } else if (drawn == RRI_TOO_SPARSE) {
+        if (outcome == RRI_TOO_SPARSE) {
             batch->by_index = true;
             rri_index_catch_up(&batch->sampler->index);
-        } else {
-            /* A shorter pin has a better chance. */
-            longest = rri_divide_up(longest, 2);
-            if (rri_out_of_patience(&patience))
-                return rri_fail_overtaken(batch->sampler->table);
         }
+        /* A shorter pin has a better chance. */
+        if (outcome == RRI_OVERTAKEN)
+            longest = rri_divide_up(longest, 2);
     }
     return 1;
 }
 
-/* The odds that give a weight of 1, as far as is known after this piece. */
+/* The odds that give an importance weight of 1, as far as is known after this group. */
 static double reference_odds(struct batch *batch, size_t count)
 {
     struct rri_index *index = &batch->sampler->index;
@@ -133,7 +147,8 @@ static double reference_odds(struct batch *batch, size_t count)
     return odds < least ? odds : least;
 }
 
-static void weigh_piece(struct batch *batch, size_t count)
+/* Gives the group its importance weights. If it lowers the reference, it mends the earlier ones. */
+static void weigh_group(struct batch *batch, size_t count)
 {
     const struct rri_kernels *kernels = batch->sampler->index.tree.kernels;
     float *weights = batch->opts->weights;
@@ -146,11 +161,12 @@ static void weigh_piece(struct batch *batch, size_t count)
             weights[i] = (float)(weights[i] * change);
     }
     batch->reference = reference;
+    double ratios[RRI_GROUP];
     for (size_t i = 0; i < count; i++)
-        batch->odds[i] = beta > 0 ? reference / batch->odds[i] : 1;
-    kernels->power(batch->odds, count, beta);
+        ratios[i] = beta > 0 ? reference / batch->odds[i] : 1;
+    kernels->power(ratios, count, beta);
     for (size_t i = 0; i < count; i++)
-        weights[batch->start + i] = (float)batch->odds[i];
+        weights[batch->start + i] = (float)ratios[i];
 }
 
 int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out, const rr_sample_opts *opts)
@@ -164,13 +180,13 @@ int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out, const r
     rri_picks_begin(&batch.picks, out, count);
     if (batch.by_index)
         rri_index_catch_up(&sampler->index);
-    for (batch.start = 0; batch.start < count; batch.start += sampler->view->piece) {
-        size_t piece = rri_min(sampler->view->piece, count - batch.start);
-        int status = fill_piece(&batch, piece);
+    for (batch.start = 0; batch.start < count; batch.start += sampler->view->group) {
+        size_t views = rri_min(sampler->view->group, count - batch.start);
+        int status = fill_group(&batch, views);
         if (status <= 0)
             return status;
         if (opts->weights)
-            weigh_piece(&batch, piece);
+            weigh_group(&batch, views);
     }
     return 1;
 }

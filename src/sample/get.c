@@ -1,6 +1,7 @@
 /* Reading views by their ids. */
 #include "ring/epoch.h"
 #include "sample/sampler.h"
+#include "view/gather.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -60,20 +61,23 @@ int rr_get(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *
     RRI_TRY(rri_check_outputs(view, out, output_count, count));
     struct rri_picks picks;
     rri_picks_begin(&picks, out, count);
-    for (size_t at = 0; at < count; at += view->piece) {
-        size_t piece = rri_min(view->piece, count - at);
-        rri_pin(&sampler->table->commons, sampler->claim.slot);
-        size_t whole = pick_ids(sampler, ids + at, piece, &picks);
+    for (size_t at = 0; at < count; at += view->group) {
+        size_t group = rri_min(view->group, count - at);
+        rri_pin(&sampler->table->shared, sampler->claim.slot);
+        size_t whole = pick_ids(sampler, ids + at, group, &picks);
         picks.at = at;
         rri_gather(view, NULL, &picks, 0, whole);
         bool held = rri_unpin(sampler->claim.slot);
         for (size_t i = 0; !held && i < whole; i++) {
-            if (!rri_pick_is_live(view, &picks, i))
+            if (!rri_pick_survived(view, &picks, i))
                 whole = i;
         }
-        RRI_TRY(rri_check_picks(view, &picks, whole == piece));
-        if (whole < piece)
+        /* Another try would not help: the rows of these ids are gone for good. */
+        enum rri_outcome outcome = rri_outcome_of(&picks, whole == group);
+        if (outcome == RRI_OVERTAKEN)
             return fail_to_get(sampler, ids[at + whole], at + whole);
+        if (outcome != RRI_SUCCEEDED)
+            return rri_fail_outcome(&sampler->table->shared, outcome);
     }
     return RR_OK;
 }

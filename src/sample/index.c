@@ -1,8 +1,8 @@
 #include "sample/index.h"
 
-#include "table/priority.h"
+#include "flow/priority.h"
+#include "sample/random.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 int rri_index_open(struct rri_index *index, const struct rri_view *view,
@@ -15,10 +15,10 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
     index->epsilon = epsilon;
     index->bounds = calloc(rri_ring_count(table), sizeof *index->bounds);
     if (alpha > 0)
-        index->log_positions = calloc(table->commons.slot_count, sizeof *index->log_positions);
+        index->log_positions = calloc(table->shared.slot_count, sizeof *index->log_positions);
     if (!index->bounds || (alpha > 0 && !index->log_positions))
         return rri_fail_memory();
-    return rri_tree_open(&index->tree, table->description.layout.leaves, alpha > 0);
+    return rri_tree_open(&index->tree, table->config.layout.leaves, alpha > 0);
 }
 
 void rri_index_close(struct rri_index *index)
@@ -84,15 +84,15 @@ static void judge_rows(struct rri_index *index, const struct rri_ring *ring, uin
                        uint64_t end)
 {
     const struct rri_view *view = index->view;
-    struct rri_trial trial = {.ring = ring, .bounds = &index->bounds[ring->index]};
+    struct rri_ring_snapshot snapshot = {.ring = ring, .bounds = &index->bounds[ring->index]};
     for (uint64_t leaf = rri_leaf(ring, seq); seq < end; seq++, leaf = next_leaf(ring, leaf)) {
-        struct rri_facts facts;
-        set_drawable(
-            index, leaf,
-            view->single ||
-                rri_can_draw(view, &trial, rri_ring_row(ring, seq, &trial.damaged), seq, &facts));
+        struct rri_view_extent extent;
+        set_drawable(index, leaf,
+                     view->single ||
+                         rri_can_draw(view, &snapshot, rri_ring_row(ring, seq, &snapshot.damaged),
+                                      seq, &extent));
     }
-    index->damaged |= trial.damaged;
+    index->damaged |= snapshot.damaged;
 }
 
 static void follow_ring(struct rri_index *index, const struct rri_ring *ring)
@@ -110,14 +110,15 @@ static void follow_ring(struct rri_index *index, const struct rri_ring *ring)
     }
     clear_rows(index, ring, then.oldest, rri_min(now.oldest, then.head));
     /* The views that waited for more rows, and those whose history has gone. */
-    uint64_t recent = rri_max(rri_less(then.head, view->reach - 1), now.oldest);
+    uint64_t recent = rri_max(rri_sub_sat(then.head, view->reach - 1), now.oldest);
     if (now.oldest != then.oldest)
         judge_rows(index, ring, now.oldest,
                    rri_min(now.oldest + rri_behind(view, UINT32_MAX), recent));
     judge_rows(index, ring, recent, now.head);
 }
 
-void rri_index_follow_rings(struct rri_index *index)
+/* Catches up on new and evicted rows. */
+static void follow_rings(struct rri_index *index)
 {
     for (uint32_t i = 0; i < index->selection->count; i++)
         follow_ring(index, &index->view->table->rings[index->selection->rings[i]]);
@@ -131,23 +132,24 @@ void rri_index_follow_rings(struct rri_index *index)
 static bool read_log(struct rri_index *index, uint32_t slot_index, bool wanted)
 {
     const rr_table *table = index->view->table;
-    const struct rri_slot *slot = &table->commons.slots[slot_index];
+    const struct rri_slot *slot = &table->shared.slots[slot_index];
     uint64_t from = index->log_positions[slot_index];
-    /* E9 acquire, both loads; they pair with the releases in update_piece(). */
+    /* E9 acquire, both loads; they pair with the releases in update_group(). */
     uint64_t done = atomic_load_explicit(&slot->log_done, memory_order_acquire);
     uint64_t begun = atomic_load_explicit(&slot->log_begun, memory_order_acquire);
     index->log_positions[slot_index] = done;
-    uint64_t safe = table->description.layout.log_entries - rri_log_piece(table);
+    uint64_t safe = table->config.layout.log_entries - rri_update_group(table);
     if (!wanted || begun - from > safe)
         return false;
     if (begun == from)
         return true;
     for (uint64_t at = from; at != begun; at++) {
         uint64_t leaf = RRI_PEEK(rri_log_entry(table, slot_index, at));
-        if (leaf < table->description.layout.leaves && holds_view(index, leaf))
+        if (leaf < table->config.layout.leaves && holds_view(index, leaf))
             queue(index, leaf);
     }
-    /* E10, pairs with the fence in update_piece(). */
+    /* E10, pairs with the fence in update_group(). Without it an entry could be of the log's next
+     * lap, while `log_begun` still says that there is none. */
     atomic_thread_fence(memory_order_acquire);
     return RRI_PEEK(&slot->log_begun) - from <= safe;
 }
@@ -170,13 +172,13 @@ void rri_index_catch_up(struct rri_index *index)
 {
     if (index->log_positions) {
         bool complete = true;
-        for (uint32_t i = 0; i < rri_slots_used(&index->view->table->commons); i++)
+        for (uint32_t i = 0; i < rri_slots_used(&index->view->table->shared); i++)
             complete = read_log(index, i, complete);
         if (!complete)
             weigh_all(index);
         weigh_queued(index);
     }
-    rri_index_follow_rings(index);
+    follow_rings(index);
 }
 
 static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
@@ -190,23 +192,29 @@ static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
     return ring;
 }
 
-bool rri_index_pick(struct rri_index *index, double *fractions, struct rri_picks *picks,
-                    size_t count)
+enum rri_outcome rri_index_choose(struct rri_index *index, uint64_t *state, struct rri_picks *picks,
+                                  size_t count, double *weights)
 {
     const struct rri_view *view = index->view;
-    uint64_t *leaves = picks->seqs;
+    follow_rings(index);
     double total = rri_tree_total(&index->tree);
+    if (!(total > 0))
+        return RRI_NOTHING_TO_READ;
+    double targets[RRI_GROUP];
+    uint64_t leaves[RRI_GROUP];
+    uint64_t local = *state;
     for (size_t i = 0; i < count; i++)
-        fractions[i] *= total;
-    rri_tree_find(&index->tree, fractions, leaves, count);
+        targets[i] = rri_random_fraction(&local) * total;
+    *state = local;
+    rri_tree_find(&index->tree, targets, leaves, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t leaf = leaves[i];
         const struct rri_ring *ring = ring_of_leaf(view->table, leaf);
         uint64_t oldest = index->bounds[ring->index].oldest;
         uint64_t start = rri_leaf(ring, oldest);
-        fractions[i] = rri_tree_leaf(&index->tree, leaf);
+        weights[i] = rri_tree_leaf(&index->tree, leaf);
         rri_pick(picks, i, ring, oldest + leaf - start + (leaf < start ? rri_leaf_count(ring) : 0));
     }
     picks->damaged |= index->damaged;
-    return rri_gather(view, index->bounds, picks, 0, count) == count;
+    return RRI_SUCCEEDED;
 }

@@ -1,4 +1,5 @@
-/* A sampler's own account of what can be drawn, and of what each view weighs.
+/* The selector for weighted draws: a sampler's own account of what can be drawn, and of what each
+ * view weighs.
  *
  * It is derived from the rings and the shared priorities, so a kill can leave nothing of it half
  * done for others. A leaf is 0 where no view can be drawn, and -0 where one weighs nothing.
@@ -8,8 +9,9 @@
 #ifndef RR_SAMPLE_INDEX_H
 #define RR_SAMPLE_INDEX_H
 
-#include "sample/gather.h"
 #include "sample/tree.h"
+#include "view/picks.h"
+#include "view/selection.h"
 
 #define RRI_UNWEIGHED 256
 
@@ -39,13 +41,9 @@ void rri_index_close(struct rri_index *index);
 /* Catches up on updated priorities, and on the rings. This may take long: call it with no pin. */
 void rri_index_catch_up(struct rri_index *index);
 
-/* Catches up on new and evicted rows alone. */
-void rri_index_follow_rings(struct rri_index *index);
-
-/* Picks and gathers the view at each of the fractions of the total weight, which is positive, and
- * replaces the fraction with that view's weight. False if one turns out not to be drawable, which
- * takes a revoked pin or a damaged table. */
-bool rri_index_pick(struct rri_index *index, double *fractions, struct rri_picks *picks,
-                    size_t count);
+/* Picks `count` views at random, each by its share of the total weight, and gives their weights.
+ * Call it under a pin. */
+enum rri_outcome rri_index_choose(struct rri_index *index, uint64_t *state, struct rri_picks *picks,
+                                  size_t count, double *weights);
 
 #endif

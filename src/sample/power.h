@@ -3,7 +3,7 @@
 #ifndef RR_SAMPLE_POWER_H
 #define RR_SAMPLE_POWER_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #include <string.h>
 

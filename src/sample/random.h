@@ -2,7 +2,7 @@
 #ifndef RR_SAMPLE_RANDOM_H
 #define RR_SAMPLE_RANDOM_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 RRI_INLINE uint64_t rri_random(uint64_t *state)
 {

@@ -1,4 +1,4 @@
-/* A sampler, and one call of it. */
+/* A sampler's handle. */
 #ifndef RR_SAMPLE_SAMPLER_H
 #define RR_SAMPLE_SAMPLER_H
 
@@ -25,9 +25,5 @@ RRI_INLINE int rri_check_sampler(const rr_sampler *sampler)
     RRI_REQUIRE(sampler);
     return rri_lock_is_ours(&sampler->claim.lock) ? RR_OK : rri_fail_inherited("sampler");
 }
-
-/* Draws a batch without waiting. 1 if it did, 0 if there is nothing to draw, or an error. */
-int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out,
-                   const rr_sample_opts *opts);
 
 #endif

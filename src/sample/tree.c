@@ -1,6 +1,5 @@
 #include "sample/tree.h"
 
-#include "os/error.h"
 #include "table/plan.h"
 
 int rri_tree_open(struct rri_tree *tree, uint64_t leaves, bool huge_pages)

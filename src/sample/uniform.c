@@ -20,16 +20,9 @@ void rri_uniform_close(struct rri_uniform *uniform)
     free(uniform->starts);
 }
 
-/* What reading every selected ring's bounds found. */
-struct survey {
-    bool done;
-    uint64_t rows;
-    uint64_t longest;
-};
-
-static struct survey take_survey(struct rri_uniform *uniform)
+static struct rri_survey take_survey(struct rri_uniform *uniform)
 {
-    struct survey survey = {.done = true};
+    struct rri_survey survey = {.done = true};
     const struct rri_ring *rings = uniform->view->table->rings;
     for (uint32_t i = 0; i < uniform->selection->count; i++) {
         uint32_t ring = uniform->selection->rings[i];
@@ -86,6 +79,7 @@ RRI_INLINE size_t propose_in_grid(struct rri_uniform *uniform, uint64_t *state, 
     return at;
 }
 
+/* For rings of unequal fill, where too much of a grid would be empty. */
 static size_t propose_by_size(const struct rri_uniform *uniform, uint64_t *state, uint64_t rows,
                               struct rri_picks *picks, size_t at, size_t end)
 {
@@ -102,7 +96,7 @@ static size_t propose_by_size(const struct rri_uniform *uniform, uint64_t *state
     return end;
 }
 
-static size_t propose(struct rri_uniform *uniform, uint64_t *state, const struct survey *survey,
+static size_t propose(struct rri_uniform *uniform, uint64_t *state, const struct rri_survey *survey,
                       struct rri_picks *picks, size_t at, size_t end)
 {
     const struct rri_selection *selection = uniform->selection;
@@ -115,25 +109,20 @@ static size_t propose(struct rri_uniform *uniform, uint64_t *state, const struct
     return propose_by_size(uniform, state, survey->rows, picks, at, end);
 }
 
-enum rri_drawn rri_uniform_draw(struct rri_uniform *uniform, uint64_t *state,
-                                struct rri_picks *picks, size_t count)
+enum rri_outcome rri_uniform_choose(struct rri_uniform *uniform, struct rri_survey *survey,
+                                    uint64_t *state, struct rri_picks *picks, size_t from,
+                                    size_t *end)
 {
-    const struct rri_view *view = uniform->view;
-    struct survey survey = {.done = false};
-    size_t tried = 0;
-    for (size_t drawn = 0; drawn < count;) {
-        /* Reading every head is worth it for few rings, or once that many tries have been spent. */
-        if (!survey.done && uniform->selection->count <= tried + count / 2 + 1) {
-            survey = take_survey(uniform);
-            tried = drawn;
-            if (survey.rows == 0)
-                return RRI_NOTHING_TO_DRAW;
-        }
-        if (survey.done && !view->single && tried >= 128 && drawn < tried / 16)
-            return RRI_TOO_SPARSE;
-        tried += count - drawn;
-        size_t end = propose(uniform, state, &survey, picks, drawn, count);
-        drawn = rri_gather(view, uniform->bounds, picks, drawn, end);
+    /* Reading every head is worth it for few rings, or once that many tries have been spent. */
+    if (!survey->done && uniform->selection->count <= survey->tried + *end / 2 + 1) {
+        *survey = take_survey(uniform);
+        survey->tried = from;
+        if (survey->rows == 0)
+            return RRI_NOTHING_TO_READ;
     }
-    return RRI_DRAWN;
+    if (survey->done && !uniform->view->single && survey->tried >= 128 && from < survey->tried / 16)
+        return RRI_TOO_SPARSE;
+    survey->tried += *end - from;
+    *end = propose(uniform, state, survey, picks, from, *end);
+    return RRI_SUCCEEDED;
 }

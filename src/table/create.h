@@ -1,18 +1,16 @@
-/* Creating a table in two steps, between which nobody else can see it. */
+/* Creating a table. Its file gets its name last, so nobody sees it before it is whole. */
 #ifndef RR_TABLE_CREATE_H
 #define RR_TABLE_CREATE_H
 
+#include "table/arguments.h"
 #include "table/table.h"
 
-/* Checks rr_create()'s arguments, and gives a handle that has no file yet. */
-int rri_table_design(const rr_field *fields, size_t field_count, uint64_t capacity,
-                     const rr_create_opts *opts, rr_table **table);
-
+/* Puts rows in a new table, before it has its name. */
 typedef int (*rri_filler)(void *context, rr_table *table);
 
-/* Builds, fills (unless `fill` is NULL) and publishes a table that was designed, and gives another
- * handle on it. With RR_IF_EXISTS_OPEN that may be a handle on the table that has its name. */
-int rri_table_establish(rr_table *fresh, rr_if_exists if_exists, rri_filler fill, void *context,
-                        rr_table **table);
+/* Makes a table of a finished config, which it takes over and zeroes. The options were checked, and
+ * `fill` may be NULL. Returns 1 if the table is new, and 0 if RR_IF_EXISTS_OPEN found one. */
+int rri_table_create(struct rri_config *config, const struct rri_file_opts *opts, rri_filler fill,
+                     void *context, rr_table **table);
 
 #endif

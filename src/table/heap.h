@@ -12,41 +12,25 @@
 #define RR_TABLE_HEAP_H
 
 #include "codec/codec.h"
+#include "format/row.h"
 #include "table/table.h"
-
-struct rri_span {
-    uint64_t position;
-    uint32_t length;
-    uint32_t key_distance; /* back from the position; 0 if it has no key. See codec.h. */
-};
-
-static_assert(sizeof(struct rri_span) == RRI_SPAN_BYTES, "shared layout");
-
-/* A heap has no use for two of its head's words, so they keep these, for stats. */
-#define RRI_RAW_BYTES(heap)                                                                        \
-    (&(heap)->shared->steps)                        /* what all its values were before encoding    \
-                                                     */
-#define RRI_EVICTED_TO(heap) (&(heap)->shared->cut) /* the last tail that it forced on its ring */
 
 RRI_INLINE const struct rri_ring *rri_heap_of(const rr_table *table, const struct rri_ring *ring)
 {
     return &table->heaps[ring->index];
 }
 
-/* A writer may be overwriting the row, so this reads each word exactly once. */
-RRI_INLINE struct rri_span rri_span_in(const char *row, const struct rri_column *column)
+/* Where a row's values start in its heap. */
+RRI_INLINE uint64_t rri_heap_position(const rr_table *table, const char *row)
 {
-    const struct rri_span *span = (const struct rri_span *)(row + column->offset);
-    return (struct rri_span){__atomic_load_n(&span->position, __ATOMIC_RELAXED),
-                             __atomic_load_n(&span->length, __ATOMIC_RELAXED),
-                             __atomic_load_n(&span->key_distance, __ATOMIC_RELAXED)};
+    return rri_row_span(row, rri_schema_of(table)->first_in_heap->offset).position;
 }
 
 /* Finds a row's value. False if its span is impossible; otherwise all of it is inside the heap. */
 RRI_INLINE bool rri_locate(const struct rri_ring *heap, const char *row,
                            const struct rri_column *column, struct rri_encoded *value)
 {
-    struct rri_span span = rri_span_in(row, column);
+    struct rri_span span = rri_row_span(row, column->offset);
     uint64_t after = rri_rows_left_in_chunk(heap, span.position);
     bool damaged = span.length > after || span.key_distance > rri_chunk_rows(heap) - after ||
                    (span.key_distance && span.key_distance < column->frame);
@@ -58,15 +42,22 @@ RRI_INLINE bool rri_locate(const struct rri_ring *heap, const char *row,
     return !damaged;
 }
 
-/* Sums over a table's heaps. */
-struct rri_heap_census {
-    uint64_t used;
-    uint64_t raw;
-    uint64_t stored;
+/* The first live row whose values lie at or after this position of the heap; else the head. Only
+ * for whoever writes the ring, since the rows must not change meanwhile. */
+uint64_t rri_first_row_from(const rr_table *table, const struct rri_ring *ring, uint64_t position);
+
+/* Evicts the rows before `seq`, because their heap has no room for their values. */
+void rri_evict_for_memory(const rr_table *table, const struct rri_ring *ring, uint64_t seq);
+
+/* Sums over a table's heaps, in bytes. */
+struct rri_heap_counts {
+    uint64_t used;   /* by the live rows */
+    uint64_t raw;    /* of all values ever written, before compression */
+    uint64_t stored; /* and after it */
     uint64_t needed; /* the `memory` that would let every ring fill; 0 unless it is what evicts */
-    bool rows_evict;
+    bool rows_evict; /* the capacity is what evicts, in some ring */
 };
 
-struct rri_heap_census rri_count_heaps(const rr_table *table);
+struct rri_heap_counts rri_count_heaps(const rr_table *table);
 
 #endif

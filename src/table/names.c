@@ -1,32 +1,16 @@
 #include "table/names.h"
 
-#include "os/error.h"
+#include "base/error.h"
+#include "format/words.h"
 #include "os/lock.h"
 #include "os/shm.h"
-#include "ring/shared.h"
 
+#include <argz.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define UNNAMED "unnamed-"
-
-int rri_check_name(const char *what, const char *name)
-{
-    if (!name || !*name)
-        return rri_fail(RR_INVALID, "a %s's name cannot be %s", what, name ? "empty" : "NULL");
-    if (strlen(name) > RR_MAX_NAME)
-        return rri_fail(RR_INVALID, "%s \"%.60s...\": a name has at most %d bytes", what, name,
-                        RR_MAX_NAME);
-    for (const char *at = name; *at; at += rri_utf8_width(at)) {
-        if (rri_utf8_width(at) == 0)
-            return rri_fail(RR_INVALID, "%s \"%s\": the name is not UTF-8", what, name);
-        if (*at == '/' || rri_is_control(at))
-            return rri_fail(RR_INVALID, "%s \"%s\": a name cannot hold a %s", what, name,
-                            *at == '/' ? "slash" : "control character");
-    }
-    return RR_OK;
-}
 
 bool rri_is_unnamed(const char *name)
 {
@@ -109,7 +93,6 @@ int rr_remove(const char *name)
 struct listing {
     char *text;
     size_t bytes;
-    size_t count;
 };
 
 static int add_name(void *context, const char *name)
@@ -117,13 +100,7 @@ static int add_name(void *context, const char *name)
     struct listing *listing = context;
     if (rri_check_name("table", name) < 0)
         return RR_OK;
-    size_t bytes = strlen(name) + 1;
-    char *text = realloc(listing->text, listing->bytes + bytes);
-    if (!text)
-        return rri_fail_memory();
-    memcpy(text + listing->bytes, name, bytes);
-    *listing = (struct listing){text, listing->bytes + bytes, listing->count + 1};
-    return RR_OK;
+    return argz_add(&listing->text, &listing->bytes, name) == 0 ? RR_OK : rri_fail_memory();
 }
 
 static int compare_names(const void *a, const void *b)
@@ -131,17 +108,17 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* The array and the names that it points at are one allocation. */
 static int sort_names(const struct listing *listing, char ***names)
 {
-    char **array = calloc(1, (listing->count + 1) * sizeof *array + listing->bytes);
+    size_t count = argz_count(listing->text, listing->bytes);
+    char **array = calloc(1, (count + 1) * sizeof *array + listing->bytes);
     if (!array)
         return rri_fail_memory();
-    char *text = (char *)(array + listing->count + 1);
-    if (listing->count)
-        memcpy(text, listing->text, listing->bytes);
-    for (size_t i = 0; i < listing->count; i++, text += strlen(text) + 1)
-        array[i] = text;
-    qsort(array, listing->count, sizeof *array, compare_names);
+    if (count)
+        argz_extract(memcpy(array + count + 1, listing->text, listing->bytes), listing->bytes,
+                     array);
+    qsort(array, count, sizeof *array, compare_names);
     *names = array;
     return RR_OK;
 }

@@ -6,10 +6,8 @@
 #ifndef RR_TABLE_NAMES_H
 #define RR_TABLE_NAMES_H
 
-#include "os/text.h"
-
-/* `what` is "table" or "consumer". */
-int rri_check_name(const char *what, const char *name);
+#include "base/text.h"
+#include "format/names.h"
 
 /* For a table about to be created, which may not look like an unnamed one. */
 int rri_check_new_name(const char *name);

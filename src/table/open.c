@@ -1,15 +1,16 @@
+/* Opening a table by its name. */
+#include "base/sized.h"
+#include "ring/wait.h"
+#include "schema/header.h"
 #include "table/names.h"
-#include "table/options.h"
 #include "table/table.h"
-#include "table/wait.h"
 
 #include <inttypes.h>
 
 static int attach(rr_table *table, const char *name, uint64_t wanted_id)
 {
-    RRI_TRY(rri_table_set_name(table, name));
     RRI_TRY(rri_shm_path(name, &table->path));
-    int *fd = &table->commons.fd;
+    int *fd = &table->shared.fd;
     int status = rri_shm_open(table->path, !table->monitor, fd);
     if (status == RR_OK && !table->monitor)
         status = rri_become_user(*fd);
@@ -20,16 +21,15 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
         return rri_fail_no_table(name);
     RRI_TRY(status);
 
-    status = file.regular ? rri_description_read(&table->description, *fd, file.bytes)
+    status = file.regular ? rri_config_from_header(&table->config, *fd, file.bytes)
                           : rri_fail(RR_CORRUPT, "it is not a table, nor even a regular file");
     if (status < 0)
         return rri_fail(status, "cannot open %s: %s", table->path, rr_last_error());
-    if (wanted_id && wanted_id != table->description.id)
+    if (wanted_id && wanted_id != table->config.id)
         return rri_fail(RR_NOT_FOUND,
                         "table \"%s\" was replaced: its id is %016" PRIx64 ", not %016" PRIx64,
-                        name, table->description.id, wanted_id);
-    table->description.blueprint.opts.name = rri_is_unnamed(name) ? NULL : table->name;
-    table->description.blueprint.opts.mode = file.mode;
+                        name, table->config.id, wanted_id);
+    table->mode = file.mode;
     /* A copy of a table may have holes, which a full filesystem would turn into SIGBUS. */
     if (!table->monitor && file.reserved_bytes < file.bytes)
         RRI_TRY(rri_shm_reserve(*fd, 0, file.bytes));
@@ -38,10 +38,12 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
 
 static int open_now(const char *name, const rr_open_opts *opts, rr_table **table)
 {
-    RRI_TRY(rri_table_new(table));
-    (*table)->monitor = opts->monitor;
-    int status = attach(*table, name, opts->table_id);
-    if (status < 0) {
+    int status = rri_table_new(name, table);
+    if (status == RR_OK) {
+        (*table)->monitor = opts->monitor;
+        status = attach(*table, name, opts->table_id);
+    }
+    if (status < 0 && *table) {
         /* It never was a user, so it must not sweep the table away. */
         (*table)->monitor = true;
         rr_close(*table);
@@ -59,7 +61,7 @@ int rr_open(const char *name, const rr_open_opts *opts, rr_table **table)
 {
     RRI_REQUIRE(table);
     *table = NULL;
-    RRI_TAKE_OPTS(opts, rr_open_opts, RR_OPEN_OPTS_INIT);
+    RRI_TAKE_OPTS(opts, rr_open_opts);
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     RRI_TRY(rri_check_name("table", name));

@@ -1,33 +1,20 @@
-/* Placing a new table's memory. */
+#include "table/place.h"
+
+#include "base/text.h"
 #include "os/numa.h"
-#include "os/text.h"
-#include "table/placement.h"
 
 #define LEAST_SAMPLES 16
 #define INTERLEAVE_SAMPLES 4096
 
 struct siting {
     const rr_table *table;
-    const rr_create_opts *opts;
+    const struct rri_file_opts *opts;
+    uint32_t seats;
     rr_numa applied;        /* none, interleave or nodes */
     struct rri_nodes nodes; /* dealt in turn, to pages or to seats, unless the options list them */
     enum rri_placement_note note;
     int detail;
 };
-
-int rri_check_placement(const rr_create_opts *opts)
-{
-    if ((unsigned)opts->numa > RR_NUMA_NODES)
-        return rri_fail(RR_INVALID, "%d is no choice for `numa`", (int)opts->numa);
-    if (opts->numa != RR_NUMA_NODES)
-        return opts->node_count ? rri_fail(RR_INVALID, "`nodes` needs `numa` = RR_NUMA_NODES")
-                                : RR_OK;
-    if (opts->node_count != 1 && opts->node_count != opts->writers)
-        return rri_fail(RR_INVALID, "`numa` takes one node, or one for each of %u writers; got %u",
-                        opts->writers, opts->node_count);
-    RRI_REQUIRE(opts->nodes);
-    return RR_OK;
-}
 
 static int check_node(const struct rri_nodes *usable, uint32_t node)
 {
@@ -59,9 +46,9 @@ static void choose_automatically(struct siting *siting)
 
 static int choose(struct siting *siting)
 {
-    const rr_create_opts *opts = siting->opts;
+    const struct rri_file_opts *opts = siting->opts;
     siting->applied = RR_NUMA_NONE;
-    if (opts->numa == RR_NUMA_NONE || (opts->numa == RR_NUMA_AUTO && opts->writers == 1))
+    if (opts->numa == RR_NUMA_NONE || (opts->numa == RR_NUMA_AUTO && siting->seats == 1))
         return RR_OK;
     siting->applied = opts->numa == RR_NUMA_INTERLEAVE ? RR_NUMA_INTERLEAVE : RR_NUMA_NODES;
     rri_usable_nodes(&siting->nodes);
@@ -82,10 +69,10 @@ struct run {
     int node;
 };
 
-static int node_in_turn(const struct siting *siting, uint64_t turn)
+static int nth_node(const struct siting *siting, uint64_t n)
 {
-    return siting->opts->node_count > 1 ? (int)siting->opts->nodes[turn]
-                                        : siting->nodes.ids[turn % siting->nodes.count];
+    return siting->opts->node_count > 1 ? (int)siting->opts->nodes[n]
+                                        : siting->nodes.ids[n % siting->nodes.count];
 }
 
 /* Whether the kernel deals the pages out, one by one. Collapsing would then put all on one node. */
@@ -97,31 +84,31 @@ static bool kernel_interleaves(const struct siting *siting)
 /* False past the last run. */
 static bool find_run(const struct siting *siting, uint64_t index, struct run *run)
 {
-    uint64_t bytes = siting->table->description.layout.bytes;
+    uint64_t bytes = siting->table->config.layout.bytes;
     if (siting->applied == RR_NUMA_NONE || kernel_interleaves(siting))
         return false;
     if (siting->applied == RR_NUMA_INTERLEAVE) {
         uint64_t offset = index * RRI_HUGE_PAGE;
-        run->extent = (struct rri_extent){offset, rri_min(RRI_HUGE_PAGE, rri_less(bytes, offset))};
+        run->extent =
+            (struct rri_extent){offset, rri_min(RRI_HUGE_PAGE, rri_sub_sat(bytes, offset))};
     } else if (siting->nodes.count == 1) {
         run->extent = (struct rri_extent){0, index == 0 ? bytes : 0};
     } else {
-        run->extent = index < siting->opts->writers
-                          ? rri_seat_extent(siting->table, (uint32_t)index)
-                          : (struct rri_extent){0};
+        run->extent = index < siting->seats ? rri_seat_extent(siting->table, (uint32_t)index)
+                                            : (struct rri_extent){0};
     }
     if (run->extent.bytes == 0)
         return false;
-    run->node = node_in_turn(siting, index);
+    run->node = nth_node(siting, index);
     return true;
 }
 
 static int set_policy(struct siting *siting)
 {
-    int fd = siting->table->commons.fd;
+    int fd = siting->table->shared.fd;
     int error = 0;
     if (kernel_interleaves(siting))
-        error = rri_interleave(fd, 0, siting->table->description.layout.bytes, &siting->nodes);
+        error = rri_interleave(fd, 0, siting->table->config.layout.bytes, &siting->nodes);
     struct run run;
     for (uint64_t i = 0; !error && find_run(siting, i, &run); i++)
         error = rri_prefer_node(fd, run.extent.offset, run.extent.bytes, run.node);
@@ -139,12 +126,12 @@ static int set_policy(struct siting *siting)
 /* A node that has clearly less than its share of the interleaved pages, or RR_NO_NODE. */
 static int find_slighted_node(const struct siting *siting, uint32_t *found)
 {
-    uint64_t bytes = siting->table->description.layout.bytes;
-    if (rri_locate_pages(siting->table->commons.fd, 0, bytes, INTERLEAVE_SAMPLES, found) != 0)
+    uint64_t bytes = siting->table->config.layout.bytes;
+    if (rri_locate_pages(siting->table->shared.fd, 0, bytes, INTERLEAVE_SAMPLES, found) != 0)
         return RR_NO_NODE;
     uint64_t share = rri_min(bytes / rri_page_bytes(), INTERLEAVE_SAMPLES) / siting->nodes.count;
     for (uint32_t i = 0; i < siting->nodes.count; i++) {
-        uint64_t lack = rri_less(share, found[siting->nodes.ids[i]]);
+        uint64_t lack = rri_sub_sat(share, found[siting->nodes.ids[i]]);
         if (lack * lack > 36 * share) /* six standard deviations */
             return siting->nodes.ids[i];
     }
@@ -165,8 +152,8 @@ static int find_full_node(const struct siting *siting)
         uint64_t pages = rri_divide_up(run.extent.bytes, rri_page_bytes());
         uint64_t samples = rri_min(rri_max(run.extent.bytes / RRI_HUGE_PAGE, LEAST_SAMPLES), pages);
         found[run.node] = 0;
-        if (rri_locate_pages(siting->table->commons.fd, run.extent.offset, run.extent.bytes,
-                             samples, found) != 0)
+        if (rri_locate_pages(siting->table->shared.fd, run.extent.offset, run.extent.bytes, samples,
+                             found) != 0)
             break;
         if (found[run.node] < samples)
             return run.node;
@@ -186,36 +173,35 @@ static int verify(struct siting *siting)
     return rri_fail(RR_NO_SPACE,
                     "the table takes %s, and node %d has too little free memory for its part "
                     "(cached files count as used); choose other nodes, or `numa` = \"auto\"",
-                    rri_bytes(siting->table->description.layout.bytes).text, full);
+                    rri_bytes(siting->table->config.layout.bytes).text, full);
 }
 
 static int make_huge_pages(const rr_table *table)
 {
     uint64_t huge_bytes;
-    errno = rri_collapse_pages(table->commons.fd, table->description.layout.bytes, &huge_bytes);
+    errno = rri_collapse_pages(table->shared.fd, table->config.layout.bytes, &huge_bytes);
     if (errno)
         return rri_fail_system("`huge_pages` needs a tmpfs on Linux 6.1 or later, where "
                                "transparent huge pages are not denied: MADV_COLLAPSE");
-    RRI_POKE(&table->commons.control->placement.huge_bytes, huge_bytes);
+    RRI_POKE(&table->shared.control->placement.huge_bytes, huge_bytes);
     return RR_OK;
 }
 
 static void record(const struct siting *siting)
 {
-    struct rri_placement *placement = &siting->table->commons.control->placement;
+    struct rri_placement *placement = &siting->table->shared.control->placement;
     RRI_POKE(&placement->asked, siting->opts->numa);
     RRI_POKE(&placement->applied, siting->applied);
     RRI_POKE(&placement->note, siting->note);
     RRI_POKE(&placement->detail, (uint32_t)siting->detail);
     RRI_POKE(&placement->huge_pages, siting->opts->huge_pages);
-    for (uint32_t i = 0; siting->applied == RR_NUMA_NODES && i < siting->opts->writers; i++)
-        RRI_POKE(&siting->table->seats[i].node, (uint32_t)node_in_turn(siting, i) + 1);
+    for (uint32_t i = 0; siting->applied == RR_NUMA_NODES && i < siting->seats; i++)
+        RRI_POKE(&siting->table->seats[i].node, (uint32_t)nth_node(siting, i) + 1);
 }
 
-int rri_place(rr_table *table, int (*reserve)(rr_table *table))
+int rri_place(rr_table *table, const struct rri_file_opts *opts, int (*reserve)(rr_table *table))
 {
-    rr_create_opts *opts = &table->description.blueprint.opts;
-    struct siting siting = {.table = table, .opts = opts};
+    struct siting siting = {.table = table, .opts = opts, .seats = rri_settings_of(table)->writers};
     RRI_TRY(choose(&siting));
     RRI_TRY(set_policy(&siting));
     RRI_TRY(reserve(table));
@@ -223,10 +209,5 @@ int rri_place(rr_table *table, int (*reserve)(rr_table *table))
     if (opts->huge_pages)
         RRI_TRY(make_huge_pages(table));
     record(&siting);
-    /* `nodes` was only borrowed from the caller, and every handle's options must read alike. */
-    opts->numa = RR_NUMA_AUTO;
-    opts->nodes = NULL;
-    opts->node_count = 0;
-    opts->huge_pages = false;
     return RR_OK;
 }

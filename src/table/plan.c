@@ -1,38 +1,42 @@
 #include "table/plan.h"
 
-#include "os/text.h"
-#include "table/create.h"
-#include "table/options.h"
+#include "base/sized.h"
+#include "base/text.h"
+#include "format/limits.h"
+#include "os/shm.h"
+#include "schema/sizing.h"
+#include "table/arguments.h"
+#include "table/names.h"
 
-static bool fits(struct rri_description *description, uint64_t ring_rows, uint64_t room)
+static bool fits(struct rri_config *config, uint64_t ring_rows, uint64_t room)
 {
-    struct rri_blueprint *blueprint = &description->blueprint;
-    return rri_blueprint_resize(blueprint, ring_rows * blueprint->ring_count) &&
-           rri_description_finish(description) == RR_OK && description->layout.bytes <= room;
+    return rri_choose_sizes(config, ring_rows * config->ring_count, NULL) == RR_OK &&
+           config->layout.bytes <= room;
 }
 
-/* With the rows split evenly. Reshapes the blueprint. */
-static uint64_t largest_capacity(struct rri_description *description, uint64_t room)
+/* With the rows split evenly. It leaves the config resized. */
+static uint64_t largest_capacity(struct rri_config *config, uint64_t room)
 {
-    const struct rri_blueprint *blueprint = &description->blueprint;
-    uint64_t fitting = rri_least_ring_rows(blueprint);
-    if (!fits(description, fitting, room))
+    /* The question is what memory allows, whatever the caller's `min_size`. */
+    config->settings.min_size = 0;
+    uint64_t fitting = rri_least_ring_rows(&config->settings, &config->schema.row);
+    if (!fits(config, fitting, room))
         return 0;
-    uint64_t too_many = room / blueprint->schema.row_bytes / blueprint->ring_count + 1;
+    uint64_t too_many = room / config->schema.row.bytes / config->ring_count + 1;
     while (fitting + 1 < too_many) {
         uint64_t middle = fitting + (too_many - fitting) / 2;
-        if (fits(description, middle, room))
+        if (fits(config, middle, room))
             fitting = middle;
         else
             too_many = middle;
     }
-    return fitting * blueprint->ring_count;
+    return fitting * config->ring_count;
 }
 
-int rri_fail_no_room(rr_table *table, const struct rri_room *room)
+int rri_fail_no_room(struct rri_config *config, const char *name, const struct rri_room *room)
 {
-    uint64_t bytes = table->description.layout.bytes;
-    uint64_t capacity = largest_capacity(&table->description, room->bytes);
+    uint64_t bytes = config->layout.bytes;
+    uint64_t capacity = largest_capacity(config, room->bytes);
     const char *owners[] = {[RRI_LIMIT_FILESYSTEM] = rri_shm_directory(),
                             [RRI_LIMIT_MEMORY] = "the machine's memory",
                             [RRI_LIMIT_CGROUP] = "this process's cgroup"};
@@ -41,7 +45,7 @@ int rri_fail_no_room(rr_table *table, const struct rri_room *room)
         rri_append(advice, sizeof advice, "a capacity of %s would fit", rri_number(capacity).text);
     else
         rri_append(advice, sizeof advice, "no capacity would fit");
-    const char *name = rri_opts_of(table)->name;
+    name = rri_is_unnamed(name) ? NULL : name;
     return rri_fail(RR_NO_SPACE, "%s%s%s needs %s, but %s has %s free; %s",
                     name ? "table \"" : "the table", name ? name : "", name ? "\"" : "",
                     rri_bytes(bytes).text, owners[room->limit], rri_bytes(room->bytes).text,
@@ -53,18 +57,22 @@ int rr_plan(const rr_field *fields, size_t field_count, uint64_t capacity,
 {
     static const char *const limits[] = {"filesystem", "memory", "cgroup"};
     RRI_REQUIRE(plan);
-    RRI_TRY(rri_begin_result(plan, sizeof *plan));
-    RRI_TAKE_OPTS(opts, rr_create_opts, RR_CREATE_OPTS_INIT);
+    RRI_TRY(rri_check_size(plan->size, RRI_FIRST_PLAN_RESULT_SIZE));
+    RRI_TAKE_OPTS(opts, rr_create_opts);
     struct rri_room room;
     RRI_TRY(rri_room(&room));
-    rr_table *table;
-    RRI_TRY(rri_table_design(fields, field_count, capacity, opts, &table));
-    plan->bytes = table->description.layout.bytes;
-    plan->sampler_bytes = rri_tree_bytes(table->description.layout.leaves);
-    plan->available = room.bytes;
-    plan->limit = limits[room.limit];
-    plan->fits = plan->bytes <= room.bytes;
-    plan->max_capacity = largest_capacity(&table->description, room.bytes);
-    rr_close(table);
-    return RR_OK;
+    struct rri_config config = {0};
+    rr_plan_result found = {0};
+    int status = rri_check_arguments(fields, field_count, capacity, opts, &config);
+    if (status == RR_OK) {
+        found.bytes = config.layout.bytes;
+        found.sampler_bytes = rri_tree_bytes(config.layout.leaves);
+        found.available = room.bytes;
+        found.limit = limits[room.limit];
+        found.fits = found.bytes <= room.bytes;
+        found.max_capacity = largest_capacity(&config, room.bytes);
+    }
+    rri_fill_sized(plan, &found, sizeof found);
+    rri_config_free(&config);
+    return status;
 }

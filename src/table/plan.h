@@ -3,10 +3,11 @@
 #define RR_TABLE_PLAN_H
 
 #include "os/room.h"
-#include "table/table.h"
+#include "schema/config.h"
 
-/* RR_NO_SPACE, with the numbers. It spoils the table's blueprint in finding what would fit. */
-RRI_COLD int rri_fail_no_room(rr_table *table, const struct rri_room *room);
+/* RR_NO_SPACE, with the numbers. It resizes the config in finding what would fit. */
+RRI_COLD int rri_fail_no_room(struct rri_config *config, const char *name,
+                              const struct rri_room *room);
 
 /* The private memory of a sampler's sum tree: a double per leaf, and a seventh more for the sums
  * above them, and again for the minima. */

@@ -1,85 +1,86 @@
 #include "table/table.h"
 
-#include "table/budget.h"
+#include "schema/options.h"
 #include "table/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-int rri_table_new(rr_table **table)
+int rri_table_new(const char *name, rr_table **table)
 {
     *table = calloc(1, sizeof **table);
     if (!*table)
         return rri_fail_memory();
-    (*table)->commons.fd = -1;
+    (*table)->shared.fd = -1;
     RRI_POKE(&(*table)->references, 1);
-    return RR_OK;
+    (*table)->shared.name = (*table)->name = strdup(name);
+    return (*table)->name ? RR_OK : rri_fail_memory();
 }
 
 static void *section(const rr_table *table, enum rri_section which)
 {
-    return table->words.at + table->description.layout.sections[which].offset;
+    return table->words.at + table->config.layout.sections[which].offset;
 }
 
 /* The heap of a ring that has been found. Its directory follows the ring's. */
 static struct rri_ring find_heap(const rr_table *table, const struct rri_ring *ring,
-                                 const struct rri_footprint *footprint)
+                                 const struct rri_ring_sizes *sizes)
 {
-    const rr_create_opts *opts = rri_opts_of(table);
-    uint32_t stream = ring->index % opts->streams;
+    const struct rri_settings *settings = rri_settings_of(table);
+    uint32_t stream = ring->index % settings->streams;
     return (struct rri_ring){
-        .shared = ring->shared + opts->streams,
-        .directory = ring->directory + footprint->directory_bytes / sizeof *ring->directory,
-        .rows = ring->rows + (opts->streams - stream) * footprint->ring_bytes +
-                stream * footprint->blocks * opts->block_bytes,
+        .words = ring->words + settings->streams,
+        .directory = ring->directory + sizes->directory_bytes / sizeof *ring->directory,
+        .rows = ring->rows + (settings->streams - stream) * sizes->ring_bytes +
+                stream * sizes->blocks * settings->block_bytes,
         .row_bytes = 1,
-        .capacity = (footprint->blocks - RRI_SPARE_BLOCKS) * opts->block_bytes,
-        .chunk_shift = rri_log2_down(opts->block_bytes),
-        .directory_mask = (uint32_t)(footprint->heap_directory_entries - 1),
-        .chunks = (uint32_t)footprint->blocks,
+        .capacity = (sizes->blocks - RRI_SPARE_BLOCKS) * settings->block_bytes,
+        .chunk_shift = rri_log2_down(settings->block_bytes),
+        .directory_mask = (uint32_t)(sizes->heap_directory_entries - 1),
+        .chunks = (uint32_t)sizes->blocks,
         .index = RR_MAX_RINGS + ring->index, /* which no lease can name */
     };
 }
 
 static void find_rings(rr_table *table)
 {
-    const struct rri_blueprint *blueprint = rri_blueprint_of(table);
+    const struct rri_config *config = &table->config;
     struct rri_head *heads = section(table, RRI_HEADS);
     char *directory = section(table, RRI_DIRECTORIES);
     const char *rows = table->rows.at;
     uint64_t leaf = 0;
     uint32_t index = 0;
-    for (uint32_t seat = 0; seat < blueprint->opts.writers; seat++) {
-        struct rri_footprint footprint = rri_footprint(blueprint, seat);
-        for (uint32_t stream = 0; stream < blueprint->opts.streams; stream++, index++) {
+    for (uint32_t seat = 0; seat < config->settings.writers; seat++) {
+        struct rri_ring_sizes sizes = rri_seat_sizes(config, seat);
+        for (uint32_t stream = 0; stream < config->settings.streams; stream++, index++) {
             table->rings[index] = (struct rri_ring){
-                .shared = &heads[stream],
+                .words = &heads[stream],
                 .directory = (_Atomic uint32_t *)directory,
-                .rows = rows + stream * footprint.ring_bytes,
-                .row_bytes = blueprint->schema.row_bytes,
-                .capacity = blueprint->shapes[seat].capacity,
+                .rows = rows + stream * sizes.ring_bytes,
+                .row_bytes = config->schema.row.bytes,
+                .capacity = config->geometry[seat].capacity,
                 .first_leaf = leaf,
-                .chunk_shift = blueprint->shapes[seat].chunk_shift,
-                .directory_mask = (uint32_t)(footprint.directory_entries - 1),
-                .chunks = blueprint->shapes[seat].chunks,
+                .chunk_shift = config->geometry[seat].chunk_shift,
+                .directory_mask = (uint32_t)(sizes.directory_entries - 1),
+                .chunks = config->geometry[seat].chunks,
                 .index = index,
             };
             if (table->heaps)
-                table->heaps[index] = find_heap(table, &table->rings[index], &footprint);
-            directory += footprint.directory_bytes + footprint.heap_directory_bytes;
-            leaf += footprint.leaves;
+                table->heaps[index] = find_heap(table, &table->rings[index], &sizes);
+            directory += sizes.directory_bytes + sizes.heap_directory_bytes;
+            leaf += sizes.leaves;
         }
-        heads += table->description.layout.heads_per_seat;
-        rows += footprint.seat_bytes;
+        heads += table->config.layout.heads_per_seat;
+        rows += sizes.seat_bytes;
     }
 }
 
 int rri_table_map(rr_table *table)
 {
-    struct rri_extent rows = table->description.layout.sections[RRI_ROWS];
-    struct rri_commons *commons = &table->commons;
-    RRI_TRY(rri_map(commons->fd, 0, rows.offset, !table->monitor, &table->words));
-    RRI_TRY(rri_map(commons->fd, rows.offset, rows.bytes, false, &table->rows));
+    struct rri_extent rows = table->config.layout.sections[RRI_ROWS];
+    struct rri_shared_words *shared = &table->shared;
+    RRI_TRY(rri_map(shared->fd, 0, rows.offset, !table->monitor, &table->words));
+    RRI_TRY(rri_map(shared->fd, rows.offset, rows.bytes, false, &table->rows));
     bool has_heaps = rri_schema_of(table)->first_in_heap;
     table->rings = calloc((size_t)rri_ring_count(table) << has_heaps, sizeof *table->rings);
     if (!table->rings)
@@ -87,34 +88,27 @@ int rri_table_map(rr_table *table)
     table->heaps = has_heaps ? table->rings + rri_ring_count(table) : NULL;
     find_rings(table);
     table->ring_bits = rri_log2_up(rri_ring_count(table));
-    commons->control = section(table, RRI_CONTROL);
-    commons->slots = section(table, RRI_SLOTS);
-    commons->leases = section(table, RRI_LEASES);
-    commons->slot_count = rri_opts_of(table)->readers;
-    commons->lease_count = rri_opts_of(table)->leases;
+    shared->control = section(table, RRI_CONTROL);
+    shared->slots = section(table, RRI_SLOTS);
+    shared->leases = section(table, RRI_LEASES);
+    shared->slot_count = rri_settings_of(table)->readers;
+    shared->lease_count = rri_settings_of(table)->leases;
     table->seats = section(table, RRI_SEATS);
     table->consumers = section(table, RRI_CONSUMERS);
     table->cursors = section(table, RRI_CURSORS);
     table->logs = section(table, RRI_LOGS);
     table->priorities = section(table, RRI_PRIORITIES);
-    return RR_OK;
-}
-
-int rri_table_set_name(rr_table *table, const char *name)
-{
-    table->name = strdup(name);
-    if (!table->name)
-        return rri_fail_memory();
-    table->description.blueprint.opts.name = rri_is_unnamed(name) ? NULL : table->name;
-    table->description.blueprint.opts.if_exists = RR_IF_EXISTS_ERROR;
+    RRI_TRY(rri_config_to_opts(&table->config, &table->public_opts));
+    table->public_opts.name = rri_is_unnamed(table->name) ? NULL : table->name;
+    table->public_opts.mode = table->mode;
     return RR_OK;
 }
 
 struct rri_extent rri_seat_extent(const rr_table *table, uint32_t seat)
 {
     uint64_t start = (uint64_t)(rri_seat_rings(table, seat)->rows - table->rows.at);
-    return (struct rri_extent){table->description.layout.sections[RRI_ROWS].offset + start,
-                               rri_footprint(rri_blueprint_of(table), seat).seat_bytes};
+    return (struct rri_extent){table->config.layout.sections[RRI_ROWS].offset + start,
+                               rri_seat_sizes(&table->config, seat).seat_bytes};
 }
 
 static void free_claim(struct rri_claim *claim)
@@ -137,7 +131,7 @@ int rri_borrow_slot(rr_table *table, struct rri_claim **claim)
     *claim = calloc(1, sizeof **claim);
     if (!*claim)
         return rri_fail_memory();
-    int status = rri_slot_claim(&table->commons, RRI_TABLE_SLOT, *claim);
+    int status = rri_slot_claim(&table->shared, RRI_TABLE_SLOT, *claim);
     if (status < 0)
         free(*claim);
     return status;
@@ -170,10 +164,11 @@ void rr_close(rr_table *table)
     rri_unmap(&table->words);
     rri_unmap(&table->rows);
     /* A forked child shares this description, and with it the lock that says "in use". */
-    rri_shm_close(table->commons.fd);
+    rri_shm_close(table->shared.fd);
     if (table->path && !table->monitor && rri_is_unnamed(table->name))
         (void)rri_remove_if_unused(table->path);
-    rri_blueprint_free(&table->description.blueprint);
+    rri_config_free(&table->config);
+    free((uint64_t *)table->public_opts.capacities);
     free(RRI_PEEK(&table->latest_view));
     free(table->rings);
     free(table->name);
@@ -189,12 +184,12 @@ const char *rr_table_name(const rr_table *table)
 
 uint64_t rr_table_id(const rr_table *table)
 {
-    return table ? table->description.id : 0;
+    return table ? table->config.id : 0;
 }
 
 uint64_t rr_table_capacity(const rr_table *table)
 {
-    return table ? rri_blueprint_of(table)->capacity : 0;
+    return table ? table->config.layout.capacity : 0;
 }
 
 const rr_field *rr_table_fields(const rr_table *table, size_t *field_count)
@@ -206,7 +201,7 @@ const rr_field *rr_table_fields(const rr_table *table, size_t *field_count)
 
 const rr_create_opts *rr_table_opts(const rr_table *table)
 {
-    return table ? rri_opts_of(table) : NULL;
+    return table ? &table->public_opts : NULL;
 }
 
 int rri_check_usable(const rr_table *table)
@@ -218,10 +213,21 @@ int rri_check_usable(const rr_table *table)
     return RR_OK;
 }
 
-int rri_fail_damaged(const rr_table *table)
+int rri_check_seat(const rr_table *table, uint32_t seat)
 {
-    return rri_fail(RR_CORRUPT, "table \"%s\" is damaged: a ring's head or directory is impossible",
-                    table->name);
+    uint32_t seats = rri_settings_of(table)->writers;
+    if (seat >= seats)
+        return rri_fail(RR_INVALID, "table \"%s\" has writers 0 to %u, and no writer %u",
+                        table->name, seats - 1, seat);
+    return RR_OK;
+}
+
+void rri_append_writers(char *text, size_t size, const rr_table *table)
+{
+    struct rri_owner_summary summary = {0};
+    for (uint32_t i = 0; i < rri_settings_of(table)->writers && rri_summary_has_room(&summary); i++)
+        rri_summary_add(&summary, rri_seat_owner(table, i));
+    rri_append_summary(text, size, &summary, "writer");
 }
 
 int rri_fail_inherited(const char *handle)

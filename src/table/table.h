@@ -2,17 +2,18 @@
 #ifndef RR_TABLE_TABLE_H
 #define RR_TABLE_TABLE_H
 
-#include "os/error.h"
+#include "base/error.h"
 #include "os/shm.h"
+#include "ring/outcome.h"
 #include "ring/ring.h"
 #include "ring/slot.h"
-#include "table/description.h"
+#include "schema/config.h"
 
 #define RRI_IDLE_CLAIMS 64
 
 struct rr_table {
-    struct rri_description description;
-    struct rri_commons commons;
+    struct rri_config config; /* a private copy, which bounds every index into the file */
+    struct rri_shared_words shared;
     struct rri_ring *rings;
     struct rri_ring *heaps; /* one for each ring, or NULL: see heap.h */
     struct rri_seat *seats;
@@ -24,38 +25,36 @@ struct rr_table {
     bool monitor;
 
     char *name;
-    char *path; /* NULL until the table has its name */
+    char *path;    /* NULL until the file has its name */
+    uint32_t mode; /* the file's permissions */
     struct rri_mapping words;
     struct rri_mapping rows;
+    rr_create_opts public_opts; /* only for rr_table_opts() to return */
 
     _Atomic size_t references;
-    _Atomic(struct rri_claim *) idle_claims[RRI_IDLE_CLAIMS];
+    _Atomic(struct rri_claim *) idle_claims[RRI_IDLE_CLAIMS]; /* see rri_borrow_slot() */
     _Atomic(struct rri_view *) latest_view; /* one allocation, made by its first user */
 };
 
-RRI_INLINE const struct rri_blueprint *rri_blueprint_of(const rr_table *table)
-{
-    return &table->description.blueprint;
-}
-
 RRI_INLINE const struct rri_schema *rri_schema_of(const rr_table *table)
 {
-    return &table->description.blueprint.schema;
+    return &table->config.schema;
 }
 
-RRI_INLINE const rr_create_opts *rri_opts_of(const rr_table *table)
+RRI_INLINE const struct rri_settings *rri_settings_of(const rr_table *table)
 {
-    return &table->description.blueprint.opts;
+    return &table->config.settings;
 }
 
 RRI_INLINE uint32_t rri_ring_count(const rr_table *table)
 {
-    return table->description.blueprint.ring_count;
+    return table->config.ring_count;
 }
 
+/* The first of a seat's rings, which the others follow. */
 RRI_INLINE struct rri_ring *rri_seat_rings(const rr_table *table, uint32_t seat)
 {
-    return &table->rings[(size_t)seat * rri_opts_of(table)->streams];
+    return &table->rings[(size_t)seat * rri_settings_of(table)->streams];
 }
 
 RRI_INLINE int64_t rri_id(const rr_table *table, uint32_t ring, uint64_t seq)
@@ -71,13 +70,11 @@ RRI_INLINE bool rri_split_id(const rr_table *table, int64_t id, uint32_t *ring, 
     return id >= 0 && *ring < rri_ring_count(table);
 }
 
-/* An empty handle, which rr_close() takes at any stage. */
-int rri_table_new(rr_table **table);
+/* A handle with a name and nothing else. rr_close() takes it at any stage, also after a failure. */
+int rri_table_new(const char *name, rr_table **table);
 
-/* Maps the file in `commons.fd`, as the description says. */
+/* Maps the file in `shared.fd`, as the config says. */
 int rri_table_map(rr_table *table);
-
-int rri_table_set_name(rr_table *table, const char *name);
 
 /* Where a seat's rows lie in the file. */
 struct rri_extent rri_seat_extent(const rr_table *table, uint32_t seat);
@@ -85,11 +82,27 @@ struct rri_extent rri_seat_extent(const rr_table *table, uint32_t seat);
 /* Refuses NULL and a monitor. */
 int rri_check_usable(const rr_table *table);
 
-/* A slot for the length of one call. Only a thread's first call makes system calls. */
+/* Refuses a seat that the table does not have. */
+int rri_check_seat(const rr_table *table, uint32_t seat);
+
+/* A slot for the length of one call on the table itself. Slots that were returned are kept for the
+ * next such call, so only a thread's first call makes system calls. */
 int rri_borrow_slot(rr_table *table, struct rri_claim **claim);
 void rri_return_slot(rr_table *table, struct rri_claim *claim);
 
-RRI_COLD int rri_fail_damaged(const rr_table *table);
+RRI_INLINE struct rri_owner_status rri_seat_owner(const rr_table *table, uint32_t seat)
+{
+    return rri_look_at_owner(&table->seats[seat].owner, table->shared.fd, RRI_SEAT_BYTE(seat));
+}
+
+/* Appends what state the writers are in, for one who waits for them. */
+void rri_append_writers(char *text, size_t size, const rr_table *table);
+
+RRI_INLINE int rri_fail_damaged(const rr_table *table)
+{
+    return rri_fail_outcome(&table->shared, RRI_DAMAGED);
+}
+
 RRI_COLD int rri_fail_inherited(const char *handle);
 RRI_COLD int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position);
 

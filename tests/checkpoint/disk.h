@@ -2,7 +2,7 @@
 #ifndef TESTS_DISK_H
 #define TESTS_DISK_H
 
-#include "os/testing.h"
+#include "base/testing.h"
 #include "support/harness.h"
 #include "support/saved.h"
 

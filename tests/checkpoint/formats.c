@@ -11,7 +11,7 @@ static const char *fixture(int format, const char *name)
     return text("%s/format%d/%s", FIXTURES, format, name);
 }
 
-/* The checkpoint that each story saves along the way, which is its fixture if that is missing. */
+/* The checkpoint that each case saves along the way, which is its fixture if that is missing. */
 static const char *record_path(const char *name)
 {
     const char *path = fixture(RR_CHECKPOINT_FORMAT, name);

@@ -2,8 +2,8 @@
 #include "fuzz.h"
 #include "model.h"
 
-#include "table/consumer.h"
-#include "torture/scribe.h"
+#include "flow/consumer.h"
+#include "torture/checked_writer.h"
 
 #include <math.h>
 
@@ -24,80 +24,81 @@ struct reader {
 struct game {
     struct input *input;
     struct model model;
-    const struct story *story;
+    const struct checked_table *checked;
     struct ledger ledgers[MOST_RINGS];
-    struct scribe scribes[2];
+    struct checked_writer writers[2];
     struct drawer drawers[2];
     struct reader readers[2]; /* the second is the named consumer, if there is one */
     uint64_t acknowledged[MOST_RINGS];
     rr_lease *leases[3];
 };
 
-static struct plot take_plot(struct input *input)
+static struct table_config take_config(struct input *input)
 {
-    struct plot plot = {.salt = take_below(input, 256)};
+    struct table_config config = {.salt = take_below(input, 256)};
     uint64_t features = take_below(input, 256);
-    plot.episodes = features & 1;
-    plot.prioritized = features & 2;
-    plot.consumer = (features >> 2 & 3) == 3;
-    plot.compressed = (features >> 4 & 3) == 3;
-    plot.notes = (features >> 6 & 3) == 3;
-    plot.writers = 1 + take_bool(input);
-    plot.streams = 1 + (uint32_t)take_below(input, MOST_STREAMS);
-    plot.stacked = plot.episodes ? (uint32_t)take_below(input, 4) : 0;
-    plot.chunk_rows = 1U << take_below(input, 5);
-    plot.leases = (uint32_t)take_below(input, 3);
-    plot.frame_words = 1 + (uint32_t)take_below(input, 20);
-    plot.episode_steps = 1 + (uint32_t)take_below(input, 16);
-    uint32_t reset = plot.episodes ? (uint32_t)rri_max(plot.stacked, 1) : 0;
-    uint32_t least = 1 + reset * (plot.consumer ? 2 : 1);
-    plot.ring_rows = least + (uint32_t)take_below(input, 40);
-    plot.blocks = (uint32_t)rri_max(least, 2) + take_bool(input);
-    return plot;
+    config.episodes = features & 1;
+    config.prioritized = features & 2;
+    config.consumer = (features >> 2 & 3) == 3;
+    config.compressed = (features >> 4 & 3) == 3;
+    config.notes = (features >> 6 & 3) == 3;
+    config.writers = 1 + take_bool(input);
+    config.streams = 1 + (uint32_t)take_below(input, MOST_STREAMS);
+    config.stacked = config.episodes ? (uint32_t)take_below(input, 4) : 0;
+    config.chunk_rows = 1U << take_below(input, 5);
+    config.leases = (uint32_t)take_below(input, 3);
+    config.frame_words = 1 + (uint32_t)take_below(input, 20);
+    config.episode_steps = 1 + (uint32_t)take_below(input, 16);
+    uint32_t reset = config.episodes ? (uint32_t)rri_max(config.stacked, 1) : 0;
+    uint32_t least = 1 + reset * (config.consumer ? 2 : 1);
+    config.ring_rows = least + (uint32_t)take_below(input, 40);
+    config.blocks = (uint32_t)rri_max(least, 2) + take_bool(input);
+    return config;
 }
 
 static bool is_named(const struct game *game, const struct reader *reader)
 {
-    return reader == &game->readers[1] && game->story->plot.consumer;
+    return reader == &game->readers[1] && game->checked->config.consumer;
 }
 
 /* Whether a stream's next `rows` would evict what the consumer still needs. */
 static bool is_held_up(const struct game *game, uint32_t ring, uint64_t rows)
 {
-    uint64_t needed = rri_less(game->acknowledged[ring], story_behind(game->story));
-    return game->story->plot.consumer &&
-           game->model.rings[ring].head + rows > needed + game->story->plot.ring_rows;
+    uint64_t needed = rri_sub_sat(game->acknowledged[ring], checked_behind(game->checked));
+    return game->checked->config.consumer &&
+           game->model.rings[ring].head + rows > needed + game->checked->config.ring_rows;
 }
 
 static void write_some(struct game *game)
 {
-    const struct plot *plot = &game->story->plot;
-    struct scribe *scribe = &game->scribes[take_below(game->input, plot->writers)];
-    uint32_t first = scribe->seat * plot->streams;
-    for (uint32_t i = 0; i < plot->streams; i++) {
+    const struct table_config *config = &game->checked->config;
+    struct checked_writer *writer = &game->writers[take_below(game->input, config->writers)];
+    uint32_t first = writer->seat * config->streams;
+    for (uint32_t i = 0; i < config->streams; i++) {
         if (game->model.rings[first + i].head + MOST_EXTENDED > MOST_MODEL_ROWS)
             return;
     }
-    if (!scribe->writer) {
-        scribe->autoreset = (rr_autoreset)(RR_AUTORESET_NEXT_STEP + take_below(game->input, 3));
-        scribe_open(scribe);
+    if (!writer->handle) {
+        writer->autoreset = (rr_autoreset)(RR_AUTORESET_NEXT_STEP + take_below(game->input, 3));
+        checked_writer_open(writer);
     }
-    int status = scribe_write(scribe, (uint16_t)take_below(game->input, 256), &(uint64_t){0});
-    bool may_wait = plot->consumer && game->story->table->heaps;
-    for (uint32_t i = 0; i < plot->streams; i++) {
+    int status =
+        checked_writer_write(writer, (uint16_t)take_below(game->input, 256), &(uint64_t){0});
+    bool may_wait = config->consumer && game->checked->table->heaps;
+    for (uint32_t i = 0; i < config->streams; i++) {
         uint64_t oldest = model_oldest(&game->model, first + i);
-        CHECK(!plot->consumer ||
-              oldest <= rri_less(game->acknowledged[first + i], story_behind(game->story)));
-        may_wait |= is_held_up(game, first + i, scribe->needed[i]);
+        CHECK(!config->consumer ||
+              oldest <= rri_sub_sat(game->acknowledged[first + i], checked_behind(game->checked)));
+        may_wait |= is_held_up(game, first + i, writer->needed[i]);
     }
     CHECK(status == RR_OK || may_wait);
 }
 
 static struct moment take_row(struct game *game)
 {
-    uint32_t ring = (uint32_t)take_below(game->input, story_rings(game->story));
-    return (struct moment){ring,
-                           rri_less(game->model.rings[ring].head, take_below(game->input, 48)), 0};
+    uint32_t ring = (uint32_t)take_below(game->input, checked_rings(game->checked));
+    return (struct moment){
+        ring, rri_sub_sat(game->model.rings[ring].head, take_below(game->input, 48)), 0};
 }
 
 static struct drawer *take_drawer(struct game *game)
@@ -105,36 +106,36 @@ static struct drawer *take_drawer(struct game *game)
     struct drawer *drawer = &game->drawers[take_bool(game->input)];
     if (drawer->sampler)
         return drawer;
-    rr_sampler_opts shape = views_shape(game->story, (uint16_t)take_below(game->input, 1 << 16));
-    bool fits = views_rows(game->story, &shape) <= game->story->plot.ring_rows;
-    EQ(rr_sampler_open(game->story->table, &shape, &drawer->sampler), fits ? RR_OK : RR_INVALID);
+    rr_sampler_opts shape = views_shape(game->checked, (uint16_t)take_below(game->input, 1 << 16));
+    bool fits = views_rows(game->checked, &shape) <= game->checked->config.ring_rows;
+    EQ(rr_sampler_open(game->checked->table, &shape, &drawer->sampler), fits ? RR_OK : RR_INVALID);
     if (!fits)
         return NULL;
-    views_of_sampler(&drawer->views, game->story, &shape, drawer->sampler, ROOM);
+    views_of_sampler(&drawer->views, game->checked, &shape, drawer->sampler, ROOM);
     return drawer;
 }
 
-struct census {
+struct counts {
     uint64_t views;
     double total;
     double least;
 };
 
-static struct census weigh(const struct game *game, const rr_sampler_opts *shape)
+static struct counts weigh(const struct game *game, const rr_sampler_opts *shape)
 {
-    struct census census = {.least = INFINITY};
-    for (uint32_t ring = 0; ring < story_rings(game->story); ring++) {
+    struct counts counts = {.least = INFINITY};
+    for (uint32_t ring = 0; ring < checked_rings(game->checked); ring++) {
         const struct model_ring *rows = &game->model.rings[ring];
         for (uint64_t seq = model_oldest(&game->model, ring); seq < rows->head; seq++) {
             if (!model_can_draw(&game->model, shape, ring, seq))
                 continue;
             double weight = shape->alpha == RR_UNSET ? 1 : rows->rows[seq].priority;
-            census.views++;
-            census.total += weight;
-            census.least = weight > 0 ? fmin(census.least, weight) : census.least;
+            counts.views++;
+            counts.total += weight;
+            counts.least = weight > 0 ? fmin(counts.least, weight) : counts.least;
         }
     }
-    return census;
+    return counts;
 }
 
 static void sample_some(struct game *game)
@@ -143,11 +144,11 @@ static void sample_some(struct game *game)
     if (!drawer)
         return;
     struct views *views = &drawer->views;
-    struct census census = weigh(game, &views->shape);
-    uint64_t available = census.views;
+    struct counts counts = weigh(game, &views->shape);
+    uint64_t available = counts.views;
     if (take_bool(game->input))
         OK(rr_available(drawer->sampler, &available));
-    EQ(available, census.views);
+    EQ(available, counts.views);
 
     double probabilities[ROOM];
     float weights[ROOM];
@@ -159,14 +160,14 @@ static void sample_some(struct game *game)
                .weights = weighted ? weights : NULL);
     int status =
         rr_sample(drawer->sampler, count, views_for(views, count), views->output_count, opts);
-    EQ(status, census.total > 0 ? RR_OK : RR_TIMEOUT);
+    EQ(status, counts.total > 0 ? RR_OK : RR_TIMEOUT);
     count = status == RR_OK ? count : 0;
     model_check_views(&game->model, views, count);
     for (size_t i = 0; weighted && i < count; i++) {
         struct moment at = views_moment(views, i);
         double priority = game->model.rings[at.ring].rows[at.seq].priority;
-        NEAR(probabilities[i], priority / census.total);
-        NEAR(weights[i], census.least / priority);
+        NEAR(probabilities[i], priority / counts.total);
+        NEAR(weights[i], counts.least / priority);
     }
 }
 
@@ -177,7 +178,7 @@ static void get_one(struct game *game)
         return;
     struct views *views = &drawer->views;
     struct moment at = take_row(game);
-    views->ids[0] = story_id(game->story, at);
+    views->ids[0] = checked_id(game->checked, at);
     bool drawable = model_can_draw(&game->model, &views->shape, at.ring, at.seq);
     EQ(rr_get(drawer->sampler, views->ids, 1, views_for(views, 1), views->output_count),
        drawable ? RR_OK : RR_EVICTED);
@@ -188,18 +189,18 @@ static void get_one(struct game *game)
 static void update_some(struct game *game)
 {
     struct moment at = take_row(game);
-    if (!game->story->plot.prioritized || !model_counts(&game->model, at.ring, at.seq))
+    if (!game->checked->config.prioritized || !model_counts(&game->model, at.ring, at.seq))
         return;
     int64_t ids[100];
     double priorities[COUNT(ids)];
     size_t count = 1 + take_below(game->input, take_rarely(game->input) ? COUNT(ids) : 2);
     uint64_t last = take_below(game->input, 256);
     for (size_t i = 0; i < count; i++) {
-        ids[i] = story_id(game->story, at);
+        ids[i] = checked_id(game->checked, at);
         priorities[i] = (double)(last + count - 1 - i);
     }
     size_t updated;
-    OK(rr_update_priorities(game->story->table, ids, priorities, count, &updated));
+    OK(rr_update_priorities(game->checked->table, ids, priorities, count, &updated));
     EQ(updated, model_holds(&game->model, at.ring, at.seq) ? count : 0);
     game->model.rings[at.ring].rows[at.seq].priority = (double)last;
 }
@@ -221,14 +222,14 @@ static struct reader *take_reader(struct game *game)
         return reader;
     bool named = is_named(game, reader);
     bool newest = !named && take_bool(game->input);
-    OK(rr_follower_open(game->story->table,
-                        FOLLOWER(.consumer = named ? STORY_CONSUMER : NULL,
+    OK(rr_follower_open(game->checked->table,
+                        FOLLOWER(.consumer = named ? CHECKED_CONSUMER : NULL,
                                  .start = newest ? RR_START_NEWEST : RR_START_OLDEST),
                         &reader->follower));
-    views_of_follower(&reader->views, game->story, reader->follower, ROOM);
-    for (uint32_t ring = 0; ring < story_rings(game->story); ring++) {
+    views_of_follower(&reader->views, game->checked, reader->follower, ROOM);
+    for (uint32_t ring = 0; ring < checked_rings(game->checked); ring++) {
         uint64_t head = game->model.rings[ring].head;
-        uint64_t oldest = model_oldest(&game->model, ring) + story_behind(game->story);
+        uint64_t oldest = model_oldest(&game->model, ring) + checked_behind(game->checked);
         reader->cursors[ring] = named    ? game->acknowledged[ring]
                                 : newest ? head
                                          : rri_min(oldest, head);
@@ -239,8 +240,8 @@ static struct reader *take_reader(struct game *game)
 /* A consumer may or may not have passed the resets after its last step: the table says which. */
 static void note_acknowledged(struct game *game, const struct reader *reader, const uint64_t *least)
 {
-    for (uint32_t ring = 0; is_named(game, reader) && ring < story_rings(game->story); ring++) {
-        uint64_t cursor = *rri_cursor(game->story->table, 0, ring);
+    for (uint32_t ring = 0; is_named(game, reader) && ring < checked_rings(game->checked); ring++) {
+        uint64_t cursor = *rri_cursor(game->checked->table, 0, ring);
         CHECK(cursor >= game->acknowledged[ring]);
         for (uint64_t seq = rri_min(cursor, least[ring]); seq < rri_max(cursor, least[ring]); seq++)
             CHECK(!model_counts(&game->model, ring, seq));
@@ -275,11 +276,11 @@ static void read_some(struct game *game)
     for (size_t i = 0; i < count; i++)
         deliver(game, reader, views_moment(views, i), 1);
     /* A read that had room to spare has looked at every ring. */
-    for (uint32_t ring = 0; count < most && ring < story_rings(game->story); ring++) {
+    for (uint32_t ring = 0; count < most && ring < checked_rings(game->checked); ring++) {
         EQ(next_for(game, reader, ring), game->model.rings[ring].head);
         pass_to(game, reader, ring, game->model.rings[ring].head);
     }
-    if (count < most || !game->story->plot.episodes)
+    if (count < most || !game->checked->config.episodes)
         EQ(rr_follower_lost(reader->follower), reader->lost);
     if (take_bool(game->input)) {
         OK(rr_ack(reader->follower));
@@ -289,9 +290,9 @@ static void read_some(struct game *game)
 
 static void lease_some(struct game *game)
 {
-    const struct story *story = game->story;
+    const struct checked_table *checked = game->checked;
     rr_lease **lease = &game->leases[take_below(game->input, COUNT(game->leases))];
-    if (story->plot.episodes || story->table->heaps || !story->plot.leases)
+    if (checked->config.episodes || checked->table->heaps || !checked->config.leases)
         return;
     rr_lease_release(*lease);
     *lease = NULL;
@@ -300,30 +301,31 @@ static void lease_some(struct game *game)
     for (size_t i = 0; i < COUNT(game->leases); i++)
         held += game->leases[i] != NULL;
     bool has_rows = false;
-    for (uint32_t ring = 0; ring < story_rings(story); ring++)
+    for (uint32_t ring = 0; ring < checked_rings(checked); ring++)
         has_rows |= reader->cursors[ring] < game->model.rings[ring].head;
     int status = rr_lease_rows(reader->follower, 1 + take_below(game->input, ROOM), 0, lease);
     note_acknowledged(game, reader, reader->cursors);
-    EQ(status, has_rows && held == story->plot.leases ? RR_BUSY : RR_OK);
+    EQ(status, has_rows && held == checked->config.leases ? RR_BUSY : RR_OK);
     EQ(*lease != NULL, has_rows && status == RR_OK);
     if (*lease)
-        deliver(game, reader, lease_check(story, *lease), rr_lease_count(*lease));
+        deliver(game, reader, lease_check(checked, *lease), rr_lease_count(*lease));
 }
 
 static void take_latest(struct game *game)
 {
-    const struct story *story = game->story;
+    const struct checked_table *checked = game->checked;
     struct views views;
-    views_of_latest(&views, story);
+    views_of_latest(&views, checked);
     struct moment after = take_row(game);
     const rr_latest_opts *opts =
-        LATEST(.writer = after.ring / story->plot.streams,
-               .stream = after.ring % story->plot.streams, .after = story_id(story, after));
-    OK(rr_latest(story->table, views_for(&views, 1), views.output_count, opts, views.ids));
+        LATEST(.writer = after.ring / checked->config.streams,
+               .stream = after.ring % checked->config.streams, .after = checked_id(checked, after));
+    OK(rr_latest(checked->table, views_for(&views, 1), views.output_count, opts, views.ids));
     int64_t newest = -1;
     for (struct moment at = later(after, 1); at.seq < game->model.rings[at.ring].head; at.seq++)
-        newest = model_can_draw(&game->model, &views.shape, at.ring, at.seq) ? story_id(story, at)
-                                                                             : newest;
+        newest = model_can_draw(&game->model, &views.shape, at.ring, at.seq)
+                     ? checked_id(checked, at)
+                     : newest;
     EQ(views.ids[0], newest);
     model_check_views(&game->model, &views, newest >= 0);
     views_close(&views);
@@ -332,34 +334,34 @@ static void take_latest(struct game *game)
 static void count_all(struct game *game)
 {
     size_t count;
-    int64_t *ids = held_ids(game->story->table, &count);
+    int64_t *ids = held_ids(game->checked->table, &count);
     size_t held = 0;
     uint64_t inserted = 0;
-    for (struct moment at = {0}; at.ring < story_rings(game->story); at.ring++) {
+    for (struct moment at = {0}; at.ring < checked_rings(game->checked); at.ring++) {
         for (at.seq = 0; at.seq < game->model.rings[at.ring].head; at.seq++) {
             inserted += model_counts(&game->model, at.ring, at.seq);
             if (model_holds(&game->model, at.ring, at.seq))
-                CHECK(held < count && ids[held++] == story_id(game->story, at));
+                CHECK(held < count && ids[held++] == checked_id(game->checked, at));
         }
     }
     rr_counters counters = {.size = sizeof counters};
-    OK(rr_count(game->story->table, &counters));
+    OK(rr_count(game->checked->table, &counters));
     EQ(count, held);
     EQ(counters.held, held);
     EQ(counters.inserted, inserted);
-    OK(rr_check(game->story->table, NULL, NULL));
+    OK(rr_check(game->checked->table, NULL, NULL));
     for (size_t i = 0; i < COUNT(game->leases); i++) {
         if (game->leases[i])
-            lease_check(game->story, game->leases[i]);
+            lease_check(game->checked, game->leases[i]);
     }
 }
 
 static void close_handle(struct game *game, size_t which)
 {
     size_t side = which % 2;
-    uint32_t streams = game->story->plot.streams;
+    uint32_t streams = game->checked->config.streams;
     if (which / 2 == 0) {
-        scribe_close(&game->scribes[side]);
+        checked_writer_close(&game->writers[side]);
         for (uint32_t i = 0; i < streams; i++)
             game->model.rings[side * streams + i].left = true;
     } else if (which / 2 == 1) {
@@ -391,13 +393,14 @@ void fuzz(struct input *input)
     static struct game only;
     struct game *game = memset(&only, 0, sizeof only);
     game->input = input;
-    game->story = &game->model.story;
+    game->checked = &game->model.checked;
 
-    game->model.story = (struct story){.plot = take_plot(input), .ledgers = game->ledgers};
-    story_create(&game->model.story);
-    for (uint32_t seat = 0; seat < COUNT(game->scribes); seat++)
-        game->scribes[seat] = (struct scribe){
-            .story = game->story, .seat = seat, .wrote = model_add, .context = &game->model};
+    game->model.checked =
+        (struct checked_table){.config = take_config(input), .ledgers = game->ledgers};
+    checked_create(&game->model.checked);
+    for (uint32_t seat = 0; seat < COUNT(game->writers); seat++)
+        game->writers[seat] = (struct checked_writer){
+            .checked = game->checked, .seat = seat, .wrote = model_add, .context = &game->model};
     while (input->size)
         moves[take_below(input, COUNT(moves))](game);
     count_all(game);
@@ -405,5 +408,5 @@ void fuzz(struct input *input)
         close_handle(game, which);
     for (size_t i = 0; i < COUNT(game->leases); i++)
         rr_lease_release(game->leases[i]);
-    rr_close(game->story->table);
+    rr_close(game->checked->table);
 }

@@ -3,7 +3,7 @@
  * the directory or refuse it. */
 #include "session.h"
 
-#include "os/testing.h"
+#include "base/testing.h"
 #include "support/saved.h"
 #include "support/scratch.h"
 
@@ -13,6 +13,17 @@
 
 /* A manifest may ask for a table of any size, and the library refuses one above this limit. */
 #define LARGEST_FILE (8 << 20)
+
+static bool heeds_checksums;
+
+/* The linker sends the library's calls here. */
+bool __real_rri_is_intact(const void *data, size_t bytes, uint64_t checksum);
+bool __wrap_rri_is_intact(const void *data, size_t bytes, uint64_t checksum);
+
+bool __wrap_rri_is_intact(const void *data, size_t bytes, uint64_t checksum)
+{
+    return !heeds_checksums || __real_rri_is_intact(data, bytes, checksum);
+}
 
 static rr_table *create(struct input *input)
 {
@@ -77,7 +88,7 @@ void fuzz(struct input *input)
     EQ(getrlimit(RLIMIT_FSIZE, &limit), 0);
     EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){LARGEST_FILE, limit.rlim_max}), 0);
     rri_small_stripes = true;
-    rri_removed_safeguard = take_rarely(input) ? RRI_NO_SAFEGUARD : RRI_CHECKSUMS;
+    heeds_checksums = take_rarely(input);
     const char *path = checkpoint_path("checkpoint");
     struct session session = {.input = input, .table = create(input)};
     OK(rr_save(session.table, path, CHECKPOINT(.io = RR_IO_PLAIN)));

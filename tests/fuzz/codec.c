@@ -42,11 +42,11 @@ static void change(struct input *input, uint8_t *value, size_t size)
 
 static void encode_and_decode(struct input *input, size_t size)
 {
-    struct rri_workshop workshop = {0};
+    struct rri_encoder_scratch scratch = {0};
     struct rri_encoder encoder = {0};
-    CHECK(rri_workshop_open(&workshop, size) && rri_encoder_open(&encoder, size));
-    const struct rri_patcher *decoders[] = {&rri_patcher_portable, workshop.patcher};
-    workshop.patcher = decoders[take_bool(input)];
+    CHECK(rri_encoder_scratch_open(&scratch, size) && rri_encoder_open(&encoder, size));
+    const struct rri_patcher *decoders[] = {&rri_patcher_portable, scratch.patcher};
+    scratch.patcher = decoders[take_bool(input)];
     uint8_t *value = new_zeroed(size, 1);
     uint8_t *decoded = new_zeroed(size, 1);
     for (size_t i = 0; i < MOST_VALUES && input->size; i++) {
@@ -54,7 +54,7 @@ static void encode_and_decode(struct input *input, size_t size)
         if (take_rarely(input))
             encoder.key = NULL;
         uint8_t *to = new_zeroed(rri_encoding_room(size), 1);
-        struct rri_encoded encoded = rri_encode(&encoder, &workshop, value, to);
+        struct rri_encoded encoded = rri_encode(&encoder, &scratch, value, to);
         CHECK(encoded.bytes >= to &&
               encoded.bytes + encoded.length <= to + rri_encoding_room(size));
         for (size_t which = 0; which < COUNT(decoders); which++) {
@@ -63,7 +63,7 @@ static void encode_and_decode(struct input *input, size_t size)
         }
     }
     rri_encoder_close(&encoder);
-    rri_workshop_close(&workshop);
+    rri_encoder_scratch_close(&scratch);
 }
 
 void fuzz(struct input *input)

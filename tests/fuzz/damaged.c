@@ -111,7 +111,7 @@ static void reopen(struct victim *victim)
 void fuzz(struct input *input)
 {
     struct victim victim = {.session = {.input = input, .table = create(input)}};
-    victim.layout = victim.session.table->description.layout;
+    victim.layout = victim.session.table->config.layout;
     victim.fd = open(scratch_only_file(), O_RDWR | O_CLOEXEC);
     CHECK(victim.fd >= 0);
     while (input->size && victim.session.table) {

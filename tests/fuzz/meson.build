@@ -8,7 +8,7 @@ fuzz_targets = [
   'schema',
 ]
 
-fuzz_needs = [story_dep]
+fuzz_needs = [checked_table_dep]
 fuzz_dep = declare_dependency(
   link_with: static_library(
     'fuzz',
@@ -30,7 +30,10 @@ foreach name : fuzz_targets
     'fuzz-' + name,
     name + '.c',
     dependencies: fuzz_dep,
-    link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [],
+    link_args: [
+      get_option('fuzzers') ? '-fsanitize=fuzzer' : [],
+      name == 'checkpoint' ? '-Wl,--wrap=rri_is_intact' : [],
+    ],
   )
   fuzzers += program
   corpus = 'corpus' / name + '.hex'

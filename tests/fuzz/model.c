@@ -7,8 +7,8 @@ void model_add(void *context, struct moment row)
     EQ(row.seq, ring->head);
     ring->rows[ring->head++] = (struct model_row){
         .step = row.step,
-        .opens = ring->left || (model->story.plot.episodes && row.step <= 0),
-        .priority = story_priority(&model->story, row),
+        .opens = ring->left || (model->checked.config.episodes && row.step <= 0),
+        .priority = checked_priority(&model->checked, row),
     };
     ring->left = false;
 }
@@ -16,20 +16,20 @@ void model_add(void *context, struct moment row)
 /* What a heap evicts depends on how well values compress, so the model takes the table's word. */
 uint64_t model_oldest(const struct model *model, uint32_t ring)
 {
-    return rri_max(rri_less(model->rings[ring].head, model->story.plot.ring_rows),
-                   story_tail(&model->story, ring));
+    return rri_max(rri_sub_sat(model->rings[ring].head, model->checked.config.ring_rows),
+                   checked_tail(&model->checked, ring));
 }
 
 bool model_counts(const struct model *model, uint32_t ring, uint64_t seq)
 {
     return seq < model->rings[ring].head &&
-           (!model->story.plot.episodes || model->rings[ring].rows[seq].step > 0);
+           (!model->checked.config.episodes || model->rings[ring].rows[seq].step > 0);
 }
 
 bool model_holds(const struct model *model, uint32_t ring, uint64_t seq)
 {
     return model_counts(model, ring, seq) &&
-           seq >= model_oldest(model, ring) + model->story.plot.episodes;
+           seq >= model_oldest(model, ring) + model->checked.config.episodes;
 }
 
 /* The rows from `seq` on that are of its episode, or of its writer's tenure. */
@@ -45,8 +45,8 @@ static bool ends_episode(const struct model *model, uint32_t index, uint64_t seq
 {
     const struct model_ring *ring = &model->rings[index];
     bool cut = seq + 1 == ring->head ? ring->left : ring->rows[seq + 1].opens;
-    return model->story.plot.episodes &&
-           (cut || story_ending(&model->story, (struct moment){index, seq, 0}) != GOES_ON);
+    return model->checked.config.episodes &&
+           (cut || checked_ending(&model->checked, (struct moment){index, seq, 0}) != GOES_ON);
 }
 
 bool model_can_draw(const struct model *model, const rr_sampler_opts *shape, uint32_t ring,
@@ -55,7 +55,7 @@ bool model_can_draw(const struct model *model, const rr_sampler_opts *shape, uin
     if (!model_counts(model, ring, seq))
         return false;
     uint64_t step = (uint64_t)model->rings[ring].rows[seq].step;
-    uint64_t behind = rri_max(story_behind(&model->story), rri_min(shape->stack, step));
+    uint64_t behind = rri_max(checked_behind(&model->checked), rri_min(shape->stack, step));
     if (seq < model_oldest(model, ring) + behind || (step ? step - 1 : seq) % shape->period != 0)
         return false;
     uint64_t length = rri_max(shape->length, 1);

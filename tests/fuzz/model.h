@@ -1,4 +1,4 @@
-/* A simple model of a story's table: a list of all the rows that each ring ever had. It answers by
+/* A simple model of a checked table: a list of all the rows that each ring ever had. It answers by
  * walking those lists, as the manual words things, and shares no logic with the library. */
 #ifndef TESTS_MODEL_H
 #define TESTS_MODEL_H
@@ -20,11 +20,11 @@ struct model_ring {
 };
 
 struct model {
-    struct story story;
+    struct checked_table checked;
     struct model_ring rings[MOST_RINGS];
 };
 
-/* For a scribe's `wrote`. */
+/* For a checked writer's `wrote`. */
 void model_add(void *context, struct moment row);
 
 uint64_t model_oldest(const struct model *model, uint32_t ring);

@@ -1,9 +1,9 @@
 /* rr_check(): silent on a sound table however it is used, and specific on a damaged one. */
+#include "flow/consumer.h"
+#include "flow/priority.h"
+#include "format/row.h"
 #include "support/harness.h"
-#include "table/consumer.h"
 #include "table/heap.h"
-#include "table/priority.h"
-#include "table/row.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -53,18 +53,18 @@ static struct rri_row_header *header_of(const rr_table *table, uint64_t seq)
 TEST(check, finds_damage_to_the_shared_words)
 {
     rr_table *table = played_table();
-    struct rri_commons *commons = &table->commons;
+    struct rri_shared_words *shared = &table->shared;
     FINDS(((uint8_t *)table->words.at)[40], ~table->words.at[40], "checksum");
-    FINDS(commons->control->epoch, 0, "epoch is 0");
-    FINDS(commons->control->slots_used, 257, "256");
-    FINDS(commons->control->max_priority, 0x7fc00000, "not finite");
-    FINDS(commons->slots[5].pin, 1000, "slot 5", "epoch");
-    FINDS(commons->slots[6].log_done, 1, "slot 6", "priority updates");
-    FINDS(commons->slots[7].consumer, 2, "slot 7", "consumer");
-    FINDS(commons->leases[0].word, UINT64_C(1) << 48 | 1000, "lease 0");
-    FINDS(table->rings->shared->head, UINT64_MAX, "last possible id");
-    FINDS(table->rings->shared->tail, 41, "writer 0, stream 0", "past its head");
-    FINDS(table->rings->shared->cut, 41, "past its head");
+    FINDS(shared->control->epoch, 0, "epoch is 0");
+    FINDS(shared->control->slots_used, 257, "256");
+    FINDS(shared->control->max_priority, 0x7fc00000, "not finite");
+    FINDS(shared->slots[5].pin, 1000, "slot 5", "epoch");
+    FINDS(shared->slots[6].log_done, 1, "slot 6", "priority updates");
+    FINDS(shared->slots[7].consumer, 2, "slot 7", "consumer");
+    FINDS(shared->leases[0].word, UINT64_C(1) << 48 | 1000, "lease 0");
+    FINDS(table->rings->words->head, UINT64_MAX, "last possible id");
+    FINDS(table->rings->words->tail, 41, "writer 0, stream 0", "past its head");
+    FINDS(table->rings->words->cut, 41, "past its head");
     FINDS(*rri_cursor(table, 0, 0), 41, "acknowledged");
     OK(rr_check(table, NULL, NULL));
 }
@@ -108,7 +108,7 @@ TEST(check, reports_the_first_hundred_faults_and_counts_all)
 {
     rr_table *table = played_table();
     for (int i = 0; i < 150; i++)
-        table->commons.slots[i].pin = 1000;
+        table->shared.slots[i].pin = 1000;
     int reported = 0;
     FAILS(rr_check(table, count_fault, &reported), RR_CORRUPT, "150 places", "slot 0");
     EQ(reported, 100);

@@ -63,17 +63,17 @@ TEST(decoding, keeps_within_its_buffers_while_the_bytes_change)
     uint64_t seed = chance_seed("decoding");
     for (int i = 0; i < SIZE / 32; i++)
         value[chance_below(&seed, SIZE)] = (uint8_t)chance_below(&seed, 256);
-    struct rri_workshop workshop = {0};
+    struct rri_encoder_scratch scratch = {0};
     struct rri_encoder encoder = {0};
-    CHECK(rri_workshop_open(&workshop, SIZE) && rri_encoder_open(&encoder, SIZE));
+    CHECK(rri_encoder_scratch_open(&scratch, SIZE) && rri_encoder_open(&encoder, SIZE));
 
-    struct rri_encoded lz4 = rri_encode(&encoder, &workshop, value, stored);
+    struct rri_encoded lz4 = rri_encode(&encoder, &scratch, value, stored);
     CHECK(!lz4.key && lz4.length > 0 && lz4.length < SIZE);
     decode_while_it_changes(lz4, value, seed);
 
-    size_t length = workshop.patcher->make(stored, SIZE, value, key, SIZE);
+    size_t length = scratch.patcher->make(stored, SIZE, value, key, SIZE);
     CHECK(length != RRI_NO_PATCH);
     decode_while_it_changes((struct rri_encoded){stored, length, key}, value, seed);
     rri_encoder_close(&encoder);
-    rri_workshop_close(&workshop);
+    rri_encoder_scratch_close(&scratch);
 }

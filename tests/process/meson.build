@@ -15,6 +15,7 @@ process_tests = executable(
   'check.c',
   'decoding.c',
   'fork.c',
+  'growing.c',
   'kills.c',
   'large.c',
   'memory.c',

@@ -4,12 +4,12 @@
  * here a table has one mapping. Then it checks the ordering of every row's writes and reads: the
  * releases and acquires that an x86 processor would forgive. A revoked pin is a race by design, so
  * these tables never revoke one. */
-#include "os/testing.h"
+#include "base/testing.h"
 #include "support/scratch.h"
 #include "support/thread.h"
 #include "support/timing.h"
 #include "torture/actor.h"
-#include "torture/plot.h"
+#include "torture/table_config.h"
 
 #include <stdio.h>
 
@@ -66,55 +66,53 @@ static void take_turns(void *actor)
     actor_close(actor);
 }
 
-static void run_round(const struct plot *plot, uint64_t *random)
+static void run_round(const struct table_config *config, uint64_t *random)
 {
     struct ledger ledgers[MOST_RINGS] = {0};
-    struct story story = {.plot = *plot, .ledgers = ledgers};
-    story_create(&story);
+    struct checked_table checked = {.config = *config, .ledgers = ledgers};
+    checked_create(&checked);
     struct actor actors[MOST_ACTORS];
     struct score scores[MOST_ACTORS] = {0};
     thread *threads[MOST_ACTORS];
-    size_t count = actors_cast(plot, actors);
+    size_t count = actors_cast(config, actors);
     finished = false;
     for (size_t i = 0; i < count; i++) {
-        actors[i].story = story;
+        actors[i].checked = checked;
         actors[i].score = &scores[i];
         actors[i].random = chance_below(random, UINT64_MAX);
-        actors[i].write_timeout_ns = plot->episodes ? RR_FOREVER : READ_TIMEOUT;
+        actors[i].write_timeout_ns = config->episodes ? RR_FOREVER : READ_TIMEOUT;
         threads[i] = thread_start(take_turns, &actors[i], 0);
     }
 
     for (size_t i = 0; i < count; i++) {
-        uint64_t rows = actors[i].role == WRITES ? scaled(LAPS) * plot_lap(plot) : LAPS;
+        uint64_t rows = actors[i].role == WRITES ? scaled(LAPS) * config_lap(config) : LAPS;
         for (uint64_t seen; (seen = RRI_PEEK(&scores[i].rows)) < rows;)
             EVENTUALLY(RRI_PEEK(&scores[i].rows) > seen);
     }
     finished = true;
     for (size_t i = 0; i < count; i++)
         thread_join(threads[i]);
-    story_check_remains(&story);
-    rr_close(story.table);
+    checked_check_remains(&checked);
+    rr_close(checked.table);
     __real_rri_unmap(&whole);
 }
 
+/* With an argument it runs for long, since this is a build whose flaw must show. */
 int main(int argc, char **argv)
 {
-    if (argc > 1) {
-        SAME_TEXT(argv[1], "--without-retirement-stamp");
-        rri_removed_safeguard = RRI_RETIREMENT_STAMP;
-    }
+    (void)argv;
     scratch_begin_run();
     uint64_t random = chance_seed("threads");
-    for (uint64_t round = 0; round < PLOT_CYCLE * (argc > 1 ? 100 : 1); round++) {
-        struct plot plot = plot_for_round(round, &random);
-        plot.stall_timeout_ns = RR_FOREVER;
-        plot.frame_words = (uint32_t)rri_min(plot.frame_words, 100);
+    for (uint64_t round = 0; round < CONFIG_CYCLE * (argc > 1 ? 100 : 1); round++) {
+        struct table_config config = config_for_round(round, &random);
+        config.stall_timeout_ns = RR_FOREVER;
+        config.frame_words = (uint32_t)rri_min(config.frame_words, 100);
         /* A timeout in the middle of a reset revokes pins, so such a writer has none; and then it
          * must not wait for anybody who may have finished. */
-        plot.consumer &= !plot.episodes;
-        plot.paced &= !plot.episodes;
-        check_context("%s", story_describe(&plot));
-        run_round(&plot, &random);
+        config.consumer &= !config.episodes;
+        config.paced &= !config.episodes;
+        check_context("%s", checked_describe(&config));
+        run_round(&config, &random);
     }
     puts("no bad row and no lost row");
     return 0;

@@ -8,25 +8,26 @@
 
 size_t actor_room(const struct actor *actor)
 {
-    return actor->story.plot.frame_words > 256 ? 4 : MOST_VIEWS;
+    return actor->checked.config.frame_words > 256 ? 4 : MOST_VIEWS;
 }
 
 static void writer_open(struct actor *actor)
 {
-    actor->scribe = (struct scribe){
-        .story = &actor->story,
+    actor->writer = (struct checked_writer){
+        .checked = &actor->checked,
         .seat = actor->seat,
         .autoreset = (rr_autoreset)(RR_AUTORESET_NEXT_STEP + actor_pick(actor, 3)),
         .timeout_ns = actor->write_timeout_ns,
     };
-    scribe_open(&actor->scribe);
+    checked_writer_open(&actor->writer);
 }
 
 static uint64_t writer_turn(struct actor *actor)
 {
     uint64_t written = 0;
     for (uint64_t calls = 1 + actor_pick(actor, 16); calls > 0; calls--) {
-        if (scribe_write(&actor->scribe, (uint16_t)actor_pick(actor, 1 << 16), &written) != RR_OK) {
+        if (checked_writer_write(&actor->writer, (uint16_t)actor_pick(actor, 1 << 16), &written) !=
+            RR_OK) {
             CHECKF(actor->write_timeout_ns, "hang: a writer had to wait: %s", rr_last_error());
             /* So that takeovers often find a reader in the way. */
             if (actor_pick(actor, 4) == 0)
@@ -40,45 +41,45 @@ static uint64_t writer_turn(struct actor *actor)
 static void open_with_shape(struct actor *actor, rr_sampler_opts shape)
 {
     shape.seed = actor->random;
-    OK(rr_sampler_open(actor->story.table, &shape, &actor->sampler));
-    views_of_sampler(&actor->views, &actor->story, &shape, actor->sampler, actor_room(actor));
+    OK(rr_sampler_open(actor->checked.table, &shape, &actor->sampler));
+    views_of_sampler(&actor->views, &actor->checked, &shape, actor->sampler, actor_room(actor));
 }
 
 static void sampler_open(struct actor *actor)
 {
     rr_sampler_opts shape;
     do {
-        shape = views_shape(&actor->story, (uint16_t)actor_pick(actor, 1 << 16));
-    } while (views_rows(&actor->story, &shape) > actor->story.plot.ring_rows);
+        shape = views_shape(&actor->checked, (uint16_t)actor_pick(actor, 1 << 16));
+    } while (views_rows(&actor->checked, &shape) > actor->checked.config.ring_rows);
     open_with_shape(actor, shape);
 }
 
 /* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
-static bool may_be_gone(const struct story *story, struct moment at, uint32_t behind)
+static bool may_be_gone(const struct checked_table *checked, struct moment at, uint32_t behind)
 {
-    return story->ledgers[at.ring].attempted + behind > at.seq + story->plot.ring_rows ||
-           story_tail(story, at.ring) + behind > at.seq;
+    return checked->ledgers[at.ring].attempted + behind > at.seq + checked->config.ring_rows ||
+           checked_tail(checked, at.ring) + behind > at.seq;
 }
 
 /* A row of priority 0 keeps that, unless an update that is meant for another lands on it. */
 static void check_and_update_priorities(struct actor *actor, size_t count, double *probabilities,
                                         const float *weights)
 {
-    const struct story *story = &actor->story;
+    const struct checked_table *checked = &actor->checked;
     int64_t ids[MOST_VIEWS];
     size_t listed = 0;
     for (size_t i = 0; i < count; i++) {
         struct moment at = views_moment(&actor->views, i);
         CHECKF(probabilities[i] > 0 && probabilities[i] <= 1 && weights[i] > 0 && weights[i] <= 1,
                "a probability of %g with a weight of %g", probabilities[i], weights[i]);
-        if (story_priority(story, at) > 0) {
+        if (checked_priority(checked, at) > 0) {
             probabilities[listed] = (double)(1 + (at.seq + actor->random) % 9);
             ids[listed++] = actor->views.ids[i];
         } else {
-            CHECKF(may_be_gone(story, at, 0), "row %" PRIu64 " was drawn at priority 0", at.seq);
+            CHECKF(may_be_gone(checked, at, 0), "row %" PRIu64 " was drawn at priority 0", at.seq);
         }
     }
-    OK(rr_update_priorities(story->table, ids, probabilities, listed, NULL));
+    OK(rr_update_priorities(checked->table, ids, probabilities, listed, NULL));
 }
 
 static uint64_t sampler_turn(struct actor *actor)
@@ -97,33 +98,33 @@ static uint64_t sampler_turn(struct actor *actor)
     if (status == RR_TIMEOUT || status == RR_BUSY)
         return 0;
     OK(status);
-    uint64_t checked = views_check(views, count);
+    uint64_t verified = views_check(views, count);
     if (weighted)
         check_and_update_priorities(actor, count, probabilities, weights);
-    return checked;
+    return verified;
 }
 
 static void latest_open(struct actor *actor)
 {
-    views_of_latest(&actor->views, &actor->story);
+    views_of_latest(&actor->views, &actor->checked);
 }
 
 static uint64_t latest_turn(struct actor *actor)
 {
-    const struct story *story = &actor->story;
+    const struct checked_table *checked = &actor->checked;
     struct views *views = &actor->views;
-    uint32_t ring = (uint32_t)actor_pick(actor, story_rings(story));
-    uint64_t promised = story->ledgers[ring].promised;
+    uint32_t ring = (uint32_t)actor_pick(actor, checked_rings(checked));
+    uint64_t promised = checked->ledgers[ring].promised;
     rr_latest_opts opts =
-        *LATEST(.writer = ring / story->plot.streams, .stream = ring % story->plot.streams);
+        *LATEST(.writer = ring / checked->config.streams, .stream = ring % checked->config.streams);
     int status =
-        rr_latest(story->table, views_for(views, 1), views->output_count, &opts, views->ids);
+        rr_latest(checked->table, views_for(views, 1), views->output_count, &opts, views->ids);
     if (status == RR_BUSY)
         return 0;
     OK(status);
     /* Resets can push out the last step. */
     if (views->ids[0] < 0) {
-        CHECKF(promised == 0 || story->plot.episodes, "lost row: ring %u has no latest", ring);
+        CHECKF(promised == 0 || checked->config.episodes, "lost row: ring %u has no latest", ring);
         return 0;
     }
     views_check(views, 1);
@@ -132,7 +133,7 @@ static uint64_t latest_turn(struct actor *actor)
 
     opts.after = views->ids[0];
     opts.timeout_ns = READ_TIMEOUT;
-    status = rr_latest(story->table, views->out, views->output_count, &opts, views->ids);
+    status = rr_latest(checked->table, views->out, views->output_count, &opts, views->ids);
     CHECKF(status == RR_OK || status == RR_BUSY, "%s", rr_last_error());
     CHECK(views->ids[0] == -1 || views->ids[0] > opts.after);
     return 1 + views_check(views, views->ids[0] >= 0);
@@ -140,49 +141,49 @@ static uint64_t latest_turn(struct actor *actor)
 
 static void auditor_open(struct actor *actor)
 {
-    open_with_shape(actor, views_shape(&actor->story, 0));
+    open_with_shape(actor, views_shape(&actor->checked, 0));
 }
 
-static void check_descriptions(const struct story *story)
+static void check_descriptions(const struct checked_table *checked)
 {
     int64_t *ids;
     size_t count;
-    OK(rr_ids(story->table, &ids, &count));
-    CHECK(count <= rr_table_capacity(story->table));
-    CHECK(rr_size(story->table) <= rr_table_capacity(story->table));
+    OK(rr_ids(checked->table, &ids, &count));
+    CHECK(count <= rr_table_capacity(checked->table));
+    CHECK(rr_size(checked->table) <= rr_table_capacity(checked->table));
     rr_free(ids);
     char *stats;
-    OK(rr_stats(story->table, &stats));
+    OK(rr_stats(checked->table, &stats));
     rr_free(stats);
-    OK(rr_check(story->table, NULL, NULL));
+    OK(rr_check(checked->table, NULL, NULL));
 }
 
 /* A row whose call has returned is there, until its turn comes. */
 static uint64_t audit(struct actor *actor, uint32_t ring, size_t which)
 {
-    const struct story *story = &actor->story;
+    const struct checked_table *checked = &actor->checked;
     struct views *views = &actor->views;
-    struct moment at = {ring, story->ledgers[ring].recent[which] - 1, 0};
+    struct moment at = {ring, checked->ledgers[ring].recent[which] - 1, 0};
     if (at.seq == UINT64_MAX)
         return 0;
-    views->ids[0] = story_id(story, at);
+    views->ids[0] = checked_id(checked, at);
     int status = rr_get(actor->sampler, views->ids, 1, views_for(views, 1), views->output_count);
     if (status == RR_OK)
         return views_check(views, 1);
-    CHECKF(status == RR_EVICTED && may_be_gone(story, at, story_behind(story)), "lost row: %s",
-           rr_last_error());
+    CHECKF(status == RR_EVICTED && may_be_gone(checked, at, checked_behind(checked)),
+           "lost row: %s", rr_last_error());
     return 0;
 }
 
 static uint64_t auditor_turn(struct actor *actor)
 {
-    uint32_t ring = (uint32_t)actor_pick(actor, story_rings(&actor->story));
-    uint64_t checked = 0;
+    uint32_t ring = (uint32_t)actor_pick(actor, checked_rings(&actor->checked));
+    uint64_t verified = 0;
     for (size_t which = 0; which < RECENT; which++)
-        checked += audit(actor, ring, which);
+        verified += audit(actor, ring, which);
     if (actor_pick(actor, 32) == 0)
-        check_descriptions(&actor->story);
-    return checked;
+        check_descriptions(&actor->checked);
+    return verified;
 }
 
 const struct part parts[ROLES] = {
@@ -195,14 +196,14 @@ const struct part parts[ROLES] = {
     [AUDITS] = {"auditor", auditor_open, auditor_turn},
 };
 
-size_t actors_cast(const struct plot *plot, struct actor *actors)
+size_t actors_cast(const struct table_config *config, struct actor *actors)
 {
     uint32_t wanted[ROLES] = {
-        [WRITES] = plot->writers,
+        [WRITES] = config->writers,
         [SAMPLES] = 3,
         [FOLLOWS] = 1,
-        [CONSUMES] = plot->consumer,
-        [LEASES] = plot->leases && !plot->episodes,
+        [CONSUMES] = config->consumer,
+        [LEASES] = config->leases && !config->episodes,
         [TAKES_LATEST] = 1,
         [AUDITS] = 1,
     };
@@ -216,7 +217,7 @@ size_t actors_cast(const struct plot *plot, struct actor *actors)
 
 void actor_turn(struct actor *actor)
 {
-    if (!actor->scribe.writer && !actor->views.ids)
+    if (!actor->writer.handle && !actor->views.ids)
         parts[actor->role].open(actor);
     rri_tally(&actor->score->rows, parts[actor->role].turn(actor));
     rri_tally(&actor->score->turns, 1);
@@ -226,7 +227,7 @@ void actor_turn(struct actor *actor)
 
 void actor_close(struct actor *actor)
 {
-    scribe_close(&actor->scribe);
+    checked_writer_close(&actor->writer);
     rr_sampler_close(actor->sampler);
     rr_follower_close(actor->follower);
     actor->sampler = NULL;
@@ -238,15 +239,15 @@ void actor_close(struct actor *actor)
     views_close(&actor->views);
 }
 
-static void drain(const struct story *story, enum role role, const uint64_t *serials)
+static void drain(const struct checked_table *checked, enum role role, const uint64_t *serials)
 {
-    struct actor actor = {.role = role, .story = *story};
+    struct actor actor = {.role = role, .checked = *checked};
     follower_open(&actor);
     while (rr_follower_lag(actor.follower) > 0)
         follower_read(&actor);
-    for (uint32_t ring = 0; ring < story_rings(story); ring++) {
+    for (uint32_t ring = 0; ring < checked_rings(checked); ring++) {
         uint64_t reached =
-            role == CONSUMES ? story->ledgers[ring].consumed : actor.trail.next[ring];
+            role == CONSUMES ? checked->ledgers[ring].consumed : actor.trail.next[ring];
         CHECKF(reached == serials[ring] || (role == FOLLOWS && !actor.trail.begun[ring]),
                "lost row: the %s ends at %" PRIu64 " of %" PRIu64, parts[role].name, reached,
                serials[ring]);
@@ -254,29 +255,29 @@ static void drain(const struct story *story, enum role role, const uint64_t *ser
     actor_close(&actor);
 }
 
-void story_check_remains(const struct story *story)
+void checked_check_remains(const struct checked_table *checked)
 {
     uint64_t serials[MOST_RINGS];
     uint64_t held = 0;
-    for (uint32_t seat = 0, ring = 0; seat < story->plot.writers; seat++) {
-        struct scribe scribe = {.story = story, .seat = seat};
-        scribe_open(&scribe);
-        for (uint32_t i = 0; i < story->plot.streams; i++, ring++) {
-            serials[ring] = scribe.streams[i].serials;
-            held += rri_min(serials[ring] - story_tail(story, ring), story->plot.ring_rows);
+    for (uint32_t seat = 0, ring = 0; seat < checked->config.writers; seat++) {
+        struct checked_writer writer = {.checked = checked, .seat = seat};
+        checked_writer_open(&writer);
+        for (uint32_t i = 0; i < checked->config.streams; i++, ring++) {
+            serials[ring] = writer.streams[i].serials;
+            held += rri_min(serials[ring] - checked_tail(checked, ring), checked->config.ring_rows);
         }
-        scribe_close(&scribe);
+        checked_writer_close(&writer);
     }
-    CHECKF(story->plot.episodes || rr_size(story->table) == held,
-           "lost row: the table holds %" PRIu64 " of %" PRIu64, rr_size(story->table), held);
-    check_descriptions(story);
-    drain(story, FOLLOWS, serials);
-    if (story->plot.consumer)
-        drain(story, CONSUMES, serials);
+    CHECKF(checked->config.episodes || rr_size(checked->table) == held,
+           "lost row: the table holds %" PRIu64 " of %" PRIu64, rr_size(checked->table), held);
+    check_descriptions(checked);
+    drain(checked, FOLLOWS, serials);
+    if (checked->config.consumer)
+        drain(checked, CONSUMES, serials);
 
-    struct actor auditor = {.story = *story};
+    struct actor auditor = {.checked = *checked};
     auditor_open(&auditor);
-    for (uint32_t i = 0; i < story_rings(story) * RECENT; i++)
+    for (uint32_t i = 0; i < checked_rings(checked) * RECENT; i++)
         audit(&auditor, i / RECENT, i % RECENT);
     actor_close(&auditor);
 }

@@ -1,9 +1,9 @@
-/* Actors: each uses a story in one way, turn after turn, and checks all that it is given.
+/* Actors: each uses a checked table in one way, turn after turn, and checks all that it is given.
  * An actor may be a process or a thread. */
 #ifndef TESTS_ACTOR_H
 #define TESTS_ACTOR_H
 
-#include "scribe.h"
+#include "checked_writer.h"
 #include "views.h"
 
 enum role {
@@ -37,11 +37,11 @@ struct actor {
     enum role role;
     uint32_t seat;
     uint64_t random;
-    int64_t write_timeout_ns; /* 0 if the story gives a writer no right to wait */
-    struct story story;
+    int64_t write_timeout_ns; /* 0 if the table gives a writer no right to wait */
+    struct checked_table checked;
     struct score *score;
 
-    struct scribe scribe;
+    struct checked_writer writer;
     rr_sampler *sampler;
     rr_follower *follower;
     rr_lease *leases[2];
@@ -61,8 +61,8 @@ enum {
     MOST_ACTORS = 10
 };
 
-/* Sets the role and seat of each actor that a plot calls for, and returns how many there are. */
-size_t actors_cast(const struct plot *plot, struct actor *actors);
+/* Sets the role and seat of each actor that a config calls for, and returns how many there are. */
+size_t actors_cast(const struct table_config *config, struct actor *actors);
 
 /* Opens what the actor needs if that is not open, takes a turn, and sometimes closes it again. */
 void actor_turn(struct actor *actor);
@@ -74,7 +74,7 @@ static inline uint64_t actor_pick(struct actor *actor, uint64_t bound)
 }
 
 /* Once all actors are gone: checks that the table holds all that it should, and can be used. */
-void story_check_remains(const struct story *story);
+void checked_check_remains(const struct checked_table *checked);
 
 /* For the files of the actors. */
 #define READ_TIMEOUT (RR_SECOND / 500)

@@ -1,23 +1,25 @@
-/* What each row of a story holds. It is inline, since checking takes most of a long run's time. */
+/* What each row of a checked table holds. It is inline, since checking takes most of a long run's
+ * time. */
 #ifndef TESTS_CONTENT_H
 #define TESTS_CONTENT_H
 
-#include "story.h"
+#include "checked_table.h"
 
 #define STRIDE UINT64_C(0x9e3779b97f4a7c15)
 
-static inline uint64_t hash_of(const struct story *story, struct moment at, int64_t aspect)
+static inline uint64_t hash_of(const struct checked_table *checked, struct moment at,
+                               int64_t aspect)
 {
-    uint64_t mixed = ((at.seq * MOST_RINGS + at.ring) * STRIDE ^ story->plot.salt) + aspect;
+    uint64_t mixed = ((at.seq * MOST_RINGS + at.ring) * STRIDE ^ checked->config.salt) + aspect;
     mixed = (mixed ^ mixed >> 32) * STRIDE;
     return (mixed ^ mixed >> 29) * STRIDE;
 }
 
 /* From the high bits, which are the well mixed ones. */
-static inline uint32_t lot_of(const struct story *story, struct moment at, int64_t aspect,
+static inline uint32_t lot_of(const struct checked_table *checked, struct moment at, int64_t aspect,
                               uint32_t bound)
 {
-    return (uint32_t)((hash_of(story, at, -aspect * RR_MAX_STACK) >> 32) * bound >> 32);
+    return (uint32_t)((hash_of(checked, at, -aspect * RR_MAX_STACK) >> 32) * bound >> 32);
 }
 
 /* A scene that changes now and then, with a few words of the row's own: or rarely, all of them.
@@ -28,20 +30,21 @@ static inline uint64_t compressible_word(struct moment at, uint64_t hash, uint32
     return own ? hash + i * STRIDE : (at.seq / 100 + i / 8) * STRIDE;
 }
 
-static inline void story_frame(const struct story *story, struct moment at, uint64_t *words)
+static inline void checked_frame(const struct checked_table *checked, struct moment at,
+                                 uint64_t *words)
 {
-    uint64_t hash = hash_of(story, at, at.step);
-    for (uint32_t i = 0; i < story->plot.frame_words; i++)
-        words[i] = story->plot.compressed ? compressible_word(at, hash, i) : hash + i * STRIDE;
+    uint64_t hash = hash_of(checked, at, at.step);
+    for (uint32_t i = 0; i < checked->config.frame_words; i++)
+        words[i] = checked->config.compressed ? compressible_word(at, hash, i) : hash + i * STRIDE;
 }
 
-static inline bool story_is_frame(const struct story *story, struct moment at,
-                                  const uint64_t *words)
+static inline bool checked_is_frame(const struct checked_table *checked, struct moment at,
+                                    const uint64_t *words)
 {
-    uint64_t hash = hash_of(story, at, at.step);
-    uint32_t count = story->plot.frame_words;
+    uint64_t hash = hash_of(checked, at, at.step);
+    uint32_t count = checked->config.frame_words;
     uint64_t wrong = 0;
-    if (story->plot.compressed) {
+    if (checked->config.compressed) {
         for (uint32_t i = 0; i < count; i++)
             wrong |= words[i] ^ compressible_word(at, hash, i);
     } else {
@@ -52,36 +55,37 @@ static inline bool story_is_frame(const struct story *story, struct moment at,
 }
 
 /* `words` has room for LONGEST_NOTE. */
-static inline rr_buf story_note(const struct story *story, struct moment at, uint64_t *words)
+static inline rr_buf checked_note(const struct checked_table *checked, struct moment at,
+                                  uint64_t *words)
 {
-    uint32_t count = lot_of(story, at, 4, LONGEST_NOTE + 1);
+    uint32_t count = lot_of(checked, at, 4, LONGEST_NOTE + 1);
     for (uint32_t i = 0; i < count; i++)
-        words[i] = hash_of(story, at, at.step) - i;
+        words[i] = hash_of(checked, at, at.step) - i;
     return (rr_buf){words, count * sizeof *words};
 }
 
-static inline struct action story_action(const struct story *story, struct moment at,
-                                         uint64_t serial)
+static inline struct action checked_action(const struct checked_table *checked, struct moment at,
+                                           uint64_t serial)
 {
-    return (struct action){story_id(story, at), at.step, serial,
-                           ~hash_of(story, at, at.step) ^ serial};
+    return (struct action){checked_id(checked, at), at.step, serial,
+                           ~hash_of(checked, at, at.step) ^ serial};
 }
 
-static inline float story_reward(const struct story *story, struct moment at)
+static inline float checked_reward(const struct checked_table *checked, struct moment at)
 {
-    return (float)lot_of(story, at, 1, 64);
+    return (float)lot_of(checked, at, 1, 64);
 }
 
-static inline enum ending story_ending(const struct story *story, struct moment at)
+static inline enum ending checked_ending(const struct checked_table *checked, struct moment at)
 {
-    uint32_t lot = lot_of(story, at, 2, 2 * story->plot.episode_steps);
-    return !story->plot.episodes || lot > 1 ? GOES_ON : lot ? TERMINATES : TRUNCATES;
+    uint32_t lot = lot_of(checked, at, 2, 2 * checked->config.episode_steps);
+    return !checked->config.episodes || lot > 1 ? GOES_ON : lot ? TERMINATES : TRUNCATES;
 }
 
 /* A whole number from 0 to 7. */
-static inline double story_priority(const struct story *story, struct moment at)
+static inline double checked_priority(const struct checked_table *checked, struct moment at)
 {
-    return lot_of(story, at, 3, 8);
+    return lot_of(checked, at, 3, 8);
 }
 
 #endif

@@ -10,10 +10,10 @@ void follower_open(struct actor *actor)
 {
     bool named = actor->role == CONSUMES;
     const rr_follower_opts *opts =
-        FOLLOWER(.timeout_ns = PATIENCE, .consumer = named ? STORY_CONSUMER : NULL,
+        FOLLOWER(.timeout_ns = PATIENCE, .consumer = named ? CHECKED_CONSUMER : NULL,
                  .start = !named && actor->random % 2 ? RR_START_NEWEST : RR_START_OLDEST);
-    OK(rr_follower_open(actor->story.table, opts, &actor->follower));
-    views_of_follower(&actor->views, &actor->story, actor->follower, actor_room(actor));
+    OK(rr_follower_open(actor->checked.table, opts, &actor->follower));
+    views_of_follower(&actor->views, &actor->checked, actor->follower, actor_room(actor));
     actor->trail = (struct trail){0};
 }
 
@@ -28,7 +28,7 @@ static void check_resumption(const struct ledger *ledger, uint64_t serial)
 static void receive(struct actor *actor, uint32_t ring, uint64_t serial, uint64_t count)
 {
     struct trail *trail = &actor->trail;
-    struct ledger *ledger = &actor->story.ledgers[ring];
+    struct ledger *ledger = &actor->checked.ledgers[ring];
     if (trail->begun[ring]) {
         CHECKF(serial >= trail->next[ring], "bad row: %" PRIu64 " came after %" PRIu64, serial,
                trail->next[ring] - 1);
@@ -49,8 +49,8 @@ static void check_losses(struct actor *actor, uint32_t rings_begun_before)
 {
     struct trail *trail = &actor->trail;
     uint64_t lost = rr_follower_lost(actor->follower);
-    if (rings_begun_before < story_rings(&actor->story) || actor->story.plot.episodes)
-        trail->lost_unseen = actor->role == CONSUMES ? 0 : rri_less(lost, trail->skipped);
+    if (rings_begun_before < checked_rings(&actor->checked) || actor->checked.config.episodes)
+        trail->lost_unseen = actor->role == CONSUMES ? 0 : rri_sub_sat(lost, trail->skipped);
     CHECKF(lost == trail->skipped + trail->lost_unseen && (actor->role != CONSUMES || lost == 0),
            "lost row: the %s skipped %" PRIu64 " and counts %" PRIu64 " as lost",
            parts[actor->role].name, trail->skipped + trail->lost_unseen, lost);
@@ -59,9 +59,9 @@ static void check_losses(struct actor *actor, uint32_t rings_begun_before)
 static void acknowledge(struct actor *actor)
 {
     OK(rr_ack(actor->follower));
-    for (uint32_t ring = 0; ring < story_rings(&actor->story); ring++) {
+    for (uint32_t ring = 0; ring < checked_rings(&actor->checked); ring++) {
         if (actor->trail.begun[ring])
-            actor->story.ledgers[ring].acknowledged = actor->trail.next[ring];
+            actor->checked.ledgers[ring].acknowledged = actor->trail.next[ring];
     }
 }
 
@@ -91,15 +91,16 @@ uint64_t follower_lease(struct actor *actor)
 {
     for (size_t i = 0; i < COUNT(actor->leases); i++) {
         if (actor->leases[i])
-            lease_check(&actor->story, actor->leases[i]);
+            lease_check(&actor->checked, actor->leases[i]);
     }
-    rr_lease **lease = &actor->leases[actor->story.plot.leases > 1 && actor_pick(actor, 16) == 0];
+    rr_lease **lease =
+        &actor->leases[actor->checked.config.leases > 1 && actor_pick(actor, 16) == 0];
     rr_lease_release(*lease);
     int status = rr_lease_rows(actor->follower, 1 + actor_pick(actor, 8), READ_TIMEOUT, lease);
     CHECKF(status == RR_OK || status == RR_BUSY, "%s", rr_last_error());
     if (!*lease)
         return 0;
-    struct moment first = lease_check(&actor->story, *lease);
+    struct moment first = lease_check(&actor->checked, *lease);
     uint32_t begun = actor->trail.rings_begun;
     receive(actor, first.ring, first.seq, rr_lease_count(*lease));
     check_losses(actor, begun);

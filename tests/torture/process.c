@@ -75,25 +75,25 @@ static void run_forked(void *argument)
 {
     struct actor *actor = argument;
     check_report_to(record_failure);
-    if (actor->scribe.writer)
-        FAILS(rr_commit(actor->scribe.writer, NULL), RR_CLOSED, "fork");
+    if (actor->writer.handle)
+        FAILS(rr_commit(actor->writer.handle, NULL), RR_CLOSED, "fork");
     if (actor->sampler)
         FAILS(rr_available(actor->sampler, &(uint64_t){0}), RR_CLOSED, "fork");
     if (actor->follower)
         FAILS(rr_ack(actor->follower), RR_CLOSED, "fork");
-    /* Not through the scribe, which would enter a cut. */
-    rr_writer_close(actor->scribe.writer);
-    actor->scribe.writer = NULL;
+    /* Not through the checked writer, which would enter a cut. */
+    rr_writer_close(actor->writer.handle);
+    actor->writer.handle = NULL;
     actor_close(actor);
 
     struct score unseen = {0};
     struct actor child = {.role = actor_pick(actor, 2) ? TAKES_LATEST : AUDITS,
                           .random = actor->random,
-                          .story = actor->story,
+                          .checked = actor->checked,
                           .score = &unseen};
     actor_turn(&child);
     actor_close(&child);
-    rr_close(child.story.table);
+    rr_close(child.checked.table);
 }
 
 void actor_run_process(void *argument)
@@ -102,7 +102,7 @@ void actor_run_process(void *argument)
     check_report_to(record_failure);
     begin_jitter(scramble(actor->random));
     if (actor_pick(actor, 2))
-        OK(rr_open(rr_table_name(actor->story.table), NULL, &actor->story.table));
+        OK(rr_open(rr_table_name(actor->checked.table), NULL, &actor->checked.table));
     for (;;) {
         actor_turn(actor);
         if (actor_pick(actor, TURNS_PER_FORK) == 0) {

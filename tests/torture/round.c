@@ -1,9 +1,9 @@
 #include "round.h"
 
-#include "plot.h"
 #include "process.h"
 #include "support/child.h"
 #include "support/timing.h"
+#include "table_config.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ enum state {
 };
 
 struct round {
-    struct story story;
+    struct checked_table checked;
     uint64_t *random;
     struct totals *totals;
     size_t count;
@@ -96,14 +96,14 @@ static size_t count_down(const struct round *round)
 /* Whether the table's options let those that are down hold up the writers. */
 static bool writers_may_wait(const struct round *round)
 {
-    const struct plot *plot = &round->story.plot;
+    const struct table_config *config = &round->checked.config;
     bool may = false;
     for (size_t i = 0; i < round->count; i++) {
         enum role role = round->actors[i].role;
         if (round->states[i] != RUNNING)
-            may |= role == CONSUMES || (role == SAMPLES && plot->paced);
+            may |= role == CONSUMES || (role == SAMPLES && config->paced);
         if (round->states[i] == STOPPED)
-            may |= role != WRITES && plot->stall_timeout_ns == RR_FOREVER;
+            may |= role != WRITES && config->stall_timeout_ns == RR_FOREVER;
     }
     return may;
 }
@@ -112,7 +112,7 @@ static bool writers_may_wait(const struct round *round)
  * if nobody is down, readers must get rows. */
 static void inspect(struct round *round)
 {
-    uint64_t lap = plot_lap(&round->story.plot);
+    uint64_t lap = config_lap(&round->checked.config);
     uint64_t turns[MOST_ACTORS];
     uint64_t rows[MOST_ACTORS];
     for (size_t i = 0; i < round->count; i++) {
@@ -144,7 +144,8 @@ static void revive_all(struct round *round)
 static bool try_fault(struct round *round)
 {
     bool writer = chance_below(round->random, 4) == 0;
-    size_t victim = chance_below(round->random, writer ? round->story.plot.writers : round->count);
+    size_t victim =
+        chance_below(round->random, writer ? round->checked.config.writers : round->count);
     if (round->states[victim] == DEAD)
         return false;
     bool stops = round->states[victim] == RUNNING && round->totals->stops <= round->totals->kills;
@@ -192,33 +193,34 @@ static void add_up(const struct round *round)
         totals->forks += actor->score->forks;
     }
     rr_counters counters = {.size = sizeof counters};
-    OK(rr_count(round->story.table, &counters));
+    OK(rr_count(round->checked.table, &counters));
     totals->revocations += counters.revocations;
     totals->rounds++;
 }
 
-const char *round_run(const struct plot *plot, uint64_t faults, int64_t longest_gap_ns,
+const char *round_run(const struct table_config *config, uint64_t faults, int64_t longest_gap_ns,
                       uint64_t *random, struct totals *totals)
 {
     static struct board *board;
     if (!board)
         board = shared_memory(sizeof *board);
     memset(board, 0, sizeof *board);
-    struct round round = {
-        .story = {.plot = *plot, .ledgers = board->ledgers}, .random = random, .totals = totals};
-    story_create(&round.story);
-    round.count = actors_cast(plot, round.actors);
-    bool may_wait = plot->consumer || plot->paced || plot->stall_timeout_ns;
+    struct round round = {.checked = {.config = *config, .ledgers = board->ledgers},
+                          .random = random,
+                          .totals = totals};
+    checked_create(&round.checked);
+    round.count = actors_cast(config, round.actors);
+    bool may_wait = config->consumer || config->paced || config->stall_timeout_ns;
     for (size_t i = 0; i < round.count; i++) {
-        round.actors[i].story = round.story;
+        round.actors[i].checked = round.checked;
         round.actors[i].score = &board->scores[i];
         round.actors[i].write_timeout_ns = may_wait ? READ_TIMEOUT : 0;
     }
     torment(&round, faults, longest_gap_ns);
     end_all(&round);
     if (!round.failure)
-        story_check_remains(&round.story);
+        checked_check_remains(&round.checked);
     add_up(&round);
-    rr_close(round.story.table);
+    rr_close(round.checked.table);
     return round.failure;
 }

@@ -2,7 +2,7 @@
 #ifndef TESTS_ROUND_H
 #define TESTS_ROUND_H
 
-#include "story.h"
+#include "checked_table.h"
 
 struct totals {
     uint64_t rounds;
@@ -15,7 +15,7 @@ struct totals {
 };
 
 /* Adds to the totals. Returns NULL, or what went wrong; no process is left either way. */
-const char *round_run(const struct plot *plot, uint64_t faults, int64_t longest_gap_ns,
+const char *round_run(const struct table_config *config, uint64_t faults, int64_t longest_gap_ns,
                       uint64_t *random, struct totals *totals);
 
 #endif

@@ -18,28 +18,28 @@ static unsigned digit(unsigned *choice, unsigned base)
     return value;
 }
 
-rr_sampler_opts views_shape(const struct story *story, uint16_t choice)
+rr_sampler_opts views_shape(const struct checked_table *checked, uint16_t choice)
 {
     unsigned left = choice;
     rr_sampler_opts shape = *SAMPLER(.seeded = true, .seed = choice, .epsilon = 0);
-    if (digit(&left, 2) && story->plot.prioritized)
+    if (digit(&left, 2) && checked->config.prioritized)
         shape.alpha = 1;
     shape.length = (uint32_t[]){0, 0, 0, 1, 2, 4}[digit(&left, 6)];
     shape.period = shape.length && digit(&left, 4) == 3 ? 2 : 1;
     shape.partial = digit(&left, 2);
-    if (!story->plot.episodes)
+    if (!checked->config.episodes)
         return shape;
     shape.n_step = 1 + digit(&left, 3);
     shape.gamma = shape.n_step > 1 || digit(&left, 2) ? GAMMA : RR_UNSET;
-    shape.stack = story->plot.stacked ? 0 : digit(&left, 4);
+    shape.stack = checked->config.stacked ? 0 : digit(&left, 4);
     shape.pad = (rr_pad)digit(&left, 2);
     return shape;
 }
 
-uint32_t views_rows(const struct story *story, const rr_sampler_opts *shape)
+uint32_t views_rows(const struct checked_table *checked, const rr_sampler_opts *shape)
 {
     uint32_t reach = (shape->length ? shape->length : 1) + shape->n_step - 1;
-    return (uint32_t)rri_max(story_behind(story), shape->stack) + (shape->partial ? 1 : reach);
+    return (uint32_t)rri_max(checked_behind(checked), shape->stack) + (shape->partial ? 1 : reach);
 }
 
 static const void *output_named(const struct views *views, const char *name)
@@ -64,11 +64,12 @@ static size_t buffer_bytes(const struct views *views, size_t output, size_t coun
     return count * (rr_field_bytes(field) + room);
 }
 
-static void views_open(struct views *views, const struct story *story, const rr_sampler_opts *shape,
-                       const rr_field *outputs, size_t output_count, size_t room)
+static void views_open(struct views *views, const struct checked_table *checked,
+                       const rr_sampler_opts *shape, const rr_field *outputs, size_t output_count,
+                       size_t room)
 {
-    *views = (struct views){.story = story,
-                            .shape = shape ? *shape : views_shape(story, 0),
+    *views = (struct views){.checked = checked,
+                            .shape = shape ? *shape : views_shape(checked, 0),
                             .room = room,
                             .output_count = output_count,
                             .outputs = outputs,
@@ -91,28 +92,28 @@ static void views_open(struct views *views, const struct story *story, const rr_
     views->mask = output_named(views, "mask");
 }
 
-void views_of_sampler(struct views *views, const struct story *story, const rr_sampler_opts *shape,
-                      const rr_sampler *sampler, size_t room)
+void views_of_sampler(struct views *views, const struct checked_table *checked,
+                      const rr_sampler_opts *shape, const rr_sampler *sampler, size_t room)
 {
     size_t count;
     const rr_field *outputs = rr_sampler_outputs(sampler, &count);
-    views_open(views, story, shape, outputs, count, room);
+    views_open(views, checked, shape, outputs, count, room);
 }
 
-void views_of_follower(struct views *views, const struct story *story, const rr_follower *follower,
-                       size_t room)
+void views_of_follower(struct views *views, const struct checked_table *checked,
+                       const rr_follower *follower, size_t room)
 {
     size_t count;
     const rr_field *outputs = rr_follower_outputs(follower, &count);
-    views_open(views, story, NULL, outputs, count, room);
+    views_open(views, checked, NULL, outputs, count, room);
 }
 
-void views_of_latest(struct views *views, const struct story *story)
+void views_of_latest(struct views *views, const struct checked_table *checked)
 {
     size_t count;
     const rr_field *outputs;
-    OK(rr_latest_outputs(story->table, &outputs, &count));
-    views_open(views, story, NULL, outputs, count, 1);
+    OK(rr_latest_outputs(checked->table, &outputs, &count));
+    views_open(views, checked, NULL, outputs, count, 1);
 }
 
 void views_close(struct views *views)
@@ -141,9 +142,9 @@ static bool is_zero(const void *data, size_t bytes)
 static bool is_observation(const struct views *views, const uint64_t *column, size_t cell,
                            struct moment at)
 {
-    const struct story *story = views->story;
-    size_t words = story->plot.frame_words;
-    uint32_t frames = views->shape.stack ? views->shape.stack : story_frames(story);
+    const struct checked_table *checked = views->checked;
+    size_t words = checked->config.frame_words;
+    uint32_t frames = views->shape.stack ? views->shape.stack : checked_frames(checked);
     const uint64_t *frame = column + cell * frames * words;
     bool right = true;
     for (int64_t age = frames - 1; age >= 0; age--, frame += words) {
@@ -151,37 +152,39 @@ static bool is_observation(const struct views *views, const uint64_t *column, si
         if (padding && views->shape.pad == RR_PAD_ZERO)
             right &= is_zero(frame, words * sizeof *frame);
         else
-            right &= story_is_frame(story, later(at, padding ? -at.step : -age), frame);
+            right &= checked_is_frame(checked, later(at, padding ? -at.step : -age), frame);
     }
     return right;
 }
 
-static bool is_action(const struct story *story, struct moment at, const struct action *action)
+static bool is_action(const struct checked_table *checked, struct moment at,
+                      const struct action *action)
 {
-    struct action right = story_action(story, at, story->plot.episodes ? action->serial : at.seq);
+    struct action right =
+        checked_action(checked, at, checked->config.episodes ? action->serial : at.seq);
     return memcmp(action, &right, sizeof right) == 0;
 }
 
-static bool is_note(const struct story *story, struct moment at, rr_buf note)
+static bool is_note(const struct checked_table *checked, struct moment at, rr_buf note)
 {
     uint64_t words[LONGEST_NOTE];
-    return note.size == story_note(story, at, words).size &&
+    return note.size == checked_note(checked, at, words).size &&
            memcmp(note.data, words, note.size) == 0;
 }
 
-static void check_row(const struct story *story, struct moment at, const uint64_t *frame,
+static void check_row(const struct checked_table *checked, struct moment at, const uint64_t *frame,
                       const struct action *action, const float *reward)
 {
-    RIGHT(is_action(story, at, action), at);
-    RIGHT(story_is_frame(story, at, frame), at);
-    RIGHT(*reward == story_reward(story, at), at);
+    RIGHT(is_action(checked, at, action), at);
+    RIGHT(checked_is_frame(checked, at, frame), at);
+    RIGHT(*reward == checked_reward(checked, at), at);
 }
 
 static void check_transition(const struct views *views, size_t cell, struct moment at)
 {
-    const struct story *story = views->story;
+    const struct checked_table *checked = views->checked;
     int64_t steps = views->steps ? views->steps[cell] : 1;
-    RIGHT(is_action(story, at, &views->actions[cell]), at);
+    RIGHT(is_action(checked, at, &views->actions[cell]), at);
     RIGHT(at.step >= 1 && steps >= 1 && steps <= views->shape.n_step, at);
     struct moment last = later(at, steps - 1);
     RIGHT(is_observation(views, views->obs, cell, later(at, -1)), at);
@@ -190,15 +193,15 @@ static void check_transition(const struct views *views, size_t cell, struct mome
     double sum = 0;
     double discount = 1;
     for (int64_t i = 0; i < steps; i++) {
-        sum += discount * story_reward(story, later(at, i));
+        sum += discount * checked_reward(checked, later(at, i));
         discount *= GAMMA;
     }
     RIGHT(views->rewards[cell] == sum, at);
-    enum ending ending = story_ending(story, last);
+    enum ending ending = checked_ending(checked, last);
     bool cut = ending == GOES_ON && views->truncated[cell];
     RIGHT(views->terminated[cell] == (ending == TERMINATES), at);
     RIGHT(views->truncated[cell] == (ending == TRUNCATES || cut), at);
-    RIGHT(!cut || story_cut_near(story, at.ring, last.seq + 1) > last.seq, at);
+    RIGHT(!cut || checked_cut_near(checked, at.ring, last.seq + 1) > last.seq, at);
     RIGHT(steps == views->shape.n_step || ending != GOES_ON || cut || views->shape.partial, at);
     RIGHT(!views->discounts || views->discounts[cell] == (ending == TERMINATES ? 0 : discount), at);
     RIGHT(!views->first || views->first[cell] == (at.step == 1), at);
@@ -219,22 +222,22 @@ static bool is_padding(const struct views *views, size_t view, size_t offset)
     return zero;
 }
 
-static struct moment moment_of(const struct story *story, int64_t id, int64_t step)
+static struct moment moment_of(const struct checked_table *checked, int64_t id, int64_t step)
 {
-    struct moment at = {.step = story->plot.episodes ? step & INT32_MAX : 0};
-    CHECKF(rri_split_id(story->table, id, &at.ring, &at.seq), "bad row: id %" PRId64, id);
+    struct moment at = {.step = checked->config.episodes ? step & INT32_MAX : 0};
+    CHECKF(rri_split_id(checked->table, id, &at.ring, &at.seq), "bad row: id %" PRId64, id);
     return at;
 }
 
 struct moment views_moment(const struct views *views, size_t view)
 {
-    return moment_of(views->story, views->ids[view], views->actions[view * cells_of(views)].step);
+    return moment_of(views->checked, views->ids[view], views->actions[view * cells_of(views)].step);
 }
 
 static size_t check_view(const struct views *views, size_t view)
 {
-    const struct story *story = views->story;
-    bool episodes = story->plot.episodes;
+    const struct checked_table *checked = views->checked;
+    bool episodes = checked->config.episodes;
     struct moment at = views_moment(views, view);
     uint64_t period = views->shape.period;
     RIGHT(period == 1 || (episodes ? (uint64_t)at.step - 1 : at.seq) % period == 0, at);
@@ -245,13 +248,13 @@ static size_t check_view(const struct views *views, size_t view)
             RIGHT(is_padding(views, view, offset), at);
             return offset;
         }
-        RIGHT(!views->notes || is_note(story, at, views->notes[cell]), at);
+        RIGHT(!views->notes || is_note(checked, at, views->notes[cell]), at);
         if (episodes) {
             check_transition(views, cell, at);
         } else {
-            check_row(story, at, views->obs + cell * story->plot.frame_words, &views->actions[cell],
-                      &views->rewards[cell]);
-            RIGHT(offset == 0 || story_cut_near(story, at.ring, at.seq) != at.seq, at);
+            check_row(checked, at, views->obs + cell * checked->config.frame_words,
+                      &views->actions[cell], &views->rewards[cell]);
+            RIGHT(offset == 0 || checked_cut_near(checked, at.ring, at.seq) != at.seq, at);
         }
     }
     return length;
@@ -265,7 +268,7 @@ uint64_t views_check(const struct views *views, size_t count)
     return cells;
 }
 
-struct moment lease_check(const struct story *story, const rr_lease *lease)
+struct moment lease_check(const struct checked_table *checked, const rr_lease *lease)
 {
     size_t stride;
     const char *frames = rr_lease_data(lease, OBS, &stride);
@@ -273,7 +276,8 @@ struct moment lease_check(const struct story *story, const rr_lease *lease)
     const char *rewards = rr_lease_data(lease, REWARD, NULL);
     CHECK(rr_lease_count(lease) > 0);
     for (size_t row = 0, at = 0; row < rr_lease_count(lease); row++, at += stride)
-        check_row(story, moment_of(story, rr_lease_id(lease, row), 0), (const void *)(frames + at),
-                  (const void *)(actions + at), (const void *)(rewards + at));
-    return moment_of(story, rr_lease_id(lease, 0), 0);
+        check_row(checked, moment_of(checked, rr_lease_id(lease, row), 0),
+                  (const void *)(frames + at), (const void *)(actions + at),
+                  (const void *)(rewards + at));
+    return moment_of(checked, rr_lease_id(lease, 0), 0);
 }

@@ -1,4 +1,4 @@
-/* Buffers for views of a story, and the check of every byte that lands in them. */
+/* Buffers for views of a checked table, and the check of every byte that lands in them. */
 #ifndef TESTS_VIEWS_H
 #define TESTS_VIEWS_H
 
@@ -7,7 +7,7 @@
 #define MOST_OUTPUTS 12
 
 struct views {
-    const struct story *story;
+    const struct checked_table *checked;
     rr_sampler_opts shape;
     size_t room;
     size_t output_count;
@@ -24,17 +24,17 @@ struct views {
     const uint8_t *terminated, *truncated, *first, *mask;
 };
 
-/* Sampler options that suit the story, as `choice` picks them. 0 is the plainest view. */
-rr_sampler_opts views_shape(const struct story *story, uint16_t choice);
+/* Sampler options that suit the table, as `choice` picks them. 0 is the plainest view. */
+rr_sampler_opts views_shape(const struct checked_table *checked, uint16_t choice);
 
 /* The rows that a whole view takes, at most. */
-uint32_t views_rows(const struct story *story, const rr_sampler_opts *shape);
+uint32_t views_rows(const struct checked_table *checked, const rr_sampler_opts *shape);
 
-void views_of_sampler(struct views *views, const struct story *story, const rr_sampler_opts *shape,
-                      const rr_sampler *sampler, size_t room);
-void views_of_follower(struct views *views, const struct story *story, const rr_follower *follower,
-                       size_t room);
-void views_of_latest(struct views *views, const struct story *story);
+void views_of_sampler(struct views *views, const struct checked_table *checked,
+                      const rr_sampler_opts *shape, const rr_sampler *sampler, size_t room);
+void views_of_follower(struct views *views, const struct checked_table *checked,
+                       const rr_follower *follower, size_t room);
+void views_of_latest(struct views *views, const struct checked_table *checked);
 void views_close(struct views *views);
 
 /* Sizes the buffers for a call that takes `count` views, and returns them. */
@@ -47,6 +47,6 @@ uint64_t views_check(const struct views *views, size_t count);
 struct moment views_moment(const struct views *views, size_t view);
 
 /* Checks a lease's rows, and returns the first. */
-struct moment lease_check(const struct story *story, const rr_lease *lease);
+struct moment lease_check(const struct checked_table *checked, const rr_lease *lease);
 
 #endif

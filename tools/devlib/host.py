@@ -44,6 +44,7 @@ TEST_PACKAGES = {
     "g++": "command -v c++",
     "git": "command -v git",
     "groff-base": "command -v groff",
+    "patch": "command -v patch",
     "spin": "command -v spin",
     "tmux": "command -v tmux",
 }

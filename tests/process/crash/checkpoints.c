@@ -1,7 +1,7 @@
 /* Victims that save and load. */
 #include "scenario.h"
 
-#include "os/testing.h"
+#include "base/testing.h"
 #include "support/saved.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Victims that write and read compressed and variable-length values, where memory evicts. */
 #include "scenario.h"
 
-#include "os/testing.h"
+#include "base/testing.h"
 #include "support/varying.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Readers that a writer laps at the worst moment: after they have copied, before they unpin. */
 #include "scenario.h"
 
-#include "os/testing.h"
+#include "base/testing.h"
 
 enum {
     CAPACITY = 8

@@ -1,7 +1,7 @@
 /* Kills, and separately stops, a real process at every crash point. */
 #include "scenario.h"
 
-#include "os/testing.h"
+#include "base/testing.h"
 
 #include <sys/wait.h>
 

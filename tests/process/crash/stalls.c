@@ -56,7 +56,7 @@ TEST(stalls, a_damaged_epoch_does_not_make_the_writer_wait_for_nobody)
         table = row_table(8, CREATE(.stall_timeout_ns = RR_FOREVER, .chunk_rows = 2));
         writer = new_writer(table, NULL);
         add_rows(writer, 0, 80);
-        table->commons.control->epoch = epochs[i];
+        table->shared.control->epoch = epochs[i];
         OK(try_extend(writer, 80, 80, WRITE(.timeout_ns = 0)));
         check_table_holds(table, 152, 8);
     }

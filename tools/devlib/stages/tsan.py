@@ -13,6 +13,7 @@ SLOW = True
 PACKAGES = CLANG_PACKAGES | {"llvm": "command -v llvm-symbolizer"}
 TSAN = Build("tsan", (*CLANG, "-Db_sanitize=thread", "-Doptimization=1"))
 ACTORS = "tests/threads/actors"
+FLAWED_ACTORS = "tests/threads/flawed_actors"
 OPTIONS = {"TSAN_OPTIONS": "halt_on_error=1:allocator_may_return_null=1"}
 
 ADDR_NO_RANDOMIZE = 0x40000
@@ -32,7 +33,7 @@ def fixed_addresses() -> Iterator[None]:
 
 def sees_a_flaw() -> suites.Tally:
     """A run with no report means something only if a run with a flaw has one."""
-    result = host.capture([TSAN.directory / ACTORS, "--without-retirement-stamp"], OPTIONS)
+    result = host.capture([TSAN.directory / FLAWED_ACTORS, "--long"], OPTIONS)
     seen = "ThreadSanitizer: data race" in result.stdout
     host.say(f"a stale retirement stamp {'shows as a race' if seen else 'WENT UNNOTICED'}")
     if not seen:
@@ -41,7 +42,7 @@ def sees_a_flaw() -> suites.Tally:
 
 
 def run(slow: bool) -> suites.Tally:
-    TSAN.compile(ACTORS, "tests/unit/unit")
+    TSAN.compile(ACTORS, FLAWED_ACTORS, "tests/unit/unit")
     with fixed_addresses():
         tally = suites.meson_tests(TSAN, False, "--suite=threads", "--suite=unit", env=OPTIONS)
         return tally + sees_a_flaw()

@@ -1,0 +1,31 @@
+/* Pacing: keeping samples in proportion to inserts.
+ *
+ * Inserts are derived from what is published, and samples are counted after they succeed, so a kill
+ * leaves no debt. A side waits only when it is already more than `error_buffer` ahead. */
+#ifndef RR_FLOW_PACE_H
+#define RR_FLOW_PACE_H
+
+#include "table/table.h"
+
+RRI_INLINE bool rri_is_paced(const rr_table *table)
+{
+    return rri_settings_of(table)->samples_per_insert > 0;
+}
+
+/* Positive when the writers are ahead, in samples. */
+double rri_balance(const rr_table *table, uint64_t inserts);
+
+/* How many inserts a writer may make before it asks again; 0 if it must wait. */
+uint64_t rri_insert_allowance(const rr_table *table);
+
+/* `inserts` is the sampler's last count, which this brings up to date if that is what it takes. */
+bool rri_may_sample(const rr_table *table, uint64_t *inserts);
+void rri_count_samples(const rr_table *table, uint64_t count);
+
+/* A sampler has found nothing to draw, so writers must not wait for it. */
+void rri_want_inserts(const rr_table *table);
+
+/* Appends what a paced writer or sampler waits for. */
+void rri_explain_pacing(const rr_table *table, bool writer, char *text, size_t size);
+
+#endif

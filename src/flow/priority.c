@@ -1,0 +1,123 @@
+#include "flow/priority.h"
+
+#include "base/testing.h"
+
+#include <float.h>
+
+int rri_check_priorities(const rr_table *table, const double *priorities, size_t count,
+                         uint32_t *largest)
+{
+    if (!rri_settings_of(table)->prioritized)
+        return rri_fail(RR_INVALID, "table \"%s\" has no priorities; create it with `prioritized`",
+                        table->name);
+    if (count)
+        RRI_REQUIRE(priorities);
+    *largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (RRI_UNLIKELY(!(priorities[i] >= 0 && priorities[i] <= FLT_MAX)))
+            return rri_fail(RR_INVALID,
+                            "the priority at position %zu is %g; it must be a finite float32, and "
+                            "not negative",
+                            i, priorities[i]);
+        *largest = (uint32_t)rri_max(*largest, rri_priority_bits(priorities[i]));
+    }
+    return RR_OK;
+}
+
+void rri_raise_default_priority(const rr_table *table, uint32_t bits)
+{
+    _Atomic uint32_t *largest = &table->shared.control->max_priority;
+    uint32_t known = RRI_PEEK(largest);
+    while (known < bits && !atomic_compare_exchange_weak(largest, &known, bits)) {
+    }
+}
+
+static int check_ids(const rr_table *table, const int64_t *ids, size_t count)
+{
+    bool episodes = rri_settings_of(table)->episodes;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index;
+        uint64_t seq;
+        if (!rri_split_id(table, ids[i], &index, &seq) ||
+            seq >= rri_ring_head(&table->rings[index]))
+            return rri_fail_unknown_id(table, ids[i], i);
+        const struct rri_ring *ring = &table->rings[index];
+        _Atomic uint64_t *word = &table->priorities[rri_leaf(ring, seq)];
+        __builtin_prefetch(word, 1);
+        if (episodes && RRI_PEEK(word) == rri_priority_word(ring, seq, RRI_NO_PRIORITY))
+            return rri_fail_unknown_id(table, ids[i], i);
+    }
+    return RR_OK;
+}
+
+static bool swap_priority(_Atomic uint64_t *word, uint64_t wanted)
+{
+    uint64_t found = RRI_PEEK(word);
+    while (found >> 32 == wanted >> 32) {
+        if (atomic_compare_exchange_weak(word, &found, wanted))
+            return true;
+    }
+    return false;
+}
+
+static size_t update_group(const rr_table *table, const struct rri_claim *claim, const int64_t *ids,
+                           const double *priorities, size_t count)
+{
+    uint32_t leaves[RRI_MAX_UPDATE_GROUP];
+    uint64_t words[RRI_MAX_UPDATE_GROUP];
+    struct rri_slot *slot = claim->slot;
+    uint64_t begun = RRI_PEEK(&slot->log_begun);
+    size_t live = 0;
+    /* E10 release, pairs with the fence in read_log(): whoever reads one of these entries also sees
+     * the `log_begun` that shows it to be lapped. */
+    atomic_thread_fence(memory_order_release);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index;
+        uint64_t seq;
+        if (!rri_split_id(table, ids[i], &index, &seq))
+            continue;
+        const struct rri_ring *ring = &table->rings[index];
+        if (seq < rri_ring_bounds(ring).oldest + rri_settings_of(table)->episodes)
+            continue;
+        leaves[live] = (uint32_t)rri_leaf(ring, seq);
+        words[live] = rri_priority_word(ring, seq, rri_priority_bits(priorities[i]));
+        RRI_POKE(rri_log_entry(table, claim->index, begun + live), leaves[live]);
+        live++;
+    }
+    /* E9 release, both stores; they pair with the acquires in read_log(). */
+    atomic_store_explicit(&slot->log_begun, begun + live, memory_order_release);
+    RRI_CRASH_POINT("priority.logged");
+    size_t updated = 0;
+    for (size_t i = 0; i < live; i++) {
+        updated += swap_priority(&table->priorities[leaves[i]], words[i]);
+        RRI_CRASH_POINT("priority.swapped");
+    }
+    atomic_store_explicit(&slot->log_done, begun + live, memory_order_release);
+    return updated;
+}
+
+int rr_update_priorities(rr_table *table, const int64_t *ids, const double *priorities,
+                         size_t count, size_t *updated)
+{
+    if (updated)
+        *updated = 0;
+    RRI_TRY(rri_check_usable(table));
+    if (count)
+        RRI_REQUIRE(ids);
+    uint32_t largest;
+    RRI_TRY(rri_check_priorities(table, priorities, count, &largest));
+    RRI_TRY(check_ids(table, ids, count));
+    struct rri_claim *claim;
+    RRI_TRY(rri_borrow_slot(table, &claim));
+    rri_raise_default_priority(table, largest);
+    size_t total = 0;
+    for (size_t done = 0; done < count; done += rri_update_group(table))
+        total += update_group(table, claim, ids + done, priorities + done,
+                              rri_min(rri_update_group(table), count - done));
+    rri_tally(&claim->slot->updated, total);
+    rri_tally(&claim->slot->late, count - total);
+    rri_return_slot(table, claim);
+    if (updated)
+        *updated = total;
+    return RR_OK;
+}

@@ -1,0 +1,76 @@
+#include "format/columns.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "codec/codec.h"
+#include "format/row.h"
+
+#include <stdalign.h>
+
+/* A value of this size or more starts on a cache line. */
+#define LARGE_VALUE 65536
+
+static void size_column(const rr_field *field, struct rri_column *column,
+                        struct rri_row_layout *row)
+{
+    column->bytes = rr_field_bytes(field);
+    column->frame = column->bytes / rri_max(field->stacked, 1);
+    column->item = rri_item_bytes(field);
+    if (field->compress) {
+        column->storage = RRI_COMPRESSED;
+        row->encoding_room += rri_encoding_room(column->frame);
+    } else if (rri_is_variable(field)) {
+        column->storage = RRI_VARIABLE;
+        row->any_variable = true;
+    }
+    column->stored = column->storage == RRI_IN_ROW ? column->frame : sizeof(struct rri_span);
+    row->history = (uint32_t)rri_max(row->history, rri_sub_sat(field->stacked, 1));
+}
+
+static size_t alignment_of(const rr_field *field, const struct rri_column *column)
+{
+    if (column->storage != RRI_IN_ROW)
+        return alignof(struct rri_span);
+    return column->stored >= LARGE_VALUE ? RRI_LINE : rr_dtype_size(field->dtype);
+}
+
+/* Appends `count` fields to the row, by rising alignment, so that small ones fill the gap after the
+ * header. Returns their largest alignment. */
+static size_t append_columns(const rr_field *fields, struct rri_column *columns, size_t count,
+                             struct rri_row_layout *row)
+{
+    size_t largest = 1;
+    for (size_t alignment = 1; alignment <= RRI_LINE; alignment *= 2) {
+        for (size_t i = 0; i < count; i++) {
+            if (alignment_of(&fields[i], &columns[i]) != alignment)
+                continue;
+            columns[i].offset = rri_round_up(row->bytes, alignment);
+            row->bytes = columns[i].offset + columns[i].stored;
+            largest = alignment;
+        }
+    }
+    return largest;
+}
+
+int rri_lay_out_row(const struct rri_settings *settings, const rr_field *fields,
+                    struct rri_column *columns, struct rri_row_layout *row)
+{
+    size_t count = settings->field_count;
+    size_t obs_count = rri_count_obs_fields(settings, fields);
+    for (size_t i = 0; i < count; i++)
+        size_column(&fields[i], &columns[i], row);
+    row->bytes = settings->episodes ? sizeof(struct rri_row_header) : 1;
+    size_t alignment = settings->episodes ? alignof(struct rri_row_header) : 1;
+    /* The observation goes last. A transition takes it from the row before its own, and so reads
+     * one run of bytes. */
+    alignment = rri_max(
+        alignment, append_columns(fields + obs_count, columns + obs_count, count - obs_count, row));
+    size_t before_obs = row->bytes;
+    alignment = rri_max(alignment, append_columns(fields, columns, obs_count, row));
+    row->bytes = rri_round_up(row->bytes, alignment);
+    row->obs_tail = settings->episodes ? row->bytes - before_obs : 0;
+    if (row->bytes > RRI_MAX_ROW_BYTES)
+        return rri_fail(RR_INVALID, "a row of %s is too large; the limit is %s",
+                        rri_bytes(row->bytes).text, rri_bytes(RRI_MAX_ROW_BYTES).text);
+    return RR_OK;
+}

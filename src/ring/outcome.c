@@ -1,0 +1,28 @@
+#include "ring/outcome.h"
+
+#include "base/error.h"
+#include "os/sleep.h"
+
+bool rri_retries_are_spent(struct rri_retry_budget *retries)
+{
+    int64_t now = rri_now();
+    if (retries->failures++ == 0)
+        retries->since = now;
+    return retries->failures >= 32 && now - retries->since >= RR_SECOND;
+}
+
+int rri_fail_outcome(const struct rri_shared_words *shared, enum rri_outcome outcome)
+{
+    if (outcome == RRI_NO_ROOM)
+        return rri_fail(RR_TOO_SMALL,
+                        "a buffer has too little room for its variable-length values");
+    if (outcome == RRI_BAD_VALUE || outcome == RRI_DAMAGED)
+        return rri_fail(RR_CORRUPT, "table \"%s\" is damaged: %s is impossible", shared->name,
+                        outcome == RRI_DAMAGED ? "a ring's head or directory"
+                                               : "a compressed or variable-length value");
+    return rri_fail(
+        RR_BUSY,
+        "writers overtook every try to read table \"%s\" for a second; create it with a "
+        "larger capacity, a `stall_timeout`, or `leases=` for latest and lease",
+        shared->name);
+}

@@ -1,0 +1,99 @@
+#include "ring/owner.h"
+
+#include "base/text.h"
+#include "os/lock.h"
+
+#include <string.h>
+
+void rri_owner_enter(struct rri_owner *owner)
+{
+    struct rri_identity self = rri_identify_self();
+    for (size_t i = 0; i < RRI_COUNT_OF(owner->name); i++) {
+        uint64_t word;
+        memcpy(&word, self.name + i * sizeof word, sizeof word);
+        RRI_POKE(&owner->name[i], word);
+    }
+    RRI_POKE(&owner->pid_namespace, self.pid_namespace);
+    RRI_POKE(&owner->reason, RRI_NOT_WAITING);
+    atomic_store(&owner->pid, self.pid);
+}
+
+void rri_owner_leave(struct rri_owner *owner)
+{
+    atomic_store(&owner->pid, 0);
+}
+
+struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd, uint64_t byte)
+{
+    struct rri_owner_status status = {.pid = atomic_load(&owner->pid)};
+    if (status.pid == 0)
+        return status;
+    for (size_t i = 0; i < RRI_COUNT_OF(owner->name); i++) {
+        uint64_t word = RRI_PEEK(&owner->name[i]);
+        memcpy(status.name + i * sizeof word, &word, sizeof word);
+    }
+    uint32_t reason = atomic_load(&owner->reason);
+    if (!rri_lock_is_held(fd, byte)) {
+        /* It may have left in good order since the pid was read. */
+        status.state = atomic_load(&owner->pid) == status.pid ? RRI_DEAD : RRI_FREE;
+    } else if (rri_is_stopped(status.pid, RRI_PEEK(&owner->pid_namespace))) {
+        status.state = RRI_STOPPED;
+    } else if (reason != RRI_NOT_WAITING && reason < RRI_REASONS) {
+        status.state = RRI_WAITING;
+        status.reason = (enum rri_reason)reason;
+        status.waiting_since = RRI_PEEK(&owner->waiting_since);
+    } else {
+        status.state = RRI_ALIVE;
+    }
+    return status;
+}
+
+const char *rri_state_name(enum rri_state state)
+{
+    static const char *const names[] = {"free", "alive", "waiting", "stopped", "dead"};
+    return names[state];
+}
+
+void rri_append_owner(char *text, size_t size, const struct rri_owner_status *owner)
+{
+    if (owner->state == RRI_FREE)
+        rri_append(text, size, "no process");
+    else
+        rri_append(text, size, "pid %u (%s, %s)", owner->pid, owner->name,
+                   rri_state_name(owner->state));
+}
+
+bool rri_summary_has_room(const struct rri_owner_summary *summary)
+{
+    return summary->seen < 64;
+}
+
+void rri_summary_add(struct rri_owner_summary *summary, struct rri_owner_status owner)
+{
+    if (owner.state == RRI_FREE)
+        return;
+    summary->counts[owner.state]++;
+    summary->seen++;
+    summary->last = owner;
+}
+
+void rri_append_summary(char *text, size_t size, const struct rri_owner_summary *summary,
+                        const char *noun)
+{
+    if (summary->seen == 0) {
+        rri_append(text, size, "no %s is attached", noun);
+    } else if (summary->seen == 1) {
+        rri_append(text, size, "the %s is ", noun);
+        rri_append_owner(text, size, &summary->last);
+    } else {
+        rri_append(text, size, "%s%ss", rri_summary_has_room(summary) ? "" : "the first ", noun);
+        const char *separator = ":";
+        for (enum rri_state state = RRI_ALIVE; state <= RRI_DEAD; state++) {
+            if (summary->counts[state] == 0)
+                continue;
+            rri_append(text, size, "%s %u %s", separator, summary->counts[state],
+                       rri_state_name(state));
+            separator = ",";
+        }
+    }
+}

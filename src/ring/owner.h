@@ -1,0 +1,51 @@
+/* Who holds a seat or a slot, and in what state. */
+#ifndef RR_RING_OWNER_H
+#define RR_RING_OWNER_H
+
+#include "ring/shared.h"
+
+enum rri_state {
+    RRI_FREE,
+    RRI_ALIVE,
+    RRI_WAITING,
+    RRI_STOPPED,
+    RRI_DEAD,
+};
+
+/* Call these two while holding the seat's or the slot's lock. */
+void rri_owner_enter(struct rri_owner *owner);
+void rri_owner_leave(struct rri_owner *owner);
+
+struct rri_owner_status {
+    enum rri_state state;
+    uint32_t pid;
+    enum rri_reason reason;
+    int64_t waiting_since;
+    char name[RRI_PROCESS_NAME + 1];
+};
+
+/* Looks at the owner whose lock is on `byte`. It writes nothing, and takes no lock. */
+struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd, uint64_t byte);
+
+const char *rri_state_name(enum rri_state state);
+
+/* Appends "pid 71 (python, stopped)". */
+void rri_append_owner(char *text, size_t size, const struct rri_owner_status *owner);
+
+/* The owners that somebody waits for, summed up for a message. */
+struct rri_owner_summary {
+    uint32_t counts[RRI_DEAD + 1];
+    uint32_t seen;
+    struct rri_owner_status last;
+};
+
+/* Each look at an owner costs system calls, so a summary stops at a few dozen. */
+bool rri_summary_has_room(const struct rri_owner_summary *summary);
+void rri_summary_add(struct rri_owner_summary *summary, struct rri_owner_status owner);
+
+/* Appends "no writer is attached", "the writer is pid 71 (python, dead)" or
+ * "writers: 2 alive, 1 dead". */
+void rri_append_summary(char *text, size_t size, const struct rri_owner_summary *summary,
+                        const char *noun);
+
+#endif

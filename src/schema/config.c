@@ -1,0 +1,102 @@
+#include "schema/config.h"
+
+#include "format/limits.h"
+#include "format/names.h"
+
+#include <stdlib.h>
+
+int rri_config_begin(struct rri_config *config, const struct rri_settings *settings)
+{
+    RRI_TRY(rri_check_settings(settings));
+    struct rri_schema *schema = &config->schema;
+    config->settings = *settings;
+    config->ring_count = settings->writers * settings->streams;
+    schema->count = settings->field_count;
+    schema->fields = calloc(schema->count, sizeof *schema->fields);
+    schema->columns = calloc(schema->count, sizeof *schema->columns);
+    config->consumers = calloc(settings->consumer_count + 1, sizeof *config->consumers);
+    config->geometry = calloc(settings->writers, sizeof *config->geometry);
+    if (!schema->fields || !schema->columns || !config->consumers || !config->geometry)
+        return rri_fail_memory();
+    return RR_OK;
+}
+
+static size_t count_names(const struct rri_config *config)
+{
+    return config->schema.count + config->settings.consumer_count;
+}
+
+static const char **nth_name(const struct rri_config *config, size_t n)
+{
+    size_t fields = config->schema.count;
+    return n < fields ? &config->schema.fields[n].name : &config->consumers[n - fields];
+}
+
+void rri_config_point_at_names(struct rri_config *config, const char *names, size_t bytes)
+{
+    for (size_t n = 0, at = 0; n < count_names(config); n++) {
+        *nth_name(config, n) = names + at;
+        at = rri_min(at + strlen(names + at) + 1, bytes - 1);
+    }
+}
+
+int rri_config_take_fields(struct rri_config *config)
+{
+    RRI_TRY(rri_check_consumer_names(config->consumers, config->settings.consumer_count));
+    RRI_TRY(rri_schema_finish(&config->schema, &config->settings));
+    for (size_t n = 0; n < count_names(config); n++)
+        config->name_bytes += strlen(*nth_name(config, n)) + 1;
+    char *to = config->names = calloc(config->name_bytes + 1, 1);
+    if (!to)
+        return rri_fail_memory();
+    for (size_t n = 0; n < count_names(config); n++)
+        to = stpcpy(to, *nth_name(config, n)) + 1;
+    rri_config_point_at_names(config, config->names, config->name_bytes);
+    return RR_OK;
+}
+
+int rri_config_finish(struct rri_config *config)
+{
+    RRI_TRY(rri_check_sizes(&config->settings, &config->schema.row, config->geometry));
+    return rri_lay_out(&config->settings, config->geometry, config->schema.row.bytes,
+                       config->name_bytes, &config->layout);
+}
+
+void rri_config_free(struct rri_config *config)
+{
+    free(config->schema.fields);
+    free(config->schema.columns);
+    free(config->consumers);
+    free(config->geometry);
+    free(config->names);
+    *config = (struct rri_config){0};
+}
+
+static bool same_field(const rr_field *a, const rr_field *b)
+{
+    return strcmp(a->name, b->name) == 0 && a->dtype == b->dtype && a->stacked == b->stacked &&
+           a->finite == b->finite && a->compress == b->compress &&
+           memcmp(a->shape, b->shape, sizeof a->shape) == 0;
+}
+
+const char *rri_config_difference(const struct rri_config *a, const struct rri_config *b)
+{
+    for (size_t i = 0; i < a->schema.count; i++) {
+        if (a->schema.count != b->schema.count ||
+            !same_field(&a->schema.fields[i], &b->schema.fields[i]))
+            return "fields";
+    }
+#define COMPARE(member, name)                                                                      \
+    if (a->settings.member != b->settings.member)                                                  \
+        return name;
+    RRI_EACH_SETTING(COMPARE)
+    for (uint32_t seat = 0; seat < a->settings.writers; seat++) {
+        if (a->geometry[seat].capacity != b->geometry[seat].capacity)
+            return "capacity";
+    }
+    for (uint32_t i = 0; i < a->settings.consumer_count; i++) {
+        if (strcmp(a->consumers[i], b->consumers[i]) != 0)
+            return "consumers";
+    }
+    return NULL;
+}

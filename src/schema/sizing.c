@@ -1,0 +1,64 @@
+#include "schema/sizing.h"
+
+#include "base/error.h"
+#include "format/limits.h"
+
+#define MEBIBYTE (UINT64_C(1) << 20)
+#define LARGE_CHUNK MEBIBYTE
+
+/* Small chunks make the spares cheap. Large ones make the writer scan less often, and give a reader
+ * longer before its pin is revoked. */
+static uint32_t choose_chunk_shift(const struct rri_config *config, uint64_t capacity)
+{
+    if (config->settings.chunk_rows)
+        return rri_log2_down(config->settings.chunk_rows);
+    uint64_t row_bytes = config->schema.row.bytes;
+    uint64_t spares = 4 + (uint64_t)config->settings.leases;
+    uint64_t rows = rri_max(capacity / (64 * spares), rri_min(16, capacity / (16 * spares)));
+    uint64_t least_bytes = rri_min(16384, 4 * LARGE_CHUNK / (spares * config->ring_count));
+    rows = rri_min(rri_max(rows, least_bytes / row_bytes), LARGE_CHUNK / row_bytes);
+    return (uint32_t)rri_max(rri_log2_down(rows), rri_sub_sat(rri_log2_up(capacity), 29));
+}
+
+static struct rri_geometry choose_geometry(const struct rri_config *config, uint64_t capacity)
+{
+    struct rri_geometry geometry = {capacity, choose_chunk_shift(config, capacity), 0};
+    uint64_t chunk_bytes =
+        rri_mul_sat(config->schema.row.bytes, UINT64_C(1) << geometry.chunk_shift);
+    uint64_t spares = chunk_bytes > LARGE_CHUNK ? 1 : 2;
+    geometry.chunks =
+        (uint32_t)rri_min(rri_least_chunks(&config->settings, &geometry) + spares, UINT32_MAX);
+    return geometry;
+}
+
+/* Small blocks make the spares cheap, and evict little at a time. Large ones take larger values,
+ * and share a key among more of them. The smallest heap decides. */
+static uint64_t choose_block_bytes(const struct rri_config *config)
+{
+    const struct rri_settings *settings = &config->settings;
+    const struct rri_row_layout *row = &config->schema.row;
+    struct rri_capacities rows = rri_capacities_of(settings, config->geometry);
+    uint64_t heap = rri_heap_bytes(settings, rows.smallest, rows.total);
+    uint64_t bytes = rri_max(heap / 256, rri_min(256 * row->encoding_room, heap / 32));
+    if (row->any_variable)
+        bytes = rri_max(rri_max(rri_min(heap / 8, MEBIBYTE), rri_min(heap / 16, 64 * MEBIBYTE)),
+                        heap / 64);
+    bytes = rri_min(rri_min(bytes, heap / rri_least_blocks(settings, row)), RRI_MAX_BLOCK_BYTES);
+    return rri_max(UINT64_C(1) << rri_log2_down(bytes), rri_least_block_bytes(settings, row));
+}
+
+int rri_choose_sizes(struct rri_config *config, uint64_t capacity, const uint64_t *capacities)
+{
+    struct rri_settings *settings = &config->settings;
+    if (capacity && capacities)
+        return rri_fail(RR_INVALID, "give `capacity` or `capacities`, not both");
+    for (uint32_t seat = 0; seat < settings->writers; seat++) {
+        uint64_t rows = capacities ? rri_divide_up(capacities[seat], settings->streams)
+                                   : rri_divide_up(capacity, config->ring_count);
+        RRI_TRY(rri_check_ring_rows(settings, &config->schema.row, rows));
+        config->geometry[seat] = choose_geometry(config, rows);
+    }
+    if (settings->memory && !settings->block_bytes)
+        settings->block_bytes = choose_block_bytes(config);
+    return rri_config_finish(config);
+}

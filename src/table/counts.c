@@ -1,0 +1,59 @@
+#include "table/counts.h"
+
+#include "ring/read.h"
+
+/* A writer that outruns this many tries leaves the count a little off, never out of range. */
+#define TRIES 16
+
+static struct rri_counts count_steps(const struct rri_ring *ring)
+{
+    struct rri_counts counts = {0};
+    for (int i = 0; i < TRIES; i++) {
+        struct rri_bounds bounds = rri_ring_bounds(ring);
+        if (bounds.oldest == bounds.head)
+            return (struct rri_counts){0, RRI_PEEK(&ring->words->steps)};
+        bool damaged = false;
+        uint64_t gone = rri_steps_through(ring, rri_ring_row(ring, bounds.oldest, &damaged));
+        counts.inserted = rri_steps_through(ring, rri_ring_row(ring, bounds.head - 1, &damaged));
+        counts.held = rri_min(counts.inserted - gone, bounds.head - bounds.oldest - 1);
+        if (rri_chunk_survived(ring, bounds.oldest))
+            return counts;
+    }
+    counts.inserted = RRI_PEEK(&ring->words->steps);
+    return counts;
+}
+
+static struct rri_counts count_rows(const struct rri_ring *ring)
+{
+    struct rri_bounds bounds = rri_ring_bounds(ring);
+    return (struct rri_counts){bounds.head - bounds.oldest, bounds.head};
+}
+
+struct rri_counts rri_count_rings(const rr_table *table, const struct rri_ring *rings,
+                                  uint32_t count)
+{
+    struct rri_counts total = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        struct rri_counts ring =
+            rri_settings_of(table)->episodes ? count_steps(&rings[i]) : count_rows(&rings[i]);
+        total.held += ring.held;
+        total.inserted += ring.inserted;
+    }
+    return total;
+}
+
+uint64_t rri_inserted(const rr_table *table)
+{
+    bool episodes = rri_settings_of(table)->episodes;
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < rri_ring_count(table); i++) {
+        const struct rri_head *words = table->rings[i].words;
+        total += RRI_PEEK(episodes ? &words->steps : &words->head);
+    }
+    return total;
+}
+
+uint64_t rr_size(const rr_table *table)
+{
+    return table ? rri_count_rings(table, table->rings, rri_ring_count(table)).held : 0;
+}

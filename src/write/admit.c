@@ -1,0 +1,124 @@
+#include "write/admit.h"
+
+#include "base/text.h"
+#include "flow/consumer.h"
+#include "flow/pace.h"
+#include "flow/priority.h"
+#include "os/sleep.h"
+#include "write/heap.h"
+
+static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
+{
+    const struct rri_write *write = wait->context;
+    const rr_table *table = write->writer->table;
+    if (wait->reason == RRI_FOR_PACING) {
+        rri_explain_pacing(table, true, text, size);
+    } else if (wait->reason == RRI_FOR_CONSUMER) {
+        rri_explain_consumer(table, &write->held_up->fill.ring, text, size);
+    } else {
+        struct rri_owner_status reader =
+            rri_slot_owner(&table->shared, write->writer->reclaimer.blocker);
+        rri_append(text, size,
+                   "a reader of table \"%s\" to unpin, as its stall_timeout asks: ", table->name);
+        rri_append_owner(text, size, &reader);
+    }
+}
+
+static bool stall_is_over(rr_writer *writer, int64_t stall_timeout)
+{
+    int64_t now = rri_now();
+    /* Kept across calls, so that a writer that only polls gets through too. */
+    if (!writer->stalled_since)
+        writer->stalled_since = now;
+    return now - writer->stalled_since >= stall_timeout;
+}
+
+/* Unless the call `may_fail`, the end of its wait revokes the pin that is in the way. */
+static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_fail)
+{
+    rr_writer *writer = write->writer;
+    int64_t stall_timeout = rri_settings_of(writer->table)->stall_timeout_ns;
+    bool revoke = stall_timeout == 0;
+    enum rri_opened opened;
+    while ((opened = rri_fill_open_chunk(fill, &writer->reclaimer, revoke)) == RRI_PINNED) {
+        revoke = stall_is_over(writer, stall_timeout);
+        if (revoke || rri_pass_dead_blocker(&writer->reclaimer))
+            continue;
+        int status = rri_nap(&write->wait, RRI_FOR_READER);
+        if (status < 0 && may_fail)
+            return status;
+        revoke = status < 0;
+    }
+    rri_wait_end(&write->wait);
+    writer->stalled_since = 0;
+    return opened == RRI_OPENED ? RR_OK : rri_fail_damaged(writer->table);
+}
+
+int rri_write_continue(struct rri_write *write, struct rri_stream *stream)
+{
+    return open_chunk(write, &stream->fill, false);
+}
+
+static int await_room(struct rri_write *write, enum rri_reason reason)
+{
+    return rri_await(&write->wait, &write->writer->table->shared.control->room_bell, reason);
+}
+
+/* Waits until no consumer needs a row that this head would evict. */
+static int pass_consumers(struct rri_write *write, struct rri_stream *stream, uint64_t head)
+{
+    while (stream->limit < head) {
+        uint32_t slowest;
+        stream->limit = rri_consumer_limit(write->writer->table, &stream->fill.ring, &slowest);
+        write->held_up = stream;
+        if (stream->limit < head)
+            RRI_TRY(await_room(write, RRI_FOR_CONSUMER));
+    }
+    return RR_OK;
+}
+
+static int open_block(struct rri_write *write, struct rri_stream *stream)
+{
+    uint64_t tail = rri_tail_after_block(write->writer, stream);
+    /* Writers that died between a value and its row can fill every kept block with values of no
+     * row. The tail then reaches the head, and a consumer that has read everything would still hold
+     * back the rows that its next step starts from. It does not need them: a reset comes next. */
+    uint64_t needed = rri_min(
+        tail, rri_sub_sat(stream->fill.head, rri_rows_behind(&write->writer->table->config)));
+    if (tail > rri_ring_bounds(&stream->fill.ring).oldest)
+        RRI_TRY(pass_consumers(write, stream, needed + stream->fill.ring.capacity));
+    rri_leave_block(write->writer, stream, tail);
+    return open_chunk(write, &stream->heap, true);
+}
+
+int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
+{
+    rr_writer *writer = write->writer;
+    uint64_t rows = UINT64_MAX;
+    write->wait.explain = explain_wait;
+    if (writer->duties & RRI_HEED_PACING && inserts) {
+        while ((rows = rri_insert_allowance(writer->table)) == 0)
+            RRI_TRY(await_room(write, RRI_FOR_PACING));
+        rows = rri_divide_up(rows, write->target_count);
+    }
+    for (size_t i = 0; i < write->target_count; i++) {
+        const struct rri_target *target = &write->targets[i];
+        struct rri_stream *stream = target->stream;
+        if (target->rows == 0)
+            continue;
+        RRI_TRY(pass_consumers(write, stream, stream->fill.head + target->rows));
+        if (stream->fill.room == 0)
+            RRI_TRY(open_chunk(write, &stream->fill, true));
+        /* A block's last byte stays free, so that only rri_leave_block() brings the head to its
+         * end. */
+        if (writer->duties & RRI_FILL_HEAP && stream->heap.room <= target->heap_bytes)
+            RRI_TRY(open_block(write, stream));
+        rows = rri_min(rows, rri_min(stream->fill.room, stream->limit - stream->fill.head));
+    }
+    rri_wait_end(&write->wait);
+    if (write->largest_priority)
+        rri_raise_default_priority(writer->table, write->largest_priority);
+    if (most)
+        *most = rows;
+    return RR_OK;
+}

@@ -1,0 +1,93 @@
+#include "write/call.h"
+
+#include "base/sized.h"
+#include "flow/priority.h"
+#include "schema/numbers.h"
+
+/* `listed` is NULL for all the streams, in order. */
+static int find_targets(struct rri_write *write, const uint32_t *listed)
+{
+    rr_writer *writer = write->writer;
+    writer->calls++;
+    for (size_t i = 0; i < write->target_count; i++) {
+        uint32_t index = listed ? listed[i] : (uint32_t)i;
+        if (index >= writer->stream_count)
+            return rri_fail(RR_INVALID, "the writer has streams 0 to %u, and no stream %u",
+                            writer->stream_count - 1, index);
+        if (writer->last_listed[index] == writer->calls)
+            return rri_fail(RR_INVALID, "stream %u is listed twice", index);
+        writer->last_listed[index] = writer->calls;
+        write->targets[i].stream = &writer->streams[index];
+    }
+    return RR_OK;
+}
+
+int rri_write_begin(struct rri_write *write, rr_writer *writer, const rr_write_opts *opts,
+                    bool episodes, bool vector)
+{
+    RRI_REQUIRE(writer);
+    RRI_TAKE_OPTS_INTO(&write->resized_opts, opts, rr_write_opts);
+    if (opts->written)
+        *opts->written = 0;
+    if (!rri_lock_is_ours(&writer->lock))
+        return rri_fail_inherited("writer");
+    if (episodes != rri_settings_of(writer->table)->episodes)
+        return rri_fail(RR_INVALID, "table \"%s\" holds %s", writer->table->name,
+                        episodes ? "plain rows, not episodes: use add or extend"
+                                 : "episodes, not plain rows: use reset and step, or transition");
+    RRI_TRY(rri_check_timeout(opts->timeout_ns));
+    write->writer = writer;
+    write->opts = opts;
+    write->targets = writer->targets;
+    write->target_count = !vector ? 1 : opts->streams ? opts->stream_count : writer->stream_count;
+    write->largest_priority = 0;
+    write->wait = (struct rri_wait){.shared = &writer->table->shared,
+                                    .owner = &writer->seat->owner,
+                                    .timeout_ns = opts->timeout_ns,
+                                    .context = write};
+    return find_targets(write, vector ? opts->streams : &opts->stream);
+}
+
+int rri_write_check_priorities(struct rri_write *write, size_t rows)
+{
+    size_t count = write->opts->priority_count;
+    if (count == 0)
+        return RR_OK;
+    if (count != 1 && count != rows)
+        return rri_fail(RR_INVALID, "expected one priority, or one for each of %zu rows, got %zu",
+                        rows, count);
+    return rri_check_priorities(write->writer->table, write->opts->priorities, count,
+                                &write->largest_priority);
+}
+
+static int check_finite(const rr_field *field, const char *data, size_t bytes)
+{
+    if (!field->finite)
+        return RR_OK;
+    size_t size = rr_dtype_size(field->dtype);
+    size_t elements = bytes / size;
+    size_t at = rri_find_not_finite(field->dtype, data, elements);
+    if (at < elements)
+        return rri_fail(RR_INVALID, "field \"%s\" must be finite, but element %zu is %g",
+                        field->name, at, rri_read_number(field->dtype, data + at * size));
+    return RR_OK;
+}
+
+int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
+                       size_t count)
+{
+    const struct rri_column *column = &schema->columns[field];
+    const char *name = schema->fields[field].name;
+    if (column->storage != RRI_VARIABLE)
+        return check_finite(&schema->fields[field], data, count * column->bytes);
+    for (size_t i = 0; i < count; i++) {
+        rr_buf value = rri_load_buf(data + i * sizeof value);
+        if (value.size % column->item != 0)
+            return rri_fail(RR_INVALID, "field \"%s\": expected a multiple of %zu bytes, got %zu",
+                            name, column->item, value.size);
+        if (value.size && !value.data)
+            return rri_fail(RR_INVALID, "field \"%s\": a value is NULL", name);
+        RRI_TRY(check_finite(&schema->fields[field], value.data, value.size));
+    }
+    return RR_OK;
+}

@@ -1,0 +1,330 @@
+/* Writing episodes.
+ *
+ * Each call is a tick of some streams, in three passes: decide and check each stream's moves, wait
+ * for room, and write. So a call that fails has written nothing. */
+#include "base/text.h"
+#include "write/admit.h"
+#include "write/heap.h"
+#include "write/publish.h"
+
+/* What a tick may do to one stream, in the order in which it is written. */
+enum move {
+    RESET_BEFORE = 1,
+    STEP = 2,
+    RESET_AFTER = 4,
+};
+
+/* A call's arguments, each with one entry per stream. */
+struct tick {
+    const rr_buf *start; /* what RESET_BEFORE starts from */
+    const rr_buf *values;
+    const rr_buf *final_obs; /* what a step that is followed by RESET_AFTER leads to */
+    const bool *terminated;
+    const bool *truncated;
+};
+
+static const char *value_at(const rr_writer *writer, const rr_buf *values, size_t field,
+                            size_t position)
+{
+    return (const char *)values[field].data + position * writer->schema->columns[field].bytes;
+}
+
+/* Of a value's frames, the one that is `age` before its last. */
+static const char *frame_at(const rr_writer *writer, const rr_buf *values, size_t field,
+                            size_t position, uint32_t age)
+{
+    return value_at(writer, values, field, position + 1) -
+           (age + 1) * writer->schema->columns[field].frame;
+}
+
+static uint32_t frames_of(const rr_writer *writer, size_t field)
+{
+    return (uint32_t)rri_max(writer->schema->fields[field].stacked, 1);
+}
+
+/* The buffers that a step's field comes from. */
+static const rr_buf *step_source(const rr_writer *writer, const struct tick *tick, unsigned moves,
+                                 size_t field)
+{
+    return moves & RESET_AFTER && field < writer->schema->obs_count ? tick->final_obs
+                                                                    : tick->values;
+}
+
+/* Whether a stream's newest rows hold these frames of a field. */
+static bool ends_with(const rr_writer *writer, const struct rri_stream *stream, size_t field,
+                      const char *frames, uint32_t count)
+{
+    bool same = true;
+    for (uint32_t i = 0; i < count && same; i++)
+        same = rri_row_holds(writer, stream, stream->fill.head - count + i, field,
+                             frames + i * writer->schema->columns[field].frame);
+    return same;
+}
+
+static bool stands_at(const rr_writer *writer, const struct rri_stream *stream, const rr_buf *obs,
+                      size_t position)
+{
+    bool same = stream->phase == RRI_IN_EPISODE;
+    for (size_t i = 0; same && i < writer->schema->obs_count; i++)
+        same =
+            ends_with(writer, stream, i, value_at(writer, obs, i, position), frames_of(writer, i));
+    return same;
+}
+
+static int check_stacks(const rr_writer *writer, const struct rri_target *target,
+                        const struct tick *tick, size_t position)
+{
+    const struct rri_stream *stream = target->stream;
+    for (size_t i = 0; i < writer->schema->obs_count; i++) {
+        size_t frame = writer->schema->columns[i].frame;
+        uint32_t kept = frames_of(writer, i) - 1;
+        const char *next =
+            value_at(writer, step_source(writer, tick, target->moves, i), i, position);
+        bool continues = target->moves & RESET_BEFORE
+                             ? memcmp(value_at(writer, tick->start, i, position) + frame, next,
+                                      kept * frame) == 0
+                             : ends_with(writer, stream, i, next, kept);
+        if (!continues)
+            return rri_fail(RR_INVALID,
+                            "field \"%s\" of stream %td: the stack does not continue the previous "
+                            "one; its first %u frames must be the last %u of that",
+                            writer->schema->fields[i].name, stream - writer->streams, kept, kept);
+    }
+    return RR_OK;
+}
+
+/* Also adds variable-length values to the target's `heap_bytes`. */
+static int check_contents(const rr_writer *writer, struct rri_target *target,
+                          const struct tick *tick, size_t position)
+{
+    unsigned moves = target->moves;
+    for (size_t i = 0; i < writer->schema->count; i++) {
+        bool observed = i < writer->schema->obs_count;
+        const rr_buf *sources[] = {moves & RESET_BEFORE && observed ? tick->start : NULL,
+                                   moves & STEP ? step_source(writer, tick, moves, i) : NULL,
+                                   moves & RESET_AFTER && observed ? tick->values : NULL};
+        for (size_t j = 0; j < RRI_COUNT_OF(sources); j++) {
+            if (!sources[j])
+                continue;
+            const char *value = value_at(writer, sources[j], i, position);
+            RRI_TRY(rri_check_contents(writer->schema, i, value, 1));
+            target->heap_bytes = rri_add_sat(
+                target->heap_bytes, rri_variable_bytes(&writer->schema->columns[i], value));
+        }
+    }
+    return writer->schema->row.any_variable ? rri_check_fits_block(writer, target->heap_bytes)
+                                            : RR_OK;
+}
+
+/* Also sets the room that the target needs. */
+static int check_moves(const rr_writer *writer, struct rri_target *target, const struct tick *tick,
+                       size_t position)
+{
+    const struct rri_stream *stream = target->stream;
+    unsigned moves = target->moves;
+    ptrdiff_t index = stream - writer->streams;
+    if ((moves & (STEP | RESET_BEFORE)) == STEP) {
+        if (stream->phase != RRI_IN_EPISODE)
+            return rri_fail(RR_INVALID, "stream %td: a step %s; call reset first", index,
+                            stream->phase == RRI_NO_EPISODE ? "before any reset"
+                                                            : "after the episode's end");
+        if (stream->step == UINT32_MAX)
+            return rri_fail(RR_INVALID, "stream %td: an episode has at most %s steps; call reset",
+                            index, rri_number(UINT32_MAX).text);
+    }
+    if (moves & RESET_AFTER && !tick->final_obs)
+        return rri_fail(RR_INVALID,
+                        "stream %td: the episode ended in same_step mode, so `final_obs` is needed",
+                        index);
+    if (moves & STEP && writer->schema->row.history)
+        RRI_TRY(check_stacks(writer, target, tick, position));
+
+    target->rows = (moves & STEP ? 1 : 0) +
+                   (moves & (RESET_BEFORE | RESET_AFTER) ? 1 + writer->schema->row.history : 0);
+    target->heap_bytes = target->rows * writer->schema->row.encoding_room;
+    return writer->duties & RRI_CHECK_VALUES ? check_contents(writer, target, tick, position)
+                                             : RR_OK;
+}
+
+RRI_INLINE void publish(const struct rri_write *write, struct rri_stream *stream, uint8_t flags,
+                        size_t position)
+{
+    stream->next_flags = flags;
+    rri_publish(write->writer, write->writer->duties | RRI_KEEP_EPISODES, write->opts, stream,
+                position, 1);
+}
+
+/* Writes one row for each frame of the deepest stack. Whatever a row has no value for is zero. */
+static int write_reset(struct rri_write *write, struct rri_stream *stream, const rr_buf *obs,
+                       size_t position)
+{
+    const rr_writer *writer = write->writer;
+    const struct rri_schema *schema = writer->schema;
+    stream->phase = RRI_NO_EPISODE;
+    stream->step = 0;
+    for (uint32_t age = schema->row.history + 1; age-- > 0;) {
+        if (stream->fill.room == 0)
+            RRI_TRY(rri_write_continue(write, stream));
+        for (size_t i = 0; i < schema->count; i++) {
+            bool given = i < schema->obs_count && age < frames_of(writer, i);
+            rri_store(writer, stream, i, given ? frame_at(writer, obs, i, position, age) : NULL);
+        }
+        publish(write, stream, RRI_FIRST, RRI_RESET_ROW);
+    }
+    stream->phase = RRI_IN_EPISODE;
+    return RR_OK;
+}
+
+static int write_step(struct rri_write *write, const struct tick *tick, size_t position)
+{
+    const struct rri_target *target = &write->targets[position];
+    struct rri_stream *stream = target->stream;
+    const rr_writer *writer = write->writer;
+    if (stream->fill.room == 0)
+        RRI_TRY(rri_write_continue(write, stream));
+    for (size_t i = 0; i < writer->schema->count; i++)
+        rri_store(writer, stream, i,
+                  frame_at(writer, step_source(writer, tick, target->moves, i), i, position, 0));
+    uint8_t flags = tick->terminated[position]  ? RRI_TERMINATED
+                    : tick->truncated[position] ? RRI_TRUNCATED
+                                                : 0;
+    stream->phase = flags ? RRI_EPISODE_ENDED : RRI_IN_EPISODE;
+    stream->step++;
+    stream->steps++;
+    publish(write, stream, flags, position);
+    return RR_OK;
+}
+
+/* Each target's `moves` are set. */
+static int make_moves(struct rri_write *write, const struct tick *tick)
+{
+    unsigned all_moves = 0;
+    RRI_TRY(rri_write_check_priorities(write, write->target_count));
+    for (size_t i = 0; i < write->target_count; i++) {
+        RRI_TRY(check_moves(write->writer, &write->targets[i], tick, i));
+        all_moves |= write->targets[i].moves;
+    }
+    RRI_TRY(rri_write_admit(write, all_moves & STEP, NULL));
+    for (size_t i = 0; i < write->target_count; i++) {
+        const struct rri_target *target = &write->targets[i];
+        struct rri_stream *stream = target->stream;
+        if (write->opts->ids)
+            write->opts->ids[i] = -1;
+        if (target->moves & RESET_BEFORE)
+            RRI_TRY(write_reset(write, stream, tick->start, i));
+        if (target->moves & STEP)
+            RRI_TRY(write_step(write, tick, i));
+        if (target->moves & RESET_AFTER)
+            RRI_TRY(write_reset(write, stream, tick->values, i));
+    }
+    rri_announce_rows(write->writer);
+    if (write->opts->written)
+        *write->opts->written = all_moves != 0;
+    return RR_OK;
+}
+
+static int check_obs(const struct rri_write *write, const rr_buf *obs, size_t obs_count)
+{
+    const struct rri_schema *schema = write->writer->schema;
+    return rri_check_buffers(schema, schema->obs_count, obs, obs_count, write->target_count);
+}
+
+static int check_step(const struct rri_write *write, const struct tick *tick, size_t field_count)
+{
+    const struct rri_schema *schema = write->writer->schema;
+    if (!tick->terminated || !tick->truncated)
+        return rri_fail_null(tick->terminated ? "truncated" : "terminated");
+    return rri_check_buffers(schema, schema->count, tick->values, field_count, write->target_count);
+}
+
+static int reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const bool *mask,
+                 const rr_write_opts *opts, bool vector)
+{
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, vector));
+    RRI_TRY(check_obs(&write, obs, obs_count));
+    for (size_t i = 0; i < write.target_count; i++)
+        write.targets[i].moves = !mask || mask[i] ? RESET_BEFORE : 0;
+    return make_moves(&write, &(struct tick){.start = obs});
+}
+
+int rr_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const rr_write_opts *opts)
+{
+    return reset(writer, obs, obs_count, NULL, opts, false);
+}
+
+int rr_vector_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const bool *mask,
+                    const rr_write_opts *opts)
+{
+    return reset(writer, obs, obs_count, mask, opts, true);
+}
+
+int rr_step(rr_writer *writer, const rr_buf *values, size_t field_count, bool terminated,
+            bool truncated, const rr_write_opts *opts)
+{
+    struct tick tick = {.values = values, .terminated = &terminated, .truncated = &truncated};
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, false));
+    RRI_TRY(check_step(&write, &tick, field_count));
+    write.targets[0].moves = STEP;
+    return make_moves(&write, &tick);
+}
+
+int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_count,
+                   const bool *terminated, const bool *truncated, const rr_buf *final_obs,
+                   size_t obs_count, const rr_write_opts *opts)
+{
+    struct tick tick = {values, values, final_obs, terminated, truncated};
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, true));
+    if (writer->autoreset == RR_AUTORESET_UNSET)
+        return rri_fail(RR_INVALID, "a vector step needs the environment's `autoreset` mode, given "
+                                    "when the writer opens: next_step, same_step or disabled");
+    RRI_TRY(check_step(&write, &tick, field_count));
+    if (final_obs)
+        RRI_TRY(check_obs(&write, final_obs, obs_count));
+    for (size_t i = 0; i < write.target_count; i++) {
+        struct rri_target *target = &write.targets[i];
+        const struct rri_stream *stream = target->stream;
+        target->moves = STEP;
+        if (writer->autoreset == RR_AUTORESET_NEXT_STEP && stream->phase == RRI_EPISODE_ENDED)
+            target->moves = RESET_BEFORE;
+        if (writer->autoreset == RR_AUTORESET_SAME_STEP && (terminated[i] || truncated[i]))
+            target->moves = STEP | RESET_AFTER;
+    }
+    return make_moves(&write, &tick);
+}
+
+static int transition(rr_writer *writer, const struct tick *tick, size_t obs_count,
+                      size_t field_count, const rr_write_opts *opts, bool vector)
+{
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, vector));
+    RRI_TRY(check_obs(&write, tick->start, obs_count));
+    RRI_TRY(check_step(&write, tick, field_count));
+    for (size_t i = 0; i < write.target_count; i++) {
+        struct rri_target *target = &write.targets[i];
+        /* stands_at() follows the pointers in variable-length values, so check those first. */
+        for (size_t field = 0; writer->schema->row.any_variable && field < obs_count; field++)
+            RRI_TRY(rri_check_contents(writer->schema, field,
+                                       value_at(writer, tick->start, field, i), 1));
+        target->moves =
+            stands_at(writer, target->stream, tick->start, i) ? STEP : RESET_BEFORE | STEP;
+    }
+    return make_moves(&write, tick);
+}
+
+int rr_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count, const rr_buf *values,
+                  size_t field_count, bool terminated, bool truncated, const rr_write_opts *opts)
+{
+    struct tick tick = {obs, values, NULL, &terminated, &truncated};
+    return transition(writer, &tick, obs_count, field_count, opts, false);
+}
+
+int rr_vector_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
+                         const rr_buf *values, size_t field_count, const bool *terminated,
+                         const bool *truncated, const rr_write_opts *opts)
+{
+    struct tick tick = {obs, values, NULL, terminated, truncated};
+    return transition(writer, &tick, obs_count, field_count, opts, true);
+}

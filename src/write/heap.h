@@ -1,0 +1,47 @@
+/* Storing a row's values, in the row or in its heap: see table/heap.h. */
+#ifndef RR_WRITE_HEAP_H
+#define RR_WRITE_HEAP_H
+
+#include "write/writer.h"
+
+/* Takes over the heaps of a writer that has taken its rings. */
+int rri_heaps_open(rr_writer *writer);
+void rri_heaps_close(rr_writer *writer);
+
+/* The heap bytes that a caller's value brings beyond the row's `encoding_room`. */
+RRI_INLINE uint64_t rri_variable_bytes(const struct rri_column *column, const char *value)
+{
+    return column->storage == RRI_VARIABLE ? rri_load_buf(value).size : 0;
+}
+
+/* Refuses more bytes than a block takes. */
+int rri_check_fits_block(const rr_writer *writer, uint64_t bytes);
+
+/* The ring's oldest row once the heap has left its present block. */
+uint64_t rri_tail_after_block(const rr_writer *writer, const struct rri_stream *stream);
+
+/* Evicts the rows before `tail`, and gives up what is left of the block. */
+void rri_leave_block(const rr_writer *writer, struct rri_stream *stream, uint64_t tail);
+
+/* For rri_store(). */
+void rri_store_in_heap(const rr_writer *writer, struct rri_stream *stream, size_t field,
+                       const char *frame);
+
+/* Puts one frame of a field in the stream's next row, whose heap has room. NULL stores zeros. */
+RRI_INLINE void rri_store(const rr_writer *writer, struct rri_stream *stream, size_t field,
+                          const char *frame)
+{
+    const struct rri_column *column = &writer->schema->columns[field];
+    if (column->storage != RRI_IN_ROW)
+        rri_store_in_heap(writer, stream, field, frame);
+    else if (frame)
+        rri_copy(stream->fill.next + column->offset, frame, column->stored);
+    else
+        memset(stream->fill.next + column->offset, 0, column->stored);
+}
+
+/* Whether one of the stream's live rows holds this frame of a field. */
+bool rri_row_holds(const rr_writer *writer, const struct rri_stream *stream, uint64_t seq,
+                   size_t field, const char *frame);
+
+#endif

@@ -1,0 +1,85 @@
+/* A writer: the owner of a seat.
+ *
+ * A row goes down this folder one way. A call in rows.c or episodes.c checks its arguments
+ * (call.h), waits until there is room (admit.h), stores the values (heap.h), and publishes
+ * (publish.h). */
+#ifndef RR_WRITE_WRITER_H
+#define RR_WRITE_WRITER_H
+
+#include "codec/codec.h"
+#include "copy/copy.h"
+#include "ring/fill.h"
+#include "table/table.h"
+
+/* What a writer must do for a row, beyond copying it into the ring.
+ *
+ * The code of a feature runs only if its duty is set, and rr_add() takes its short path only if no
+ * duty is. So a new feature gets a duty here, and the short path cannot skip it by oversight. */
+enum rri_duty {
+    RRI_KEEP_EPISODES = 1,
+    RRI_HEED_PACING = 2,
+    RRI_SET_PRIORITIES = 4,
+    RRI_CHECK_VALUES = 8, /* that they are finite, or of a whole number of items */
+    RRI_FILL_HEAP = 16,
+};
+
+enum rri_phase {
+    RRI_NO_EPISODE,
+    RRI_IN_EPISODE,
+    RRI_EPISODE_ENDED,
+};
+
+/* What a writer knows of one of its rings, from one call to the next. */
+struct rri_stream {
+    uint64_t limit;     /* named consumers let the head go at least this far */
+    uint8_t next_flags; /* for the header of the next row */
+    struct rri_fill fill;
+    uint64_t reserved_at; /* the head when rr_reserve() was called, plus 1 */
+
+    enum rri_phase phase;
+    uint32_t step;  /* of the open episode */
+    uint64_t steps; /* of the ring */
+
+    struct rri_encoder *encoders; /* by field; NULL if there is no heap */
+    struct rri_fill heap;
+};
+
+/* What one call does to one stream. */
+struct rri_target {
+    struct rri_stream *stream;
+    uint64_t heap_bytes; /* the room that it needs */
+    uint32_t rows;
+    unsigned moves; /* see episodes.c */
+};
+
+struct rr_writer {
+    rr_table *table;
+    const struct rri_schema *schema;
+    struct rri_stream *streams;
+    uint32_t stream_count;
+    unsigned duties;
+    uint32_t index;
+    rr_autoreset autoreset;
+    struct rri_lock lock;
+    struct rri_seat *seat; /* NULL until it is taken */
+    struct rri_reclaimer reclaimer;
+    int64_t stalled_since; /* when it first met the pin that is in its way; else 0 */
+    struct rri_mapping rows;
+    struct rri_copier *copiers; /* by field */
+    struct rri_retired *retired;
+    struct rri_retired *retired_blocks;
+    struct rri_encoder_scratch scratch;
+
+    /* Room for the call in progress, which must not allocate: an entry for each stream. */
+    struct rri_target *targets;
+    uint64_t *last_listed; /* by which call, as `calls` numbers them */
+    uint64_t calls;
+};
+
+/* Where a ring or a heap of the writer's seat lies in the writer's own mapping. */
+RRI_INLINE const char *rri_own_rows(const rr_writer *writer, const struct rri_ring *ring)
+{
+    return writer->rows.at + (ring->rows - rri_seat_rings(writer->table, writer->index)->rows);
+}
+
+#endif
