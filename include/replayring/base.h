@@ -20,41 +20,47 @@ RR_BEGIN
 
 #define RR_VERSION "0.1.0"
 
-/* The version of the library in use, which may be later than RR_VERSION. */
+/* Returns the version of the library in use, which may be later than RR_VERSION. */
 RR_API const char *rr_version(void);
 
 typedef enum rr_status {
     RR_OK = 0,
     RR_INVALID = -1,      /* a wrong schema, option or value, or a call out of order */
-    RR_NOT_FOUND = -2,    /* no such table or consumer */
+    RR_NOT_FOUND = -2,    /* no such table, consumer or checkpoint */
     RR_EXISTS = -3,       /* the name is in use */
-    RR_NO_SPACE = -4,     /* too little memory */
+    RR_NO_SPACE = -4,     /* too little memory, or a full disk */
     RR_TIMEOUT = -5,      /* a wait ran out; the message says what it was for */
     RR_EVICTED = -6,      /* an id cannot be drawn */
-    RR_BUSY = -7,         /* every seat, slot or lease is held; or writers overtook every try */
+    RR_BUSY = -7,         /* others hold what the call needs, or writers overtook every try */
     RR_CLOSED = -8,       /* the table was shut down, or the handle came through a fork */
     RR_CORRUPT = -9,      /* a file is damaged, or is not ours */
-    RR_INTERRUPTED = -10, /* the wait hook ended a wait */
+    RR_INTERRUPTED = -10, /* a hook ended the call */
     RR_SYSTEM = -11,      /* a system call failed; errno holds its error */
     RR_TOO_SMALL = -12,   /* a buffer for variable-length values has too little room */
 } rr_status;
 
-/* The message of the calling thread's last failure: UTF-8, one line, no control characters. */
+/* Returns the message of the calling thread's last failure. It is one line of UTF-8, with no
+ * control characters. */
 RR_API const char *rr_last_error(void);
 
-/* Timeouts are in nanoseconds. Zero polls. */
+/* Timeouts are in nanoseconds. With a timeout of 0, a call does not wait. */
 #define RR_FOREVER INT64_MAX
 #define RR_SECOND INT64_C(1000000000)
 
-/* Called about every 50 ms while a call waits, with what it waits for and for how long it has.
- * Returning true ends the call with RR_INTERRUPTED. It must not use the handle that waits.
- * A call on episodes that has begun to write is finished instead, and returns RR_OK. */
+/* A wait hook is called about every 50 ms while a call waits. It is told what the call waits for,
+ * and for how long it has. It must not use the handle that waits.
+ *
+ * If it returns true, the call ends with RR_INTERRUPTED. The exception is a call on episodes that
+ * has begun to write, which finishes instead and returns RR_OK.
+ *
+ * A signal does not end a wait. To end one on Ctrl-C, set a flag in your signal handler, and return
+ * that flag from the hook. */
 typedef bool (*rr_wait_hook)(void *context, const char *reason, int64_t waited_ns);
 
 /* Sets the calling thread's hook. NULL removes it. */
 RR_API void rr_set_wait_hook(rr_wait_hook hook, void *context);
 
-/* Frees what a call says that the caller frees. */
+/* Frees a result whose call says that the caller frees it. */
 RR_API void rr_free(void *memory);
 
 RR_END

@@ -9,35 +9,37 @@ RR_BEGIN
 /* The format that rr_save() writes. rr_load() reads it and all earlier ones. */
 #define RR_CHECKPOINT_FORMAT 1
 
-/* With io_uring, the kernel may add worker threads to the process. */
+/* How files are read and written. With io_uring, the kernel may add worker threads to the
+ * process. */
 typedef enum rr_io {
     RR_IO_AUTO,  /* io_uring if the kernel allows it */
-    RR_IO_URING, /* RR_SYSTEM if it does not */
+    RR_IO_URING, /* io_uring, or RR_SYSTEM if the kernel refuses it */
     RR_IO_PLAIN, /* pread() and pwrite() */
 } rr_io;
 
-/* Called about once per MiB, with the bytes done and to do. Returning true ends the call with
- * RR_INTERRUPTED. */
+/* A progress hook is called about once for each MiB, with the bytes done and the total. If it
+ * returns true, the call ends with RR_INTERRUPTED. */
 typedef bool (*rr_progress_hook)(void *context, uint64_t done, uint64_t total);
 
-/* Rows include those that resets write, so for episodes they are a few more than the steps. */
+/* For episodes, these counts include the rows that resets write, so they are more than the
+ * steps. */
 typedef struct rr_checkpoint_result {
     size_t size;          /* set by the caller: sizeof(rr_checkpoint_result) */
     uint64_t rows;        /* in the checkpoint; after a load, in the table */
-    uint64_t missed;      /* a save: writers overtook them. A load: they did not fit */
+    uint64_t missed;      /* rows that writers overtook in a save, or that did not fit a load */
     uint64_t bytes;       /* of the checkpoint's files */
     uint64_t transferred; /* bytes that this call wrote or read */
     int64_t saved_at;     /* when the save began, in nanoseconds since 1970 */
     uint32_t format;
     rr_io io;        /* what was used; never RR_IO_AUTO */
     int uring_errno; /* why RR_IO_AUTO did without io_uring; else 0 */
-    bool direct;     /* the segments went past the page cache, with O_DIRECT */
+    bool direct;     /* whether the rows went past the page cache, with O_DIRECT */
 } rr_checkpoint_result;
 
 typedef struct rr_checkpoint_opts {
     size_t size;
-    /* A save has its directory to itself; loads and checks share theirs. This is how long to wait
-     * for that; then RR_BUSY. */
+    /* A save needs its directory to itself, while loads and checks can share one. This is how long
+     * a call waits for the directory before it gives RR_BUSY. */
     int64_t timeout_ns;
     rr_progress_hook progress;
     void *progress_context;
@@ -55,26 +57,34 @@ typedef struct rr_checkpoint_opts {
 RR_API void rr_checkpoint_opts_init(rr_checkpoint_opts *opts, size_t size);
 
 /* Saves the table in the directory `path`, which is created if need be, in place of any checkpoint
- * there. Only rows that the directory lacks are written. No writer or reader waits for a save, and
- * a monitor's handle will do. Once this returns, the checkpoint outlives a power loss; whatever
- * happens before, the directory holds the old checkpoint or the new one, whole.
- * RR_EXISTS: its file "manifest" is not ours, or is of a later format. RR_NO_SPACE: a full disk.
- * RR_BUSY: writers overtook every row, again and again. */
+ * there. It writes only the rows that the directory lacks. No writer or reader waits for a save,
+ * and a monitor's handle will do.
+ *
+ * Once this returns, the checkpoint outlives a power loss. Whatever happens before that, the
+ * directory holds the old checkpoint or the new one, whole.
+ *
+ * It gives RR_NO_SPACE if the disk is full. It gives RR_EXISTS if the directory has a file
+ * "manifest" that is not ours, or is of a later format.
+ *
+ * Caveat: rows that writers evict before they are copied are left out, and counted in `missed`. If
+ * that is every row, again and again, it gives RR_BUSY. Slow the writers down, or give the table a
+ * larger capacity. */
 RR_API int rr_save(rr_table *table, const char *path, const rr_checkpoint_opts *opts);
 
 #define RR_AS_SAVED (-1)
 
-/* Each means what it does in rr_create_opts. */
+/* Each option means what it does in rr_create_opts. */
 typedef struct rr_load_opts {
     size_t size;
     const char *name;
     rr_if_exists if_exists; /* with RR_IF_EXISTS_OPEN, a table that exists is left as it is */
     uint32_t mode;
-    /* With neither of these, the saved capacity. A smaller one keeps each ring's newest rows. */
+    /* If neither of these two is given, the table has the saved capacity. With a smaller one, each
+     * ring keeps its newest rows. */
     uint64_t capacity;
     const uint64_t *capacities;
     size_t capacity_count; /* must be the number of writers */
-    uint64_t memory;       /* 0: as saved. With less, the oldest rows may not fit */
+    uint64_t memory;       /* 0 for as saved; with less, the oldest rows may not fit */
     /* Each of these four may be RR_AS_SAVED. */
     int64_t min_size;
     int64_t stall_timeout_ns;
@@ -95,15 +105,17 @@ typedef struct rr_load_opts {
 /* clang-format on */
 RR_API void rr_load_opts_init(rr_load_opts *opts, size_t size);
 
-/* Makes a new table of a checkpoint. It appears only once it is whole. Rows keep their ids, and
- * episodes that were open are cut.
- * RR_NOT_FOUND: `path` has no checkpoint. RR_CORRUPT: it is damaged, or of a later format.
- * RR_INVALID: among other things, a capacity too small for what a named consumer has yet to
- * acknowledge. */
+/* Makes a new table from a checkpoint. The table appears only once it is whole. Rows keep their
+ * ids, and episodes that were open are cut.
+ *
+ * It gives RR_NOT_FOUND if `path` has no checkpoint, and RR_CORRUPT if the checkpoint is damaged or
+ * of a later format. It gives RR_INVALID for a wrong option, which includes a capacity that is too
+ * small for what a named consumer has yet to acknowledge. */
 RR_API int rr_load(const char *path, const rr_load_opts *table_opts, const rr_checkpoint_opts *opts,
                    rr_table **table);
 
-/* Reads and verifies every byte of a checkpoint, and creates nothing. Fails as rr_load() does. */
+/* Reads and verifies every byte of a checkpoint, and creates nothing. It fails as rr_load()
+ * does. */
 RR_API int rr_check_checkpoint(const char *path, const rr_checkpoint_opts *opts);
 
 RR_END

@@ -6,40 +6,54 @@
 
 RR_BEGIN
 
-/* `obs` has one buffer per observation field. `values` has one per field of the table, where the
- * observation is the one that the step led to.
+/* In these calls, `obs` has one buffer for each field of the observation. `values` has one for each
+ * field of the table, and its observation is the one that the step led to.
  *
- * A call is all or nothing. So if it meets a reader's pin between two of its rows, it waits no
- * longer than its own timeout and then revokes the pin, whatever the stall timeout. */
+ * An episode is open until a step is terminated or truncated. One that is left open is cut: it is
+ * over, its last step reads as truncated, and it is never joined to the next.
+ *
+ * A call writes all of its rows or none. So if a reader's pin is in its way between two rows, it
+ * cannot give up. It waits no longer than its own timeout and then revokes the pin, even if the
+ * stall timeout is longer. */
 
 /* Starts an episode, and cuts the stream's last one if that is still open. */
 RR_API int rr_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                     const rr_write_opts *opts);
 
-/* Adds a step to the open episode. RR_INVALID if there is none. */
+/* Adds a step to the open episode. It gives RR_INVALID if there is none: call rr_reset() first. */
 RR_API int rr_step(rr_writer *writer, const rr_buf *values, size_t field_count, bool terminated,
                    bool truncated, const rr_write_opts *opts);
 
-/* Adds a step from `obs`: to the open episode if that stands at `obs`, else to a new one. */
+/* Adds a step from `obs`, with no need for rr_reset(). It continues the open episode if `obs`
+ * equals that episode's last observation, bit for bit. Otherwise it starts another. */
 RR_API int rr_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                          const rr_buf *values, size_t field_count, bool terminated, bool truncated,
                          const rr_write_opts *opts);
 
-/* The vector calls take a leading axis, one entry per stream, in every buffer and array.
+/* In the vector calls, every buffer and array has a leading axis with one entry for each stream.
  * They check every stream before they write to any. */
 
-/* `mask`, if not NULL, says which streams to reset. */
+/* Starts an episode in each stream, or if `mask` is not NULL, in those where it is true. */
 RR_API int rr_vector_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const bool *mask,
                            const rr_write_opts *opts);
 
-/* RR_AUTORESET_NEXT_STEP: the tick after an episode's end is a reset, and its id is -1.
- * RR_AUTORESET_SAME_STEP: where an episode ends, `values` holds the next one's first observation
- * and `final_obs` the true last one; its other entries are not read. `final_obs` may be NULL
- * when no episode ends, and in the other modes. */
+/* Adds what one step of a vector environment returned. What happens at an episode's end depends on
+ * the writer's `autoreset`. That must be the environment's own mode, or a reset could be stored as
+ * a step from one episode into the next.
+ *
+ * With RR_AUTORESET_NEXT_STEP, the stream's next call is a reset. It stores no step, and its id is
+ * -1.
+ *
+ * With RR_AUTORESET_SAME_STEP, `values` holds the first observation of the next episode, and
+ * `final_obs` must hold the true last one of this episode. Its entries for the other streams are
+ * not read. It may be NULL when no episode ends, and in the other modes.
+ *
+ * With RR_AUTORESET_DISABLED, call rr_vector_reset() for the streams that ended. */
 RR_API int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_count,
                           const bool *terminated, const bool *truncated, const rr_buf *final_obs,
                           size_t obs_count, const rr_write_opts *opts);
 
+/* Does rr_transition() for each stream. */
 RR_API int rr_vector_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                                 const rr_buf *values, size_t field_count, const bool *terminated,
                                 const bool *truncated, const rr_write_opts *opts);

@@ -9,7 +9,7 @@ RR_BEGIN
 #define RR_MAX_NAME 200        /* bytes in the name of a table or a consumer */
 #define RR_MAX_FIELD_NAME 1024 /* bytes in the name of a field, nesting included */
 #define RR_MAX_FIELDS 1024
-#define RR_MAX_DIMS 12     /* of an output; a field has two fewer, which leaves room for views */
+#define RR_MAX_DIMS 12     /* of an output; a field may have 10, since a view adds up to two */
 #define RR_MAX_RINGS 65536 /* writers times streams */
 #define RR_MAX_READERS 16384
 #define RR_MAX_CONSUMERS 256
@@ -32,19 +32,23 @@ typedef enum rr_dtype {
     RR_FLOAT64,
 } rr_dtype;
 
-/* "float32" and the like; NULL and 0 for a value that is no dtype. */
+/* These return a dtype's name, such as "float32", and its size in bytes. For a value that is no
+ * dtype, they return NULL and 0. */
 RR_API const char *rr_dtype_name(rr_dtype dtype);
 RR_API size_t rr_dtype_size(rr_dtype dtype);
 
-/* A field's name is any UTF-8. These two bytes, which UTF-8 never uses, nest it:
+/* A field's name may be any UTF-8. These two bytes, which UTF-8 never uses, make nested names.
  * "obs" RR_KEY "pixels" is obs["pixels"] in Python, and "obs" RR_ITEM "0" is obs[0]. */
 #define RR_KEY "\xff"
 #define RR_ITEM "\xfe"
 
-/* As a first extent, makes a field variable-length. One value of it is an rr_buf, which points at a
- * whole number of items; so is each entry of the axes that a view puts before this one.
- * An output buffer holds those rr_bufs and then room, of any size, for what they point at.
- * RR_TOO_SMALL: the room ran out and nothing was consumed, so call again with more. */
+/* As the first extent of a shape, this makes a field variable-length. One value of such a field is
+ * an rr_buf, which points at a whole number of items. Where a view adds axes in front, as a stack
+ * or a sequence does, each of their entries is one such rr_buf.
+ *
+ * To read the field, pass a buffer with space for those rr_bufs, followed by any amount of room for
+ * what they point at. If the room runs out, the call gives RR_TOO_SMALL and consumes nothing. Call
+ * it again with more room. */
 #define RR_VARIABLE (-1)
 
 typedef struct rr_field {
@@ -52,18 +56,20 @@ typedef struct rr_field {
     rr_dtype dtype;
     uint32_t ndim;
     int64_t shape[RR_MAX_DIMS];
-    /* An observation that arrives as this many frames, stacked or joined on its first axis.
-     * Each frame is stored once. 0 for any other field. */
+    /* For an observation that arrives as a stack, this is the number of frames that are stacked or
+     * joined on its first axis. Each frame is then stored once. It is 0 for any other field. */
     uint32_t stacked;
-    bool finite;          /* refuse NaN and infinity */
-    bool compress;        /* store it losslessly in less, if it is like the values before it */
+    bool finite; /* refuse NaN and infinity */
+    /* Compresses each value losslessly, which gains most if it is like the values before it. The
+     * table then needs `memory`. */
+    bool compress;
     uint8_t reserved[26]; /* zero */
 } rr_field;
 
-/* The bytes in one value of a field that the library returned. */
+/* Returns the bytes in one value of a field. The field must be one that the library returned. */
 RR_API size_t rr_field_bytes(const rr_field *field);
 
-/* The position of the field with this name, or RR_NOT_FOUND. */
+/* Returns the position of the field with this name, or RR_NOT_FOUND. */
 RR_API int rr_field_index(const rr_field *fields, size_t field_count, const char *name);
 
 typedef struct rr_buf {

@@ -11,13 +11,14 @@ typedef struct rr_lease rr_lease;
 
 typedef enum rr_start {
     RR_START_OLDEST,
-    RR_START_NEWEST, /* with the first row added after the follower opened */
+    RR_START_NEWEST, /* start with the first row that is added after the follower opens */
 } rr_start;
 
 typedef struct rr_follower_opts {
     size_t size;
-    /* One of the table's named consumers, which resumes after what it last acknowledged and
-     * which writers wait for. NULL: a follower that never holds a writer back. */
+    /* The name of one of the table's consumers. Writers wait for such a follower, and it resumes
+     * after what that name last acknowledged. With NULL, the follower never holds a writer back,
+     * and loses rows if it falls a whole ring behind. */
     const char *consumer;
     int64_t timeout_ns;        /* how long to wait for the name's holder to go; then RR_BUSY */
     const char *const *fields; /* as for a sampler */
@@ -36,49 +37,59 @@ RR_API void rr_follower_opts_init(rr_follower_opts *opts, size_t size);
 
 RR_API int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower **follower);
 
-/* Acknowledges nothing: a consumer's last read comes again, unless rr_ack() came first. */
+/* Closing acknowledges nothing, so a named consumer gets its last read again when it next opens. To
+ * avoid that, call rr_ack() first. */
 RR_API void rr_follower_close(rr_follower *follower);
 
-/* Rows, or on a table of episodes, transitions. A step that is read before its episode is cut is
- * not "truncated". */
+/* Lists the outputs of a read: those of a row, or on a table of episodes, of a transition.
+ *
+ * Caveat: a step that is read before its episode is cut does not read as "truncated", so the
+ * episode seems to run on into the next. To find the break, compare each step's "obs" with the
+ * "next_obs" of the step before it in its stream. */
 RR_API const rr_field *rr_follower_outputs(const rr_follower *follower, size_t *output_count);
 
-/* Acknowledges the last read, then reads up to `max_rows`: each ring in order, rings fairly.
- * The buffers, and `ids` if not NULL, have room for `max_rows`. On a timeout `count` is 0, and
- * the result RR_OK. */
+/* Acknowledges the last read, then reads up to `max_rows`. Each ring's rows come in order, and the
+ * rings that have rows share `max_rows` fairly. The buffers must have room for `max_rows`, and so
+ * must `ids` if it is not NULL.
+ *
+ * It waits only until there is one row. After a timeout, `count` is 0 and the result is RR_OK. */
 RR_API int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
                    int64_t timeout_ns, int64_t *ids, size_t *count);
 
 /* Tells writers that a named consumer is done with all that it has read. */
 RR_API int rr_ack(rr_follower *follower);
 
-/* How many rows (for episodes, steps) were evicted before it read them, up to its last read. */
+/* Counts the rows that were evicted before this follower read them, as of its last read. For
+ * episodes it counts steps. */
 RR_API uint64_t rr_follower_lost(const rr_follower *follower);
 
-/* At most how many rows a read would find now. */
+/* Returns at most how many rows a read would find now. */
 RR_API uint64_t rr_follower_lag(const rr_follower *follower);
 
-/* Frees writers from a named consumer, for good. RR_BUSY if a process holds the name, and still
- * does after half a second. */
+/* Frees writers from a named consumer, for good. If a process holds the name, it waits half a
+ * second for that to go, and then gives RR_BUSY. */
 RR_API int rr_drop_consumer(rr_table *table, const char *consumer);
 
-/* rr_read() with no copy: leases the next rows of one chunk of one ring of plain rows. They stay
- * as they are until the release, whatever is closed or written meanwhile.
- * On a timeout `lease` is NULL, and the result RR_OK. RR_BUSY: every lease is held. */
+/* Does rr_read() with no copy, on a table of plain rows. It leases the next rows of one ring, which
+ * stay as they are until rr_lease_release(), whatever is closed or written meanwhile. A lease
+ * covers rows of one chunk, so it may have fewer rows than are there.
+ *
+ * After a timeout, `lease` is NULL and the result is RR_OK. It gives RR_BUSY if every lease is
+ * held: release one, or create the table with more `leases`. */
 RR_API int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns,
                          rr_lease **lease);
 RR_API void rr_lease_release(rr_lease *lease);
 RR_API size_t rr_lease_count(const rr_lease *lease);
 RR_API int64_t rr_lease_id(const rr_lease *lease, size_t row);
 
-/* The first row's value of one of the follower's outputs, read-only, and the bytes from each row
- * to the next. NULL if there is no such output. */
+/* Returns the first row's value for one of the follower's outputs, which is read-only. It sets
+ * `stride` to the bytes from each row to the next. It returns NULL if there is no such output. */
 RR_API const void *rr_lease_data(const rr_lease *lease, size_t output, size_t *stride);
 
 typedef struct rr_latest_opts {
     size_t size;
     int64_t timeout_ns;
-    int64_t after; /* an id of the same ring: only a newer row will do. -1: any */
+    int64_t after; /* only a row newer than this id of the same ring will do; -1 for any row */
     uint32_t writer;
     uint32_t stream;
 } rr_latest_opts;
@@ -88,11 +99,14 @@ typedef struct rr_latest_opts {
 /* clang-format on */
 RR_API void rr_latest_opts_init(rr_latest_opts *opts, size_t size);
 
-/* What rr_latest() returns: a row, or on a table of episodes, a transition. */
+/* Lists the outputs of rr_latest(): those of a row, or on a table of episodes, of a transition. */
 RR_API int rr_latest_outputs(rr_table *table, const rr_field **outputs, size_t *output_count);
 
-/* Copies a ring's newest row, under a lease if the table has one free. On a timeout `id` is -1,
- * and the result RR_OK. RR_BUSY: the writer overtook every try, which leases would prevent. */
+/* Copies a ring's newest row. After a timeout, `id` is -1 and the result is RR_OK.
+ *
+ * Caveat: if the writer overwrites a large row during every try to copy it for a second, the call
+ * gives RR_BUSY. Create the table with `leases`: while one is free, the copy can be made under it.
+ * That works for plain rows with no compressed or variable-length field. */
 RR_API int rr_latest(rr_table *table, const rr_buf *out, size_t output_count,
                      const rr_latest_opts *opts, int64_t *id);
 

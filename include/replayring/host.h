@@ -9,17 +9,17 @@ RR_BEGIN
 
 #define RR_NO_NODE (-1)
 
-/* The NUMA node that a seat's rings were placed on, or RR_NO_NODE. */
+/* Returns the NUMA node that a seat's rings were placed on, or RR_NO_NODE. */
 RR_API int rr_writer_node(const rr_table *table, uint32_t writer);
 
-/* Confines the calling thread to the processors of that node; if there is none, does nothing.
- * RR_INVALID: the node has no processor that this process may use. */
+/* Confines the calling thread to the processors of that seat's node. If the seat has no node, it
+ * does nothing. It gives RR_INVALID if the node has no processor that this process may use. */
 RR_API int rr_run_near(const rr_table *table, uint32_t writer);
 
 typedef struct rr_host_info {
     size_t size;           /* set by the caller: sizeof(rr_host_info) */
     const char *directory; /* where tables live; lasts until the environment changes */
-    /* The bytes that each limit leaves for a new table; UINT64_MAX if there is no such limit. */
+    /* The bytes that each limit leaves for a new table, or UINT64_MAX if there is no such limit. */
     uint64_t filesystem_room;
     uint64_t memory_room;
     uint64_t cgroup_room;

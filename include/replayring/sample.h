@@ -18,28 +18,32 @@ typedef enum rr_pad {
 typedef struct rr_sampler_opts {
     size_t size;
     uint64_t seed; /* used if `seeded`; otherwise the system gives one */
-    /* The outputs to return, in the sampler's own order; a name covers all that is nested under
-     * it. NULL: all. */
+    /* The names of the outputs to return, or NULL for all. A name covers all that is nested under
+     * it. The outputs keep the sampler's own order, whatever the order of this list. */
     const char *const *fields;
     size_t field_count;
-    const uint32_t *writers; /* the seats to draw from. NULL: all */
+    const uint32_t *writers; /* the seats to draw from, or NULL for all */
     size_t writer_count;
-    /* Frames to stack on a new first axis, for each observation field in turn; 0 for no stack.
-     * NULL: `stack` for all of them. */
+    /* For each field of the observation in turn, how many frames to stack on a new first axis, or 0
+     * for no stack. If this is NULL, `stack` applies to all of them. */
     const uint32_t *stacks;
     size_t stack_count;
     uint32_t stack;
     rr_pad pad;
-    uint32_t n_step; /* above 1 it needs `gamma` */
+    uint32_t n_step; /* how many discounted rewards to sum; above 1 it needs `gamma` */
     uint32_t length; /* if not 0, views are sequences of this many transitions or rows */
     uint64_t period; /* sequences start at every `period`th step */
     double gamma;    /* if set, adds the outputs "discount" and "steps" */
-    double alpha;    /* if set (0 to 6), a view weighs (priority + epsilon) ** alpha */
+    double alpha;    /* if set (0 to 6), draws in proportion to (priority + epsilon) ** alpha */
     double epsilon;
     bool seeded;
-    bool partial;        /* also draw views that are cut short; sequences then have "mask" */
-    bool paced;          /* false: never waits for writers, and its samples do not count */
-    bool local;          /* only the writers on the opening thread's node, if they have nodes */
+    /* Also draws the views that lack some of their later rows. Sequences are then padded with
+     * zeros, and have the output "mask", which is true for the real entries. */
+    bool partial;
+    bool paced; /* if false, it never waits for pacing, and its samples do not count */
+    /* Draws only from the seats on the NUMA node of the thread that opens the sampler. It does
+     * nothing if the seats are on no particular nodes. */
+    bool local;
     uint8_t reserved[4]; /* zero */
 } rr_sampler_opts;
 
@@ -50,13 +54,17 @@ typedef struct rr_sampler_opts {
 /* clang-format on */
 RR_API void rr_sampler_opts_init(rr_sampler_opts *opts, size_t size);
 
-/* RR_INVALID: among other things, a view that no ring could ever hold. RR_BUSY: no free slot. */
+/* Opens a sampler. It gives RR_INVALID for a wrong option, which includes a view that needs more
+ * rows than any ring holds. It gives RR_BUSY if no reader slot is free. */
 RR_API int rr_sampler_open(rr_table *table, const rr_sampler_opts *opts, rr_sampler **sampler);
 RR_API void rr_sampler_close(rr_sampler *sampler);
 
-/* What one view consists of; `out` takes one buffer of [count, ...] for each.
- * Rows: the table's fields. Transitions: the table's fields, then "next_obs", "terminated",
- * "truncated", and those of "discount", "steps", "first" and "mask" that apply. */
+/* Lists the outputs that make up one view. The `out` of rr_sample() and rr_get() has one buffer of
+ * [count, ...] for each, in this order.
+ *
+ * For plain rows they are the table's fields. For episodes those are followed by "next_obs",
+ * "terminated" and "truncated". Last come those of "discount", "steps", "first" and "mask" that the
+ * options ask for. */
 RR_API const rr_field *rr_sampler_outputs(const rr_sampler *sampler, size_t *output_count);
 
 typedef enum rr_normalize {
@@ -68,7 +76,8 @@ typedef enum rr_normalize {
 typedef struct rr_sample_opts {
     size_t size;
     int64_t timeout_ns;
-    /* Each, if not NULL, gets one entry per view. The last two need a sampler with `alpha`. */
+    /* Each of these three, if not NULL, gets one entry for each view. The last two need a sampler
+     * with `alpha`. */
     int64_t *ids;
     double *probabilities;
     float *weights; /* (available * probability) ** -beta, normalized */
@@ -83,28 +92,35 @@ typedef struct rr_sample_opts {
 /* clang-format on */
 RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
 
-/* Draws `count` views, with replacement. The same seed and the same rows give the same views.
- * RR_TIMEOUT: too few rows, or pacing. RR_BUSY: writers overtook every try for a second, whatever
- * the timeout. RR_INVALID: under pacing, a `count` above twice the `error_buffer`.
- * After any error `out` holds nothing of use. */
+/* Draws `count` views, with replacement. The same seed and the same rows give the same views. After
+ * any error, `out` holds nothing of use.
+ *
+ * It waits while there are too few rows, or for pacing, and gives RR_TIMEOUT if that takes too
+ * long. Under pacing, a `count` above twice the `error_buffer` gives RR_INVALID.
+ *
+ * Caveat: if writers overwrite the drawn rows in every try for a second, it gives RR_BUSY, whatever
+ * the timeout. Create the table with a larger capacity, or with a stall timeout. */
 RR_API int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t output_count,
                      const rr_sample_opts *opts);
 
-/* Reads the views with these ids. RR_EVICTED if one of them cannot be drawn. */
+/* Reads the views with these ids. It gives RR_EVICTED if one of them cannot be drawn. */
 RR_API int rr_get(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *out,
                   size_t output_count);
 
-/* How many views can be drawn now. */
+/* Counts the views that can be drawn now. */
 RR_API int rr_available(rr_sampler *sampler, uint64_t *count);
 
-/* All of a sampler's random state, to resume a run with the same batches. */
+/* These read and restore all of a sampler's random state, so that a resumed run can draw the same
+ * batches. */
 RR_API uint64_t rr_sampler_state(const rr_sampler *sampler);
 RR_API void rr_sampler_set_state(rr_sampler *sampler, uint64_t state);
 
-/* Sets the priority of each id that the table still holds, and counts those in `updated`, which
- * may be NULL. The last duplicate wins. Priorities are stored as float32.
- * RR_INVALID: a negative, NaN or infinite priority, or an id that never existed,
- * such as the -1 of a resetting tick. */
+/* Sets the priority of each id that the table still holds, and passes over the evicted ones. It
+ * counts those that it set in `updated`, which may be NULL. If an id appears twice, its last
+ * priority wins. Priorities are stored as float32.
+ *
+ * It gives RR_INVALID, and sets nothing, if a priority is negative, NaN or infinite, or if an id
+ * never existed. The -1 that rr_vector_step() gives for a reset is such an id, so leave it out. */
 RR_API int rr_update_priorities(rr_table *table, const int64_t *ids, const double *priorities,
                                 size_t count, size_t *updated);
 

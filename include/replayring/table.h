@@ -10,11 +10,12 @@ typedef struct rr_table rr_table;
 
 typedef enum rr_if_exists {
     RR_IF_EXISTS_ERROR,
-    RR_IF_EXISTS_OPEN,    /* if it has the same fields and options; else RR_EXISTS */
+    RR_IF_EXISTS_OPEN,    /* open it if its fields and options are the same; else RR_EXISTS */
     RR_IF_EXISTS_REPLACE, /* handles on the old table keep working, on the old table */
 } rr_if_exists;
 
-/* Which NUMA nodes a table's memory goes to. Only RR_NUMA_AUTO carries on if that cannot be had. */
+/* Which NUMA nodes a table's memory goes to. If the choice cannot be had, RR_NUMA_AUTO carries on
+ * without it, and the others fail. */
 typedef enum rr_numa {
     RR_NUMA_AUTO, /* deals several writers' rings over the nodes that the creator may run on */
     RR_NUMA_NONE, /* as the kernel chooses */
@@ -25,33 +26,39 @@ typedef enum rr_numa {
 
 typedef struct rr_create_opts {
     size_t size;
-    /* UTF-8 with no slash or control character. A named table lasts until it is removed.
-     * Without a name the table gets one made up, and goes with its last user. */
+    /* A name is UTF-8 with no slash or control character. A named table lasts until it is removed.
+     * If this is NULL, the table gets a name that is made up, and goes when its last user closes
+     * it. */
     const char *name;
     rr_if_exists if_exists;
     uint32_t mode;    /* permissions of the file */
     uint32_t writers; /* seats */
     uint32_t streams; /* rings per seat */
-    uint32_t readers; /* slots: one per sampler and follower, and per thread inside a table call */
+    uint32_t readers; /* reader slots; <replayring.h> says who takes one */
     uint32_t leases;  /* how many may be held at once */
-    /* One capacity per writer, in place of the call's `capacity`, which must then be 0. */
+    /* If not NULL, this has one capacity for each writer. The call's `capacity` must then be 0. */
     const uint64_t *capacities;
-    /* A sampler waits until it has once seen the table hold this many. Resets, idle seats and
-     * `memory` can each keep a table below its capacity for ever. */
+    /* Each sampler waits until it has once seen the table hold this many rows, or steps. Resets,
+     * unused seats and too little `memory` can each keep a table below its capacity, and samplers
+     * then wait for ever. So leave a margin. */
     uint64_t min_size;
     int64_t stall_timeout_ns;  /* how long a writer waits for a reader before revoking its pin */
-    double samples_per_insert; /* 0: no pacing */
+    double samples_per_insert; /* the ratio that pacing keeps; 0 for no pacing */
     double error_buffer;       /* how many samples either side may get ahead */
+    /* The names of the followers that lose nothing, because writers wait for them. */
     const char *const *consumers;
     uint32_t consumer_count;
-    uint32_t chunk_rows; /* a power of two; 0 chooses one */
-    /* The bytes set aside for compressed and variable-length values, split over the rings as the
-     * capacity is. When they run out the oldest rows leave, a block's worth at a time. */
+    uint32_t chunk_rows; /* the most rows in one lease: a power of two, or 0 to choose one */
+    /* The bytes that are set aside for compressed and variable-length values. They are split over
+     * the rings as the capacity is. When they run out, the oldest rows are evicted a block's worth
+     * at a time, even if the capacity is not reached. */
     uint64_t memory;
-    /* A power of two; 0 chooses one. What one row or step brings must fit a block. */
+    /* The size of a block of `memory`: a power of two, or 0 to choose one. A row or step whose
+     * values do not fit one block is refused. */
     uint64_t block_bytes;
-    /* The table holds episodes. Its first fields are the observation: "obs", or nested under
-     * "obs". The others belong to the step; one of them is "reward". */
+    /* Whether the table holds episodes. Its first fields must then be the observation, which is
+     * "obs" or fields nested under "obs". The others belong to the step, and one of them must be
+     * "reward". */
     bool episodes;
     bool prioritized;
     bool huge_pages;     /* needs Linux 6.1; stats say how many bytes got them */
@@ -68,13 +75,18 @@ typedef struct rr_create_opts {
 /* clang-format on */
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
-/* Creates a table of `capacity` rows, split evenly over its rings and rounded up, and reserves
- * all of its memory. Tables live in /dev/shm, or in $REPLAYRING_DIR.
- * RR_NO_SPACE: it does not fit the filesystem, the available memory or the cgroup's limit.
- * A ring of episodes needs room for a reset and a step, and with consumers for another reset. A
- * reset takes one row, or as many as the largest `stacked`.
- * A table that is being replaced is removed first if nobody uses it and nothing else makes room;
- * it is then gone even if the call fails. */
+/* Creates a table of `capacity` rows, split evenly over its rings and rounded up, and reserves all
+ * of its memory. Tables live in /dev/shm, or in $REPLAYRING_DIR.
+ *
+ * A ring of episodes must have room for a reset and a step, and if the table has consumers, for a
+ * second reset. A reset takes one row, or as many as the largest `stacked`.
+ *
+ * It gives RR_NO_SPACE if the table does not fit the filesystem, the available memory or the
+ * cgroup's limit. rr_plan() says what would fit.
+ *
+ * Caveat: RR_IF_EXISTS_REPLACE can lose the old table although the call fails. If the new table
+ * fits only without the old one, and nobody uses that, it is removed first. Save it beforehand if
+ * you may still need it. */
 RR_API int rr_create(const rr_field *fields, size_t field_count, uint64_t capacity,
                      const rr_create_opts *opts, rr_table **table);
 
@@ -88,7 +100,7 @@ typedef struct rr_plan_result {
     bool fits;
 } rr_plan_result;
 
-/* Says what rr_create() would take, and creates nothing. */
+/* Says what rr_create() would take with these arguments, and creates nothing. */
 RR_API int rr_plan(const rr_field *fields, size_t field_count, uint64_t capacity,
                    const rr_create_opts *opts, rr_plan_result *plan);
 
@@ -96,8 +108,8 @@ typedef struct rr_open_opts {
     size_t size;
     int64_t timeout_ns; /* how long to wait for the table to appear */
     uint64_t table_id;  /* if not 0, a table with another id counts as absent */
-    /* Map everything read-only and take no slot. Such a handle serves the calls that describe a
-     * table, and does not keep an unnamed table alive. */
+    /* Maps everything read-only, and takes no slot. Such a handle serves rr_save() and the calls
+     * that describe a table. It does not keep an unnamed table alive. */
     bool monitor;
     uint8_t reserved[7]; /* zero */
 } rr_open_opts;
@@ -107,44 +119,54 @@ typedef struct rr_open_opts {
 /* clang-format on */
 RR_API void rr_open_opts_init(rr_open_opts *opts, size_t size);
 
-/* RR_NOT_FOUND: no such table. RR_CORRUPT: the file is damaged, or is no table. */
+/* Opens the table with this name. It gives RR_NOT_FOUND if there is none within the timeout, and
+ * RR_CORRUPT if the file is damaged or is no table. */
 RR_API int rr_open(const char *name, const rr_open_opts *opts, rr_table **table);
 RR_API void rr_close(rr_table *table);
 
-/* Gives another handle on the same table, to be closed in its turn. */
+/* Returns another handle on the same table, which needs an rr_close() of its own. */
 RR_API rr_table *rr_retain(rr_table *table);
 
-/* Removes the name. Open handles keep working, and the memory goes with the last of them. */
+/* Removes the table's name. Open handles keep working, and the memory is freed with the last. */
 RR_API int rr_remove(const char *name);
 
-/* The tables' names, sorted, ending in NULL. The caller frees the array, and only the array. */
+/* Lists the tables' names, sorted, in an array that ends in NULL. The caller frees the array, and
+ * not the names in it. */
 RR_API int rr_list(char ***names);
 
-/* Removes the unnamed tables that nobody uses. `removed` may be NULL. */
+/* Removes the unnamed tables that nobody uses, which are left when all their users are killed. It
+ * counts them in `removed`, which may be NULL. */
 RR_API int rr_gc(size_t *removed);
 
-/* Ends every wait on this table, in every process, now and later, with RR_CLOSED.
- * A call that need not wait still works, so what the table holds can be drained. */
+/* Ends every wait on this table with RR_CLOSED, in every process, now and later. A call that need
+ * not wait still works, so what the table holds can be drained.
+ *
+ * Caveat: a read that was waiting can give RR_CLOSED although a row was added just before the
+ * shutdown. To get every row, read on until rr_follower_lag() is 0. */
 RR_API int rr_shutdown(rr_table *table);
 
-/* What these return lasts as long as the handle. The options are those the table was made with,
- * but for `numa`, `nodes` and `huge_pages`, which rr_stats() describes. Their `size` is the
- * library's own: read no member beyond it. */
+/* These describe a table. What they return lasts as long as the handle.
+ *
+ * The options are those that the table was made with, except `numa`, `nodes` and `huge_pages`,
+ * which rr_stats() describes. Their `size` is the library's own, and in an older library it may be
+ * smaller than your struct. Read no member beyond it. */
 RR_API const char *rr_table_name(const rr_table *table);
 RR_API uint64_t rr_table_id(const rr_table *table);
 RR_API uint64_t rr_table_capacity(const rr_table *table);
 RR_API const rr_field *rr_table_fields(const rr_table *table, size_t *field_count);
 RR_API const rr_create_opts *rr_table_opts(const rr_table *table);
 
-/* The rows that the table holds; for episodes, the steps whose two rows it holds. Rings are counted
- * one after another. A ring of episodes whose writer outruns the count again and again is
- * estimated, but never above its rows. */
+/* Returns the number of rows that the table holds. For episodes it counts steps, and a step counts
+ * while the table holds both its row and the one before.
+ *
+ * The rings are counted one after another, while writers go on. If the writer of a ring of episodes
+ * outruns the count again and again, that ring's steps are estimated, but never above its rows. */
 RR_API uint64_t rr_size(const rr_table *table);
 
-/* The ids of what rr_size() counts, ring by ring, oldest first. The caller frees them. */
+/* Lists the ids of what rr_size() counts, ring by ring and oldest first. The caller frees them. */
 RR_API int rr_ids(rr_table *table, int64_t **ids, size_t *count);
 
-/* The writer and stream that each id came from. Either output may be NULL. */
+/* Gives the seat and the stream that each id came from. Either output may be NULL. */
 RR_API int rr_id_origins(const rr_table *table, const int64_t *ids, size_t count, int32_t *writers,
                          int32_t *streams);
 
@@ -156,17 +178,22 @@ typedef struct rr_counters {
     uint64_t evicted;
     uint64_t sampled;
     uint64_t revocations;
-    uint64_t memory_needed; /* to reach the capacity, if `memory` is what evicts; else 0 */
+    /* If `memory` is what evicts rows, how much it would take to reach the capacity. Else 0. */
+    uint64_t memory_needed;
 } rr_counters;
 
-/* The main counters, with no allocation or system call. */
+/* Gives the main counters, with no allocation or system call. */
 RR_API int rr_count(const rr_table *table, rr_counters *counters);
 
-/* Everything there is to know, as a JSON object that the caller frees. It disturbs nobody. */
+/* Describes the table and its users, as a JSON object that the caller frees. It holds up no writer
+ * or reader. */
 RR_API int rr_stats(const rr_table *table, char **json);
 
-/* Verifies the table's structure, also while it is in use; rows have no checksums. Calls `hook`, if
- * not NULL, for each of the first 100 faults. RR_CORRUPT if there is any. It disturbs nobody. */
+/* rr_check() verifies the table's structure, also while it is in use, and holds up no writer or
+ * reader. It gives RR_CORRUPT if there is any fault. It calls `hook`, if that is not NULL, for each
+ * of the first 100.
+ *
+ * Rows have no checksums, so it does not find a changed value. */
 typedef void (*rr_fault_hook)(void *context, const char *fault);
 RR_API int rr_check(const rr_table *table, rr_fault_hook hook, void *context);
 
