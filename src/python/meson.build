@@ -5,30 +5,46 @@ numpy_include = run_command(
   check: true,
 ).stdout().strip()
 
+# A folder of ext/ includes and calls only those above it here, and no files call each other in a
+# circle. Of the library, they use the public header alone.
+extension_include = include_directories('ext')
 extension_sources = files(
-  'ext/arguments.c',
-  'ext/arrays.c',
-  'ext/batch.c',
-  'ext/catalog.c',
-  'ext/checkpoint.c',
-  'ext/episodes.c',
-  'ext/errors.c',
-  'ext/follower.c',
-  'ext/handle.c',
-  'ext/layout.c',
-  'ext/lease.c',
+  # What every file needs: errors, arguments, options, calls into the Python modules.
+  'ext/support/arguments.c',
+  'ext/support/binding.c',
+  'ext/support/errors.c',
+  'ext/support/options.c',
+  # Python's values as the library's buffers, and back: fields, arrays, batches.
+  'ext/convert/arrays.c',
+  'ext/convert/batch.c',
+  'ext/convert/buffers.c',
+  'ext/convert/leaf.c',
+  'ext/convert/numbers.c',
+  'ext/convert/ragged_in.c',
+  'ext/convert/tree.c',
+  # What tables, writers, samplers and followers share: opening, locking, waiting, closing.
+  'ext/handle/handle.c',
+  'ext/handle/lock.c',
+  'ext/handle/open.c',
+  'ext/handle/type.c',
+  'ext/handle/wait.c',
+  # Writer and VectorWriter.
+  'ext/writers/call.c',
+  'ext/writers/episodes.c',
+  'ext/writers/rows.c',
+  'ext/writers/writer.c',
+  # Sampler, Follower, leases and latest().
+  'ext/readers/follower.c',
+  'ext/readers/latest.c',
+  'ext/readers/lease.c',
+  'ext/readers/ragged_out.c',
+  'ext/readers/sampler.c',
+  # Table, and the functions that create, open, save and load one.
+  'ext/tables/catalog.c',
+  'ext/tables/checkpoint.c',
+  'ext/tables/table.c',
+  # The module itself.
   'ext/module.c',
-  'ext/numbers.c',
-  'ext/opening.c',
-  'ext/options.c',
-  'ext/ragged_in.c',
-  'ext/ragged_out.c',
-  'ext/sampler.c',
-  'ext/table.c',
-  'ext/value.c',
-  'ext/values.c',
-  'ext/wait.c',
-  'ext/writer.c',
 )
 
 subdir('replayring')

@@ -1,26 +1,7 @@
 /* replayring._core: the extension module. */
-#define IMPORTS_NUMPY
-#include "arrays.h"
-#include "batch.h"
-#include "lease.h"
-#include "opening.h"
-#include "table.h"
-
-PyObject *package_attribute(const char *module, const char *name)
-{
-    PyObject *imported = PyImport_ImportModule(module);
-    PyObject *attribute = imported ? PyObject_GetAttrString(imported, name) : NULL;
-    Py_XDECREF(imported);
-    return attribute;
-}
-
-PyObject *call_package(const char *module, const char *function, PyObject *argument)
-{
-    PyObject *callable = package_attribute(module, function);
-    PyObject *result = callable ? PyObject_CallFunctionObjArgs(callable, argument, NULL) : NULL;
-    Py_XDECREF(callable);
-    return result;
-}
+#include "readers/readers.h"
+#include "tables/table.h"
+#include "writers/writer.h"
 
 static bool add_types(PyObject *module)
 {
@@ -44,9 +25,9 @@ PyMODINIT_FUNC PyInit__core(void)
         .m_size = -1,
         .m_methods = catalog_functions,
     };
-    import_array();
-    PyObject *module =
-        errors_init() && argument_leaves_init() ? PyModule_Create(&definition) : NULL;
+    PyObject *module = numpy_init() && errors_init() && argument_leaves_init()
+                           ? PyModule_Create(&definition)
+                           : NULL;
     if (module &&
         (!add_types(module) || PyModule_AddStringConstant(module, "VERSION", rr_version()) < 0)) {
         Py_CLEAR(module);

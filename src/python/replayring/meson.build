@@ -1,6 +1,7 @@
 py.extension_module(
   '_core',
   extension_sources,
+  include_directories: extension_include,
   c_args: [
     # As a flag, since Meson refuses an include directory of a venv inside the source tree.
     '-isystem' + numpy_include,

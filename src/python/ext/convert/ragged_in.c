@@ -1,0 +1,114 @@
+#include "convert/ragged_in.h"
+
+/* Zeroed rr_bufs, and after them a Hold for each, since a short value is converted into that. */
+bool ragged_blanks(size_t count, rr_buf *buf, Hold *hold)
+{
+    size_t size = count * (sizeof(rr_buf) + sizeof(Hold));
+    PyObject *memory = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size + 1);
+    hold->owner = memory ? PyList_New(1) : NULL;
+    if (!hold->owner) {
+        Py_XDECREF(memory);
+        return false;
+    }
+    PyList_SET_ITEM(hold->owner, 0, memory);
+    hold->word = 0;
+    *buf = (rr_buf){memset(PyByteArray_AS_STRING(memory), 0, size), count * sizeof(rr_buf)};
+    return true;
+}
+
+/* The entries along one of the call's own axes, as a tuple. */
+static PyObject *split_axis(const Node *leaf, PyObject *value, Lead *lead, int axis)
+{
+    PyObject *sequence = PyList_Check(value) || PyTuple_Check(value)
+                             ? Py_NewRef(value)
+                             : (PyObject *)to_array(leaf, value, lead);
+    if (!sequence) {
+        return NULL;
+    }
+    PyObject *entries =
+        PyArray_IsZeroDim(sequence)
+            ? PyErr_Format(error_class(RR_INVALID),
+                           "%U: expected a list of variable-length values, got %.80R", leaf->label,
+                           value)
+            : PySequence_Tuple(sequence);
+    Py_DECREF(sequence);
+    if (entries && lead->extents[axis] == ANY_EXTENT) {
+        lead->extents[axis] = PyTuple_GET_SIZE(entries);
+    } else if (entries && lead->extents[axis] != PyTuple_GET_SIZE(entries)) {
+        PyErr_Format(error_class(RR_INVALID), "%U: expected %zd entries on axis %d, got %zd",
+                     leaf->label, (Py_ssize_t)lead->extents[axis], axis, PyTuple_GET_SIZE(entries));
+        Py_CLEAR(entries);
+    }
+    return entries;
+}
+
+/* Appends the single values under `axis` to the list `found`. */
+static bool collect(const Node *leaf, PyObject *value, Lead *lead, int axis, PyObject *found)
+{
+    if (axis == lead->ndim) {
+        return PyList_Append(found, value) == 0;
+    }
+    PyObject *entries = split_axis(leaf, value, lead, axis);
+    bool ok = entries != NULL;
+    for (Py_ssize_t i = 0; ok && i < PyTuple_GET_SIZE(entries); i++) {
+        ok = collect(leaf, PyTuple_GET_ITEM(entries, i), lead, axis + 1, found);
+    }
+    Py_XDECREF(entries);
+    return ok;
+}
+
+static bool take_items(const Node *item, PyObject *value, rr_buf *buf, Hold *hold)
+{
+    if (PyBytes_Check(value) && item->dtype == RR_UINT8 && item->ndim == 0) {
+        *buf = (rr_buf){PyBytes_AS_STRING(value), (size_t)PyBytes_GET_SIZE(value)};
+        hold->owner = Py_NewRef(value);
+        return true;
+    }
+    /* An empty list cannot show the shape of its items. */
+    if ((PyList_Check(value) || PyTuple_Check(value)) && Py_SIZE(value) == 0) {
+        return true;
+    }
+    return take_value(item, value, &(Lead){1, {ANY_EXTENT}}, buf, hold);
+}
+
+COLD static void say_which_entry(const Lead *lead, size_t index)
+{
+    if (lead->ndim == 0 || !PyErr_ExceptionMatches(error_class(RR_INVALID))) {
+        return;
+    }
+    PyObject *error = error_take();
+    if (lead->ndim == 1) {
+        PyErr_Format(error_class(RR_INVALID), "%S (entry %zu)", error, index);
+    } else {
+        size_t rows = (size_t)lead->extents[1];
+        PyErr_Format(error_class(RR_INVALID), "%S (entry %zu, %zu)", error, index / rows,
+                     index % rows);
+    }
+    Py_DECREF(error);
+}
+
+bool take_ragged(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+{
+    Py_INCREF(value); /* it is borrowed, and converting it may run code that drops it */
+    PyObject *found = PyList_New(0);
+    bool ok = found && collect(leaf, value, lead, 0, found);
+    if (ok && lead->ndim == 2 && lead->extents[1] == ANY_EXTENT) {
+        lead->extents[1] = 0; /* there was no stream to settle it */
+    }
+    size_t count = ok ? (size_t)PyList_GET_SIZE(found) : 0;
+    ok = ok && ragged_blanks(count, buf, hold);
+    for (size_t i = 0; ok && i < count; i++) {
+        rr_buf *bufs = buf->data;
+        Hold *own = (Hold *)(bufs + count) + i;
+        ok = take_items(&leaf->ragged->item, PyList_GET_ITEM(found, i), &bufs[i], own) &&
+             (!own->owner || PyList_Append(hold->owner, own->owner) == 0);
+        Py_CLEAR(own->owner);
+        hold->word += bufs[i].size;
+        if (!ok) {
+            say_which_entry(lead, i);
+        }
+    }
+    Py_XDECREF(found);
+    Py_DECREF(value);
+    return ok;
+}

@@ -1,0 +1,80 @@
+/* What the objects of tables, writers, samplers and followers share, and how they live and end. */
+#ifndef RR_PYTHON_HANDLE_H
+#define RR_PYTHON_HANDLE_H
+
+#include "convert/batch.h"
+#include "convert/buffers.h"
+#include "support/options.h"
+
+/* What differs between tables, writers, samplers and followers. */
+typedef struct HandleKind {
+    const char *noun;
+    void (*close)(void *object);
+    const rr_field *(*fields)(const void *object, size_t *count); /* NULL: the table's */
+    /* For handle_open(). `open` calls the library, and runs without the GIL. */
+    const Option *options;
+    int (*open)(rr_table *table, const void *opts, void **object);
+} HandleKind;
+
+typedef struct Handle {
+    PyObject ob_base;
+    void *object;       /* the library's handle; NULL once it is released */
+    uintptr_t holder;   /* the thread whose turn it is, or 0 */
+    struct Turn *queue; /* the threads that wait for theirs, oldest first */
+    bool closed;        /* the release follows as soon as the holder leaves */
+    bool waiting;       /* the holder is in a long wait, and not just copying */
+    Values values;      /* for the holder's use */
+    Layout layout;
+    PyObject *names; /* the list of the layout's outermost keys, for repr() */
+    rr_table *table; /* a reference of its own, released with `object` */
+    const HandleKind *kind;
+    pid_t pid;
+    Batch *batches; /* those that may yet ask the table about their ids */
+    PyObject *weak_references;
+} Handle;
+
+extern PyTypeObject handle_type;
+
+#define HANDLE_SLOTS(name, Object, flags) TYPE_SLOTS(name, Object, flags), .tp_base = &handle_type
+
+/* Takes over `object` and `table`, also if it fails. */
+Handle *handle_new(PyTypeObject *type, const HandleKind *kind, void *object, rr_table *table);
+void handle_dealloc(Handle *self);
+
+/* Opens a writer, sampler or follower on `table`, after reading the dict `options` into `opts`.
+ * `timeout_ns` points into `opts`, or is NULL for a call that never waits. In open.c. */
+Handle *handle_open(PyTypeObject *type, const HandleKind *kind, Handle *table, PyObject *options,
+                    void *opts, const int64_t *timeout_ns);
+
+/* Takes over `self`, and gives it back if all went well. */
+INLINE PyObject *handle_if(Handle *self, bool ok)
+{
+    if (!ok) {
+        Py_CLEAR(self);
+    }
+    return (PyObject *)self;
+}
+
+/* Closes the library's handle, unless that was done. No call on it may be under way. */
+void handle_release(Handle *self);
+
+/* The fields that the handle takes or returns. They last until it is released. */
+const rr_field *handle_c_fields(const Handle *self, size_t *count);
+
+/* Sets up `layout` and `values` from the handle's fields. */
+bool handle_lay_out(Handle *self);
+
+COLD bool raise_closed(const Handle *self);
+
+INLINE bool is_open(const Handle *self)
+{
+    return !self->closed || raise_closed(self);
+}
+
+/* A reference to the table, for rr_close(). */
+rr_table *handle_borrow_table(Handle *self);
+
+/* `<replayring.Writer of 'demo': DETAILS>`, with PyUnicode_FromFormat()'s format. */
+PyObject *handle_repr(Handle *self, const char *format, ...);
+
+#endif

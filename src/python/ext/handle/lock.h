@@ -1,0 +1,69 @@
+/* A handle's lock, which lets one thread at a time make a call.
+ *
+ * The library allows one thread at a time on a writer, sampler or follower. The GIL alone cannot
+ * see to that: a call lets go of it to wait or to copy much, and so may any Python code that a
+ * conversion runs. So each call also takes the handle's lock. The GIL guards the lock's state,
+ * which makes taking a free lock a plain store.
+ *
+ * Calls on a table take no lock. One that may let go of the GIL takes a reference of its own with
+ * handle_borrow_table(), so that another thread may close the table meanwhile.
+ */
+#ifndef RR_PYTHON_LOCK_H
+#define RR_PYTHON_LOCK_H
+
+#include "handle/handle.h"
+
+#include <pthread.h>
+#include <time.h>
+
+INLINE int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * RR_SECOND + now.tv_nsec;
+}
+
+INLINE int64_t time_left(int64_t timeout_ns, int64_t spent_ns)
+{
+    if (timeout_ns == RR_FOREVER) {
+        return RR_FOREVER;
+    }
+    return spent_ns < timeout_ns ? timeout_ns - spent_ns : 0;
+}
+
+bool wait_for_turn(Handle *self, int64_t *timeout_ns);
+void pass_turn(Handle *self);
+
+/* Takes the turn; any time that this takes comes off `timeout_ns`. */
+INLINE bool handle_enter(Handle *self, int64_t *timeout_ns)
+{
+    if (UNLIKELY(self->holder || self->closed)) {
+        return wait_for_turn(self, timeout_ns);
+    }
+    self->holder = (uintptr_t)pthread_self();
+    return true;
+}
+
+/* Takes the turn, for a call that has no timeout. */
+INLINE bool handle_enter_patiently(Handle *self)
+{
+    return handle_enter(self, &(int64_t){RR_FOREVER});
+}
+
+/* Reads a number from the library's handle, in a turn of its own. */
+PyObject *handle_ask(Handle *self, uint64_t (*read)(const void *object));
+
+/* Releases `values`, and gives up the turn. */
+INLINE void handle_leave(Handle *self)
+{
+    values_release(&self->values);
+    self->holder = 0;
+    if (UNLIKELY(self->queue || self->closed)) {
+        pass_turn(self);
+    }
+}
+
+/* The method close(). It waits for a call that another thread has under way. */
+PyObject *handle_close(Handle *self, PyObject *ignored);
+
+#endif

@@ -1,0 +1,214 @@
+/* replayring.Follower. */
+#include "readers/readers.h"
+
+#include "readers/ragged_out.h"
+
+#include <structmember.h>
+
+typedef struct Follower {
+    Handle handle;
+    unsigned long long lost; /* a copy, which can be read while another thread waits for rows */
+} Follower;
+
+typedef struct ReadCall {
+    Handle *handle;
+    size_t max_rows;
+    int64_t timeout_ns;
+    size_t count;
+    PyObject *ids;
+    rr_lease *lease;
+} ReadCall;
+
+static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
+{
+    PyObject *bound[2] = {0};
+    call->timeout_ns = RR_FOREVER;
+    return bind_arguments(signature, FAST_ARGUMENTS, bound) &&
+           to_count(bound[0], "max_rows", 1, &call->max_rows) &&
+           to_timeout(bound[1], &call->timeout_ns) && handle_enter(call->handle, &call->timeout_ns);
+}
+
+/* The next read would acknowledge rows that the caller never got. Closing acknowledges nothing. */
+COLD static void abandon_rows(Handle *handle, size_t count)
+{
+    handle->closed = true;
+    PyErr_Format(error_class(RR_NO_SPACE),
+                 "no memory for the %zu rows that were read, so the follower is closed; they were "
+                 "not acknowledged, and a named consumer gets them when it is opened again",
+                 count);
+}
+
+static PyObject *read_end(ReadCall *call, bool ok)
+{
+    Handle *handle = call->handle;
+    ((Follower *)handle)->lost = rr_follower_lost(handle->object);
+    Batch *batch =
+        ok ? batch_new(values_assemble(&handle->values, &handle->layout.root), call->ids) : NULL;
+    if (batch) {
+        batch_attach(batch, handle->table, &handle->batches);
+    } else if (call->count && PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        abandon_rows(handle, call->count);
+    }
+    Py_XDECREF(call->ids);
+    handle_leave(handle);
+    return (PyObject *)batch;
+}
+
+/* A timeout is no error here; the attempts report one so that run() goes on to wait. */
+static bool went_well(int status)
+{
+    return status == RR_TIMEOUT || succeeded(status);
+}
+
+static int attempt_read(void *context, int64_t timeout_ns)
+{
+    ReadCall *call = context;
+    const Values *out = &call->handle->values;
+    int status = rr_read(call->handle->object, call->max_rows, out->bufs, out->count, timeout_ns,
+                         array_data(call->ids), &call->count);
+    return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
+}
+
+/* `max_rows` may be far more than there are, as a way to say "all". */
+static size_t rows_to_expect(const Handle *handle, size_t max_rows)
+{
+    if (!is_large(max_rows, &handle->layout) && !handle->layout.ragged) {
+        return max_rows;
+    }
+    uint64_t lag = rr_follower_lag(handle->object);
+    uint64_t most = lag ? lag : rr_table_capacity(handle->table);
+    return max_rows < most ? max_rows : (size_t)most;
+}
+
+static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"read", 1, 2, .names = {"max_rows", "timeout"}};
+    ReadCall call = {.handle = self};
+    if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
+        return NULL;
+    }
+    call.max_rows = rows_to_expect(self, call.max_rows);
+    call.ids = array_of_rows(&argument_leaves.ids, call.max_rows);
+    Output output = {&self->values, call.max_rows, &call.count, self->table};
+    bool ok = call.ids && values_allocate(&self->values, &self->layout, call.max_rows) &&
+              went_well(run_into(self, attempt_read, &call, call.timeout_ns, output));
+    if (ok && call.count < call.max_rows) {
+        values_truncate(&self->values, &self->layout, call.count);
+        array_truncate(&argument_leaves.ids, &call.ids, call.count);
+    }
+    return read_end(&call, ok);
+}
+
+static int attempt_lease(void *context, int64_t timeout_ns)
+{
+    ReadCall *call = context;
+    int status = rr_lease_rows(call->handle->object, call->max_rows, timeout_ns, &call->lease);
+    return status == RR_OK && !call->lease ? RR_TIMEOUT : status;
+}
+
+static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"lease", 1, 2, .names = {"max_rows", "timeout"}};
+    ReadCall call = {.handle = self};
+    if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
+        return NULL;
+    }
+    if (went_well(run(self, attempt_lease, &call, call.timeout_ns, false))) {
+        call.count = call.lease ? rr_lease_count(call.lease) : 0;
+        call.ids = lease_arrays(call.lease, &self->layout, &self->values);
+    }
+    return read_end(&call, call.ids != NULL);
+}
+
+static PyObject *follower_ack(Handle *self, PyObject *Py_UNUSED(ignored))
+{
+    if (!handle_enter_patiently(self)) {
+        return NULL;
+    }
+    PyObject *result = none_unless_failed(rr_ack(self->object));
+    handle_leave(self);
+    return result;
+}
+
+static uint64_t read_lag(const void *object)
+{
+    return rr_follower_lag(object);
+}
+
+static PyObject *follower_lag(Handle *self, void *Py_UNUSED(closure))
+{
+    return handle_ask(self, read_lag);
+}
+
+static PyObject *follower_repr(Follower *self)
+{
+    return handle_repr(&self->handle, "reads %R, %llu lost", self->handle.names, self->lost);
+}
+
+/* ---- Opening -------------------------------------------------------------------------------- */
+
+static const Option open_options[] = {
+    {"consumer", OPTION(rr_follower_opts, consumer, OPTION_TEXT)},
+    {"timeout", OPTION(rr_follower_opts, timeout_ns, OPTION_SECONDS)},
+    {"fields", ARRAY_OPTION(rr_follower_opts, fields, OPTION_TEXTS, field_count)},
+    {"writers", ARRAY_OPTION(rr_follower_opts, writers, OPTION_U32S, writer_count)},
+    {"start", OPTION(rr_follower_opts, start, OPTION_CHOICE), CHOICES("oldest", "newest")},
+    {0},
+};
+
+static const rr_field *outputs(const void *object, size_t *count)
+{
+    return rr_follower_outputs(object, count);
+}
+
+static void close_object(void *object)
+{
+    rr_follower_close(object);
+}
+
+static int open_object(rr_table *table, const void *opts, void **object)
+{
+    return rr_follower_open(table, opts, (rr_follower **)object);
+}
+
+PyObject *open_follower(Handle *table, PyObject *options)
+{
+    static const HandleKind kind = {"follower", close_object, outputs, open_options, open_object};
+    rr_follower_opts opts = RR_FOLLOWER_OPTS_INIT;
+    return (PyObject *)handle_open(&follower_type, &kind, table, options, &opts, &opts.timeout_ns);
+}
+
+static PyMethodDef methods[] = {
+    {"read", FAST_METHOD(follower_read),
+     "read($self, max_rows, timeout=None)\n--\n\n"
+     "Acknowledges the last read, then copies up to `max_rows`: each ring in order.\n\n"
+     "Waits for at least one row. After a timeout the batch has no rows."},
+    {"lease", FAST_METHOD(follower_lease),
+     "lease($self, max_rows, timeout=None)\n--\n\n"
+     "read() with no copy: read-only arrays over the next rows of one chunk.\n\n"
+     "The lease lasts until the last of those arrays is gone. Raises `Busy` if the table's\n"
+     "leases are all held."},
+    {"ack", (PyCFunction)follower_ack, METH_NOARGS,
+     "ack($self, /)\n--\n\nTells writers that a named consumer is done with what it has read."},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"lost", T_ULONGLONG, offsetof(Follower, lost), READONLY,
+     "How many rows were evicted before it read them, up to its last read."},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"lag", (getter)follower_lag, NULL, "At most how many rows a read would find now.", NULL},
+    {0},
+};
+
+PyTypeObject follower_type = {
+    HANDLE_SLOTS("Follower", Follower, 0),
+    .tp_doc = "Reads a table's rows in order. See Table.follower().",
+    .tp_members = members,
+    .tp_repr = (reprfunc)follower_repr,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};

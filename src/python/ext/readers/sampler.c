@@ -1,0 +1,306 @@
+/* replayring.Sampler. */
+#include "readers/readers.h"
+
+#include "readers/ragged_out.h"
+
+typedef struct Sampler {
+    Handle handle;
+    bool prioritized;
+    Recent ids, probabilities, weights;
+} Sampler;
+
+/* ---- Drawing -------------------------------------------------------------------------------- */
+
+typedef struct DrawCall {
+    Handle *handle;
+    size_t count;
+    rr_sample_opts opts;
+    PyObject *ids, *probabilities, *weights;
+} DrawCall;
+
+/* An array to fill: `earlier`, if that is of the right kind, or else a new one. */
+INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *earlier, size_t count, Recent *recent)
+{
+    Lead lead = {1, {(npy_intp)count}};
+    return earlier && is_output(leaf, earlier, &lead) ? Py_NewRef(earlier)
+                                                      : array_recycled(leaf, count, recent);
+}
+
+INLINE bool take_outputs(DrawCall *call, PyObject *out)
+{
+    Handle *handle = call->handle;
+    return given(out) ? values_take_outputs(&handle->values, &handle->layout.root, out,
+                                            &(Lead){1, {(npy_intp)call->count}})
+                      : values_allocate(&handle->values, &handle->layout, call->count);
+}
+
+INLINE bool make_columns(DrawCall *call, const Batch *earlier, bool prioritized)
+{
+    Sampler *self = (Sampler *)call->handle;
+    call->ids =
+        reuse_or_make(&argument_leaves.ids, earlier ? earlier->ids : NULL, call->count, &self->ids);
+    call->opts.ids = array_data(call->ids);
+    if (!call->ids || !prioritized) {
+        return call->ids != NULL;
+    }
+    call->probabilities =
+        reuse_or_make(&argument_leaves.probabilities, earlier ? earlier->probabilities : NULL,
+                      call->count, &self->probabilities);
+    if (!call->probabilities) {
+        return false;
+    }
+    call->weights = reuse_or_make(&argument_leaves.weights, earlier ? earlier->weights : NULL,
+                                  call->count, &self->weights);
+    call->opts.probabilities = array_data(call->probabilities);
+    call->opts.weights = array_data(call->weights);
+    return call->weights != NULL;
+}
+
+INLINE bool draw_run(DrawCall *call, Attempt attempt)
+{
+    Handle *handle = call->handle;
+    Output output = {&handle->values, call->count, NULL, NULL};
+    return succeeded(run_into(handle, attempt, call, call->opts.timeout_ns, output));
+}
+
+INLINE void swap(PyObject **a, PyObject **b)
+{
+    PyObject *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Gives up the turn. If the call went well, returns its batch, which is `earlier` if not NULL. */
+INLINE PyObject *draw_end(DrawCall *call, Batch *earlier, bool ok)
+{
+    Handle *handle = call->handle;
+    Batch *batch =
+        !ok       ? NULL
+        : earlier ? (Batch *)Py_NewRef(earlier)
+                  : batch_new(values_assemble(&handle->values, &handle->layout.root), call->ids);
+    if (batch) {
+        swap(&batch->ids, &call->ids);
+        swap(&batch->probabilities, &call->probabilities);
+        swap(&batch->weights, &call->weights);
+        batch_attach(batch, handle->table, &handle->batches);
+    }
+    Py_XDECREF(call->ids);
+    Py_XDECREF(call->probabilities);
+    Py_XDECREF(call->weights);
+    handle_leave(handle);
+    return (PyObject *)batch;
+}
+
+static bool read_weighting(rr_sample_opts *opts, PyObject *beta, PyObject *normalize)
+{
+    static const char *const choices[] = {"batch", "table", NULL};
+    int choice = normalize == Py_None ? RR_NORMALIZE_NONE : RR_NORMALIZE_BATCH;
+    bool ok = (!beta || to_real(beta, "beta", &opts->beta)) &&
+              (!given(normalize) || to_choice(normalize, "normalize", choices, &choice));
+    opts->normalize = choice;
+    return ok;
+}
+
+static int attempt_sample(void *context, int64_t timeout_ns)
+{
+    DrawCall *call = context;
+    const Values *out = &call->handle->values;
+    call->opts.timeout_ns = timeout_ns;
+    return rr_sample(call->handle->object, call->count, out->bufs, out->count, &call->opts);
+}
+
+static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"sample", 1, 1,
+                                  .names = {"n", "timeout", "out", "beta", "normalize"}};
+    enum {
+        N,
+        TIMEOUT,
+        OUT,
+        BETA,
+        NORMALIZE,
+        COUNT
+    };
+    PyObject *bound[COUNT] = {0};
+    DrawCall call = {&self->handle, .opts = RR_SAMPLE_OPTS_INIT};
+    if (!bind_arguments(&signature, FAST_ARGUMENTS, bound) ||
+        !to_count(bound[N], "n", 0, &call.count) ||
+        !to_timeout(bound[TIMEOUT], &call.opts.timeout_ns) ||
+        (kwnames && !read_weighting(&call.opts, bound[BETA], bound[NORMALIZE])) ||
+        !handle_enter(&self->handle, &call.opts.timeout_ns)) {
+        return NULL;
+    }
+    Batch *earlier = bound[OUT] && Py_IS_TYPE(bound[OUT], &batch_type) ? (Batch *)bound[OUT] : NULL;
+    return draw_end(&call, earlier,
+                    take_outputs(&call, bound[OUT]) &&
+                        make_columns(&call, earlier, self->prioritized) &&
+                        draw_run(&call, attempt_sample));
+}
+
+static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    DrawCall *call = context;
+    const Values *out = &call->handle->values;
+    return rr_get(call->handle->object, call->opts.ids, call->count, out->bufs, out->count);
+}
+
+/* The batch gets a copy of the ids, since the caller may change the original. */
+static bool copy_ids(DrawCall *call, PyObject *ids)
+{
+    Lead lead = {1, {ANY_EXTENT}};
+    rr_buf buf = {0};
+    Hold hold = {0};
+    bool ok = take_indices(&argument_leaves.ids, ids, &lead, &buf, &hold);
+    call->count = lead_count(&lead);
+    ok = ok && make_columns(call, NULL, false);
+    if (ok) {
+        memcpy(call->opts.ids, buf.data, buf.size);
+    }
+    Py_XDECREF(hold.owner);
+    return ok;
+}
+
+static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"get", 1, 1, .names = {"ids"}};
+    PyObject *ids = NULL;
+    if (!bind_arguments(&signature, FAST_ARGUMENTS, &ids) || !handle_enter_patiently(self)) {
+        return NULL;
+    }
+    DrawCall call = {.handle = self};
+    return draw_end(&call, NULL,
+                    copy_ids(&call, ids) && take_outputs(&call, NULL) &&
+                        draw_run(&call, attempt_get));
+}
+
+/* ---- Properties ----------------------------------------------------------------------------- */
+
+static PyObject *sampler_available(Handle *self, void *Py_UNUSED(closure))
+{
+    if (!handle_enter_patiently(self)) {
+        return NULL;
+    }
+    uint64_t count = 0;
+    bool ok = succeeded(rr_available(self->object, &count));
+    handle_leave(self);
+    return ok ? PyLong_FromUnsignedLongLong(count) : NULL;
+}
+
+static uint64_t read_state(const void *object)
+{
+    return rr_sampler_state(object);
+}
+
+static PyObject *sampler_state(Handle *self, void *Py_UNUSED(closure))
+{
+    return handle_ask(self, read_state);
+}
+
+static int sampler_set_state(Handle *self, PyObject *value, void *Py_UNUSED(closure))
+{
+    uint64_t state = 0;
+    if (!value) {
+        PyErr_SetString(PyExc_AttributeError, "a sampler's state cannot be deleted");
+        return -1;
+    }
+    if (!to_integer(value, "state", 0, UINT64_MAX, &state) || !handle_enter_patiently(self)) {
+        return -1;
+    }
+    rr_sampler_set_state(self->object, state);
+    handle_leave(self);
+    return 0;
+}
+
+static PyObject *sampler_repr(Sampler *self)
+{
+    return handle_repr(&self->handle, "%s draws of %R",
+                       self->prioritized ? "prioritized" : "uniform", self->handle.names);
+}
+
+/* ---- Opening -------------------------------------------------------------------------------- */
+
+static int open_object(rr_table *table, const void *opts, void **object)
+{
+    return rr_sampler_open(table, opts, (rr_sampler **)object);
+}
+
+static void close_object(void *object)
+{
+    rr_sampler_close(object);
+}
+
+static const rr_field *outputs(const void *object, size_t *count)
+{
+    return rr_sampler_outputs(object, count);
+}
+
+static const Option open_options[] = {
+    {"seed", OPTION(rr_sampler_opts, seed, OPTION_U64)},
+    {"seeded", OPTION(rr_sampler_opts, seeded, OPTION_BOOL)},
+    {"fields", ARRAY_OPTION(rr_sampler_opts, fields, OPTION_TEXTS, field_count)},
+    {"writers", ARRAY_OPTION(rr_sampler_opts, writers, OPTION_U32S, writer_count)},
+    {"stack", OPTION(rr_sampler_opts, stack, OPTION_U32), .minimum = 1},
+    {"stacks", ARRAY_OPTION(rr_sampler_opts, stacks, OPTION_U32S, stack_count)},
+    {"pad", OPTION(rr_sampler_opts, pad, OPTION_CHOICE), CHOICES("reset", "zero")},
+    {"n_step", OPTION(rr_sampler_opts, n_step, OPTION_U32), .minimum = 1},
+    {"gamma", OPTION(rr_sampler_opts, gamma, OPTION_REAL)},
+    {"length", OPTION(rr_sampler_opts, length, OPTION_U32), .minimum = 1},
+    {"period", OPTION(rr_sampler_opts, period, OPTION_U64), .minimum = 1},
+    {"partial", OPTION(rr_sampler_opts, partial, OPTION_BOOL)},
+    {"alpha", OPTION(rr_sampler_opts, alpha, OPTION_REAL)},
+    {"epsilon", OPTION(rr_sampler_opts, epsilon, OPTION_REAL)},
+    {"paced", OPTION(rr_sampler_opts, paced, OPTION_BOOL)},
+    {"local", OPTION(rr_sampler_opts, local, OPTION_BOOL)},
+    {0},
+};
+
+PyObject *open_sampler(Handle *table, PyObject *options)
+{
+    static const HandleKind kind = {"sampler", close_object, outputs, open_options, open_object};
+    rr_sampler_opts opts = RR_SAMPLER_OPTS_INIT;
+    Sampler *self = (Sampler *)handle_open(&sampler_type, &kind, table, options, &opts, NULL);
+    if (!self) {
+        return NULL;
+    }
+    self->prioritized = opts.alpha >= 0;
+    return handle_if(&self->handle, values_recycle(&self->handle.values));
+}
+
+static void sampler_dealloc(Sampler *self)
+{
+    /* Afterwards, since freeing an array can run code, which could follow a weak reference here. */
+    Recent recent[] = {self->ids, self->probabilities, self->weights};
+    handle_dealloc(&self->handle);
+    for (size_t i = 0; i < sizeof recent / sizeof *recent; i++) {
+        recent_clear(&recent[i]);
+    }
+}
+
+static PyMethodDef methods[] = {
+    {"sample", FAST_METHOD(sampler_sample),
+     "sample($self, n, *, timeout=None, out=None, beta=0.4, normalize='batch')\n--\n\n"
+     "Draws `n` views, with replacement. Waits for `min_size` and for pacing.\n\n"
+     "`out` is an earlier batch, which is refilled and returned, or a dict of your arrays.\n"
+     "For a variable-length field it has a list, whose entries are replaced by new arrays.\n"
+     "With `alpha`, the batch's weights are (available * probability) ** -beta, divided by\n"
+     "the largest in the \"batch\", the largest in the \"table\", or nothing (None)."},
+    {"get", FAST_METHOD(sampler_get),
+     "get($self, ids)\n--\n\nThe views with these ids. Raises `Evicted` if one cannot be drawn."},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"available", (getter)sampler_available, NULL, "How many views can be drawn now.", NULL},
+    {"state", (getter)sampler_state, (setter)sampler_set_state,
+     "All of the random state, as an int. Assign it to draw the same batches again.", NULL},
+    {0},
+};
+
+PyTypeObject sampler_type = {
+    HANDLE_SLOTS("Sampler", Sampler, 0),
+    .tp_doc = "Draws random batches from a table. See Table.sampler().",
+    .tp_dealloc = (destructor)sampler_dealloc,
+    .tp_repr = (reprfunc)sampler_repr,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};

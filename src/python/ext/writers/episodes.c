@@ -1,0 +1,330 @@
+/* The writers' calls for episodes. */
+#include "writers/call.h"
+
+static size_t count_leaves(const Node *at)
+{
+    size_t count = at->kind == NODE_LEAF;
+    for (size_t i = 0; i < at->child_count; i++) {
+        count += count_leaves(&at->children[i]);
+    }
+    return count;
+}
+
+bool episodes_lay_out(Writer *self)
+{
+    const Node *root = &self->handle.layout.root;
+    self->obs = node_child(root, "obs");
+    self->action = node_child(root, "action");
+    self->reward = node_child(root, "reward");
+    if (!self->obs || !self->reward) {
+        return fail(RR_CORRUPT, "a table of episodes lacks \"obs\" or \"reward\"");
+    }
+    self->extras = (Node){.kind = NODE_DICT,
+                          .label = PyUnicode_FromString("extras"),
+                          .children = PyMem_Calloc(root->child_count, sizeof(Node))};
+    if (!self->extras.label || !self->extras.children) {
+        PyErr_NoMemory();
+        return false;
+    }
+    for (const Node *child = root->children; child < root->children + root->child_count; child++) {
+        if (child != self->obs && child != self->action && child != self->reward) {
+            self->extras.children[self->extras.child_count++] = *child;
+        }
+    }
+    /* The observation's fields come first, so their indices also serve these shorter lists. */
+    size_t count = count_leaves(self->obs);
+    return values_init(&self->other_obs, count) && values_init(&self->entry, count);
+}
+
+/* ---- Taking the arguments ------------------------------------------------------------------- */
+
+typedef struct StepCall {
+    WriteCall write;
+    rr_buf terminated, truncated;
+    Hold terminated_hold, truncated_hold;
+    bool has_final_obs;
+} StepCall;
+
+/* The order of a step's arguments. */
+enum {
+    STEP_ACTION,
+    STEP_REWARD,
+    STEP_NEXT_OBS,
+    STEP_TERMINATED,
+    STEP_TRUNCATED,
+    STEP_ARGUMENTS,
+};
+
+/* The keywords that follow them: "extras", and then the options of every call. */
+enum {
+    STEP_KEYWORDS = 1 + WRITE_OPTIONS
+};
+
+static bool take_extras(Writer *writer, PyObject *extras, Lead *lead)
+{
+    if (given(extras)) {
+        return values_take_branch(&writer->handle.values, &writer->extras, extras, lead);
+    }
+    return writer->extras.child_count == 0 ||
+           refuse("%U is missing: pass it in `extras`", writer->extras.children[0].label);
+}
+
+INLINE bool take_step(StepCall *call, PyObject *const *step, PyObject *const *keywords)
+{
+    Writer *writer = call->write.writer;
+    Values *values = &writer->handle.values;
+    Lead *lead = &call->write.lead;
+    if (UNLIKELY(!writer->action) && given(step[STEP_ACTION])) {
+        return refuse("this table has no field \"action\"; pass None");
+    }
+    return (!writer->action || values_take(values, writer->action, step[STEP_ACTION], lead)) &&
+           values_take(values, writer->reward, step[STEP_REWARD], lead) &&
+           values_take(values, writer->obs, step[STEP_NEXT_OBS], lead) &&
+           take_value(&argument_leaves.terminated, step[STEP_TERMINATED], lead, &call->terminated,
+                      &call->terminated_hold) &&
+           take_value(&argument_leaves.truncated, step[STEP_TRUNCATED], lead, &call->truncated,
+                      &call->truncated_hold) &&
+           take_extras(writer, keywords[0], lead) && write_prepare(&call->write, keywords + 1);
+}
+
+INLINE bool step_begin(StepCall *call, Writer *writer, bool vector, PyObject *const *keywords)
+{
+    call->terminated_hold.owner = call->truncated_hold.owner = NULL;
+    call->has_final_obs = false;
+    return write_begin(&call->write, writer, vector, true, keywords + 1);
+}
+
+INLINE PyObject *step_end(StepCall *call, bool ok)
+{
+    Py_XDECREF(call->terminated_hold.owner);
+    Py_XDECREF(call->truncated_hold.owner);
+    values_release(&call->write.writer->other_obs);
+    return write_end(&call->write, ok);
+}
+
+/* Any byte but 0 is true to NumPy, and only 1 is to C. */
+INLINE bool flag_at(const rr_buf *flags, size_t i)
+{
+    return ((const uint8_t *)flags->data)[i] != 0;
+}
+
+/* ---- Final observations --------------------------------------------------------------------- */
+
+static bool copy_final_entry(Writer *writer, PyObject *entry, size_t stream)
+{
+    if (entry == Py_None) {
+        return refuse("final_obs: entry %zu is None, but its episode ended", stream);
+    }
+    bool ok = values_take(&writer->entry, writer->obs, entry, &(Lead){0});
+    for (size_t i = 0; ok && i < writer->entry.count; i++) {
+        const rr_buf *from = &writer->entry.bufs[i];
+        memcpy((char *)writer->other_obs.bufs[i].data + stream * from->size, from->data,
+               from->size);
+        if (writer->handle.layout.leaves[i]->ragged) {
+            Hold *hold = &writer->other_obs.holds[i];
+            hold->word += writer->entry.holds[i].word;
+            ok = PyList_Append(hold->owner, writer->entry.holds[i].owner) == 0;
+        }
+    }
+    values_release(&writer->entry);
+    return ok;
+}
+
+static bool allocate_final_obs(Writer *writer, size_t streams)
+{
+    Values *values = &writer->other_obs;
+    bool ok = values_allocate(values, &writer->handle.layout, streams);
+    for (size_t i = 0; ok && i < values->count; i++) {
+        if (writer->handle.layout.leaves[i]->ragged) {
+            Py_CLEAR(values->holds[i].owner);
+            ok = ragged_blanks(streams, &values->bufs[i], &values->holds[i]);
+        }
+    }
+    return ok;
+}
+
+/* One observation for each stream, of which only those whose episode ended are looked at. */
+static bool take_final_entries(StepCall *call, PyObject *sequence)
+{
+    Writer *writer = call->write.writer;
+    size_t streams = lead_count(&call->write.lead);
+    PyObject *entries = PySequence_Tuple(sequence);
+    bool ok = entries && ((size_t)PyTuple_GET_SIZE(entries) == streams ||
+                          refuse("final_obs: expected %zu entries, one per stream, got %zd",
+                                 streams, PyTuple_GET_SIZE(entries)));
+    ok = ok && allocate_final_obs(writer, streams);
+    for (size_t i = 0; ok && i < streams; i++) {
+        if (flag_at(&call->terminated, i) || flag_at(&call->truncated, i)) {
+            ok = copy_final_entry(writer, PyTuple_GET_ITEM(entries, i), i);
+        }
+    }
+    Py_XDECREF(entries);
+    return ok;
+}
+
+static bool take_final_obs(StepCall *call, PyObject *final_obs)
+{
+    Writer *writer = call->write.writer;
+    call->has_final_obs = true;
+    PyArrayObject *array = PyArray_Check(final_obs) ? (PyArrayObject *)final_obs : NULL;
+    if (PyList_Check(final_obs) || (array && PyArray_ISOBJECT(array) && PyArray_NDIM(array) > 0)) {
+        return take_final_entries(call, final_obs);
+    }
+    return values_take(&writer->other_obs, writer->obs, final_obs, &call->write.lead);
+}
+
+/* ---- Resets --------------------------------------------------------------------------------- */
+
+typedef struct ResetCall {
+    WriteCall write;
+    rr_buf mask;
+} ResetCall;
+
+static int attempt_reset(void *context, int64_t timeout_ns)
+{
+    ResetCall *call = context;
+    const Writer *writer = call->write.writer;
+    const Values *obs = &writer->other_obs;
+    rr_write_opts *opts = &call->write.opts;
+    opts->timeout_ns = timeout_ns;
+    return writer->vector ? rr_vector_reset(writer->handle.object, obs->bufs, obs->count,
+                                            call->mask.data, opts)
+                          : rr_reset(writer->handle.object, obs->bufs, obs->count, opts);
+}
+
+static PyObject *reset(Writer *self, PyObject *obs, PyObject *mask, PyObject *stream,
+                       PyObject *timeout)
+{
+    ResetCall call = {0};
+    PyObject *options[WRITE_OPTIONS] = {[WRITE_STREAM] = stream, [WRITE_TIMEOUT] = timeout};
+    if (!write_begin(&call.write, self, self->vector, true, options)) {
+        return NULL;
+    }
+    Hold hold = {0};
+    Lead *lead = &call.write.lead;
+    bool ok = values_take(&self->other_obs, self->obs, obs, lead) &&
+              (!given(mask) || take_value(&argument_leaves.mask, mask, lead, &call.mask, &hold)) &&
+              write_run(&call.write, attempt_reset, false);
+    Py_XDECREF(hold.owner);
+    values_release(&self->other_obs);
+    write_end(&call.write, false); /* there is no id to return */
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *writer_reset(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"reset", 1, 1, .names = {"obs", "stream", "timeout"}};
+    PyObject *bound[3] = {0};
+    return bind_arguments(&signature, FAST_ARGUMENTS, bound)
+               ? reset(self, bound[0], NULL, bound[1], bound[2])
+               : NULL;
+}
+
+PyObject *vector_reset(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"reset", 1, 2, .names = {"obs", "mask", "streams", "timeout"}};
+    PyObject *bound[4] = {0};
+    return bind_arguments(&signature, FAST_ARGUMENTS, bound)
+               ? reset(self, bound[0], bound[1], bound[2], bound[3])
+               : NULL;
+}
+
+/* ---- Steps ---------------------------------------------------------------------------------- */
+
+#define OUTCOME_NAMES "next_obs", "terminated", "truncated"
+
+static int attempt_step(void *context, int64_t timeout_ns)
+{
+    StepCall *call = context;
+    const Writer *writer = call->write.writer;
+    const Values *values = &writer->handle.values;
+    call->write.opts.timeout_ns = timeout_ns;
+    if (!writer->vector) {
+        return rr_step(writer->handle.object, values->bufs, values->count,
+                       flag_at(&call->terminated, 0), flag_at(&call->truncated, 0),
+                       &call->write.opts);
+    }
+    return rr_vector_step(writer->handle.object, values->bufs, values->count, call->terminated.data,
+                          call->truncated.data, call->has_final_obs ? writer->other_obs.bufs : NULL,
+                          writer->other_obs.count, &call->write.opts);
+}
+
+INLINE PyObject *step(Writer *self, bool vector, Signature *signature, FAST_PARAMETERS)
+{
+    PyObject *bound[STEP_ARGUMENTS + 1 + STEP_KEYWORDS] = {0};
+    PyObject **keywords = bound + STEP_ARGUMENTS + vector; /* after "final_obs" */
+    StepCall call;
+    if (!bind_arguments(signature, FAST_ARGUMENTS, bound) ||
+        !step_begin(&call, self, vector, keywords)) {
+        return NULL;
+    }
+    PyObject *final_obs = vector ? bound[STEP_ARGUMENTS] : NULL;
+    return step_end(&call, take_step(&call, bound, keywords) &&
+                               (!given(final_obs) || take_final_obs(&call, final_obs)) &&
+                               write_run(&call.write, attempt_step, false));
+}
+
+PyObject *writer_step(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {
+        "step", 5, 5,
+        .names = {"action", "reward", OUTCOME_NAMES, "extras", WRITE_NAMES("stream")}};
+    return step(self, false, &signature, FAST_ARGUMENTS);
+}
+
+PyObject *vector_step(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"step", 5, 6,
+                                  .names = {"actions", "rewards", OUTCOME_NAMES, "final_obs",
+                                            "extras", WRITE_NAMES("streams")}};
+    return step(self, true, &signature, FAST_ARGUMENTS);
+}
+
+/* ---- Transitions ---------------------------------------------------------------------------- */
+
+static int attempt_transition(void *context, int64_t timeout_ns)
+{
+    StepCall *call = context;
+    const Writer *writer = call->write.writer;
+    const Values *obs = &writer->other_obs;
+    const Values *values = &writer->handle.values;
+    call->write.opts.timeout_ns = timeout_ns;
+    if (!writer->vector) {
+        return rr_transition(writer->handle.object, obs->bufs, obs->count, values->bufs,
+                             values->count, flag_at(&call->terminated, 0),
+                             flag_at(&call->truncated, 0), &call->write.opts);
+    }
+    return rr_vector_transition(writer->handle.object, obs->bufs, obs->count, values->bufs,
+                                values->count, call->terminated.data, call->truncated.data,
+                                &call->write.opts);
+}
+
+static PyObject *transition(Writer *self, Signature *signature, FAST_PARAMETERS)
+{
+    PyObject *bound[1 + STEP_ARGUMENTS + STEP_KEYWORDS] = {0};
+    PyObject **keywords = bound + 1 + STEP_ARGUMENTS;
+    StepCall call;
+    if (!bind_arguments(signature, FAST_ARGUMENTS, bound) ||
+        !step_begin(&call, self, self->vector, keywords)) {
+        return NULL;
+    }
+    return step_end(&call, values_take(&self->other_obs, self->obs, bound[0], &call.write.lead) &&
+                               take_step(&call, bound + 1, keywords) &&
+                               write_run(&call.write, attempt_transition, false));
+}
+
+PyObject *writer_transition(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {
+        "transition", 6, 6,
+        .names = {"obs", "action", "reward", OUTCOME_NAMES, "extras", WRITE_NAMES("stream")}};
+    return transition(self, &signature, FAST_ARGUMENTS);
+}
+
+PyObject *vector_transition(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {
+        "transition", 6, 6,
+        .names = {"obs", "actions", "rewards", OUTCOME_NAMES, "extras", WRITE_NAMES("streams")}};
+    return transition(self, &signature, FAST_ARGUMENTS);
+}

@@ -1,0 +1,142 @@
+/* replayring.Writer and replayring.VectorWriter, and their calls for plain rows. */
+#include "writers/writer.h"
+
+#include "handle/wait.h"
+
+#include <structmember.h>
+
+static int open_object(rr_table *table, const void *opts, void **object)
+{
+    return rr_writer_open(table, opts, (rr_writer **)object);
+}
+
+static void close_object(void *object)
+{
+    rr_writer_close(object);
+}
+
+static const Option open_options[] = {
+    {"index", OPTION(rr_writer_opts, index, OPTION_INDEX)},
+    {"timeout", OPTION(rr_writer_opts, timeout_ns, OPTION_SECONDS)},
+    {"autoreset", OPTION(rr_writer_opts, autoreset, OPTION_CHOICE),
+     CHOICES("", "next_step", "same_step", "disabled")},
+    {"paced", OPTION(rr_writer_opts, paced, OPTION_BOOL)},
+    {0},
+};
+
+static PyObject *open_as(PyTypeObject *type, Handle *table, PyObject *options)
+{
+    static const HandleKind kind = {"writer", close_object, NULL, open_options, open_object};
+    rr_writer_opts opts = RR_WRITER_OPTS_INIT;
+    Writer *self = (Writer *)handle_open(type, &kind, table, options, &opts, &opts.timeout_ns);
+    if (!self) {
+        return NULL;
+    }
+    const rr_create_opts *made = rr_table_opts(self->handle.table);
+    self->index = rr_writer_index(self->handle.object);
+    self->streams = made->streams;
+    self->vector = type == &vector_writer_type;
+    self->may_wait = made->samples_per_insert > 0 || made->consumer_count || made->stall_timeout_ns;
+    self->quick_rows = made->memory ? 0 : LARGE_CALL_BYTES / self->handle.layout.bytes + 1;
+    self->next_look = made->memory ? 0 : UINT64_MAX;
+    return handle_if(&self->handle, !made->episodes || episodes_lay_out(self));
+}
+
+PyObject *open_writer(Handle *table, PyObject *options)
+{
+    return open_as(&writer_type, table, options);
+}
+
+PyObject *open_vector_writer(Handle *table, PyObject *options)
+{
+    return open_as(&vector_writer_type, table, options);
+}
+
+static void writer_dealloc(Writer *self)
+{
+    values_free(&self->other_obs);
+    values_free(&self->entry);
+    PyMem_Free(self->extras.children);
+    Py_XDECREF(self->extras.label);
+    handle_dealloc(&self->handle);
+}
+
+static PyObject *writer_repr(Writer *self)
+{
+    return handle_repr(&self->handle, "seat %u, %u stream%s", self->index, self->streams,
+                       self->streams == 1 ? "" : "s");
+}
+
+/* ---- The types ------------------------------------------------------------------------------ */
+
+#define ONE "stream=0, priority=None, timeout=None)\n--\n\n"
+#define MANY "streams=None, priority=None, timeout=None)\n--\n\n"
+
+static PyMethodDef writer_methods[] = {
+    {"add", FAST_METHOD(writer_add),
+     "add($self, row, *, " ONE
+     "Adds one row, a dict with a value for each field. Returns its id.\n\n"
+     "Once this returns, the row outlives the process. If it raises, nothing was written."},
+    {"extend", FAST_METHOD(writer_extend),
+     "extend($self, rows, *, " ONE
+     "Adds consecutive rows, each field as [rows, ...]. Returns their ids.\n\n"
+     "`priority` is one number or one per row. After a `Timeout`, its `written` rows stay."},
+    {"reset", FAST_METHOD(writer_reset),
+     "reset($self, obs, *, stream=0, timeout=None)\n--\n\n"
+     "Starts an episode at `obs`. If the last one is still open, it is cut."},
+    {"step", FAST_METHOD(writer_step),
+     "step($self, action, reward, next_obs, terminated, truncated, *, extras=None, " ONE
+     "Adds a step to the open episode. Returns its id."},
+    {"transition", FAST_METHOD(writer_transition),
+     "transition($self, obs, action, reward, next_obs, terminated, truncated, *, extras=None, " ONE
+     "Adds a step with no need for reset(). Returns its id.\n\n"
+     "It continues the open episode if that stands at `obs`, and otherwise starts another."},
+    {0},
+};
+
+static PyMethodDef vector_methods[] = {
+    {"add", FAST_METHOD(vector_add),
+     "add($self, row, *, " MANY
+     "Adds a row to each stream, each field as [streams, ...]. Returns their ids."},
+    {"extend", FAST_METHOD(writer_extend),
+     "extend($self, rows, *, " MANY
+     "Adds rows to each stream, each field as [streams, rows, ...].\n\n"
+     "Returns their ids, as [streams, rows]."},
+    {"reset", FAST_METHOD(vector_reset),
+     "reset($self, obs, mask=None, *, streams=None, timeout=None)\n--\n\n"
+     "Starts an episode in each stream, or in those where `mask` is true.\n\n"
+     "`obs` has an entry for every stream, also with a mask."},
+    {"step", FAST_METHOD(vector_step),
+     "step($self, actions, rewards, next_obs, terminated, truncated, final_obs=None, *, "
+     "extras=None, " MANY "Adds what a vector environment's step() returned. Returns the ids.\n\n"
+     "In \"next_step\" mode a resetting tick stores no step, and its id is -1.\n"
+     "In \"same_step\" mode pass `infos.get(\"final_obs\")`."},
+    {"transition", FAST_METHOD(vector_transition),
+     "transition($self, obs, actions, rewards, next_obs, terminated, truncated, *, "
+     "extras=None, " MANY
+     "Writer.transition() for each stream. `next_obs` is the true one, also at an end."},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"index", T_UINT, offsetof(Writer, index), READONLY, "The seat that this writer took."},
+    {"streams", T_UINT, offsetof(Writer, streams), READONLY, "How many streams the seat has."},
+    {0},
+};
+
+#define WRITER_SLOTS(name)                                                                         \
+    HANDLE_SLOTS(name, Writer, 0), .tp_dealloc = (destructor)writer_dealloc,                       \
+                                   .tp_repr = (reprfunc)writer_repr, .tp_members = members
+
+PyTypeObject writer_type = {
+    WRITER_SLOTS("Writer"),
+    .tp_doc = "Holds a seat of a table, and writes to one stream a call. See Table.writer().",
+    .tp_methods = writer_methods,
+};
+
+PyTypeObject vector_writer_type = {
+    WRITER_SLOTS("VectorWriter"),
+    .tp_doc = "Holds a seat of a table, and writes to all its streams at once, or to those that\n"
+              "a call's `streams` lists. See Table.vector_writer().",
+    .tp_methods = vector_methods,
+};

@@ -1,0 +1,46 @@
+/* replayring.Writer and replayring.VectorWriter, which share one struct. */
+#ifndef RR_PYTHON_WRITER_H
+#define RR_PYTHON_WRITER_H
+
+#include "handle/handle.h"
+
+typedef struct Writer {
+    Handle handle;
+    uint32_t index;
+    uint32_t streams;
+    bool vector;
+    bool may_wait;
+    size_t quick_rows; /* a call with fewer keeps the GIL; 0 if the table has `memory` */
+
+    /* For the warning that `memory` is short. */
+    uint64_t rows_written;
+    uint64_t next_look;
+
+    /* The rest is for a table of episodes; `obs` is NULL for any other. */
+    const Node *obs, *action, *reward; /* `action` is NULL if the table has none */
+    Node extras;                       /* the step's other fields, borrowed from the layout */
+    Values other_obs;                  /* the observation before a transition, or a final one */
+    Values entry;                      /* one stream's final observation */
+} Writer;
+
+extern PyTypeObject writer_type, vector_writer_type;
+
+/* Methods of a table, which take a dict of options. */
+PyObject *open_writer(Handle *table, PyObject *options);
+PyObject *open_vector_writer(Handle *table, PyObject *options);
+
+/* In rows.c. The last serves both types. */
+PyObject *writer_add(Writer *self, FAST_PARAMETERS);
+PyObject *vector_add(Writer *self, FAST_PARAMETERS);
+PyObject *writer_extend(Writer *self, FAST_PARAMETERS);
+
+/* In episodes.c. */
+bool episodes_lay_out(Writer *self);
+PyObject *writer_reset(Writer *self, FAST_PARAMETERS);
+PyObject *writer_step(Writer *self, FAST_PARAMETERS);
+PyObject *writer_transition(Writer *self, FAST_PARAMETERS);
+PyObject *vector_reset(Writer *self, FAST_PARAMETERS);
+PyObject *vector_step(Writer *self, FAST_PARAMETERS);
+PyObject *vector_transition(Writer *self, FAST_PARAMETERS);
+
+#endif
