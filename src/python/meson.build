@@ -15,6 +15,7 @@ extension_sources = files(
   'ext/support/errors.c',
   'ext/support/options.c',
   # Python's values as the library's buffers, and back: fields, arrays, batches.
+  'ext/convert/allocation.c',
   'ext/convert/arrays.c',
   'ext/convert/batch.c',
   'ext/convert/buffers.c',

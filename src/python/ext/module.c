@@ -7,7 +7,7 @@ static bool add_types(PyObject *module)
 {
     PyTypeObject *const types[] = {&handle_type,  &table_type,    &writer_type, &vector_writer_type,
                                    &sampler_type, &follower_type, &batch_type,  NULL};
-    bool ok = PyType_Ready(&block_type) == 0 && PyType_Ready(&lease_type) == 0;
+    bool ok = PyType_Ready(&allocation_type) == 0 && PyType_Ready(&lease_type) == 0;
     for (size_t i = 0; ok && types[i]; i++) {
         ok = PyModule_AddType(module, types[i]) == 0;
     }
@@ -25,7 +25,7 @@ PyMODINIT_FUNC PyInit__core(void)
         .m_size = -1,
         .m_methods = catalog_functions,
     };
-    PyObject *module = numpy_init() && errors_init() && argument_leaves_init()
+    PyObject *module = numpy_init() && errors_init() && builtin_leaves_init()
                            ? PyModule_Create(&definition)
                            : NULL;
     if (module &&

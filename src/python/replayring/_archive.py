@@ -20,8 +20,8 @@ def pack(table: Table, protocol: int) -> Archive:
         table.save(directory)
         for path in sorted(Path(directory).iterdir()):
             sizes[path.name] = path.stat().st_size
-            with path.open("rb") as part:
-                shutil.copyfileobj(part, joined)
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, joined)
             path.unlink()
         joined.flush()
         contents = mmap.mmap(joined.fileno(), 0, access=mmap.ACCESS_READ)

@@ -146,8 +146,8 @@ def like(example: Any) -> Any:
 
 def _example_leaves(example: Any, path: Path) -> Iterator[Leaf]:
     if isinstance(example, Mapping | tuple):
-        for key, part in _parts(example, path):
-            yield from _example_leaves(part, (*path, key))
+        for key, child in _children(example, path):
+            yield from _example_leaves(child, (*path, key))
         return
     try:
         array = _dtypes.as_array(example)
@@ -162,7 +162,7 @@ def _wrong(path: Path, problem: object) -> SchemaError:
     return SchemaError(f"{_names.quote(path)}: {problem}" if path else str(problem))
 
 
-def _parts(nested: Mapping[Any, Any] | Sequence[Any], path: Path) -> list[tuple[str | int, Any]]:
+def _children(nested: Mapping[Any, Any] | Sequence[Any], path: Path) -> list[tuple[str | int, Any]]:
     if len(path) >= MAX_DEPTH:
         raise _wrong(path[:1], f"is nested more than {MAX_DEPTH} deep")
     if len(nested) == 0:
@@ -206,8 +206,8 @@ def flatten(spec: Any, path: Path = ()) -> Iterator[Leaf]:
     elif "Space" in classes and classes & ARRAY_SPACES:
         yield _leaf(path, spec.dtype, spec.shape)
     elif "Space" in classes and classes & {"Dict", "Tuple"}:
-        for key, part in _parts(spec.spaces, path):
-            yield from flatten(part, (*path, key))
+        for key, child in _children(spec.spaces, path):
+            yield from flatten(child, (*path, key))
     elif "Space" in classes and "Sequence" in classes:
         for item in flatten(spec.feature_space, path):
             if item.path != path and not getattr(spec, "stack", False):
@@ -218,8 +218,8 @@ def flatten(spec: Any, path: Path = ()) -> Iterator[Leaf]:
     elif isinstance(spec, tuple | list) and len(spec) == 2 and _is_shape(spec[1]):
         yield _leaf(path, *spec)
     elif isinstance(spec, Mapping | tuple):
-        for key, part in _parts(spec, path):
-            yield from flatten(part, (*path, key))
+        for key, child in _children(spec, path):
+            yield from flatten(child, (*path, key))
     elif isinstance(spec, np.ndarray):
         raise _wrong(path, "got an array; replayring.like() makes fields from an example")
     else:
@@ -233,8 +233,8 @@ def nest(leaves: Sequence[Leaf]) -> Any:
     groups: dict[str | int, list[Leaf]] = {}
     for leaf in leaves:
         groups.setdefault(leaf.path[0], []).append(replace(leaf, path=leaf.path[1:]))
-    parts = {key: nest(group) for key, group in groups.items()}
-    return tuple(parts.values()) if list(parts) == list(range(len(parts))) else parts
+    children = {key: nest(group) for key, group in groups.items()}
+    return tuple(children.values()) if list(children) == list(range(len(children))) else children
 
 
 def unflatten(entries: list[dict[str, Any]]) -> Any:

@@ -19,15 +19,15 @@ ITEM = b"\xfe"
 def encode(path: Path) -> bytes:
     if not path or not isinstance(path[0], str):
         raise SchemaError(f"a field's path starts with a name, but got {path!r:.80}")
-    parts = []
-    for part in path:
-        if not isinstance(part, str | int) or "\0" in str(part):
-            raise SchemaError(f"{part!r:.80} cannot be part of a field's name")
+    encoded = []
+    for key in path:
+        if not isinstance(key, str | int) or "\0" in str(key):
+            raise SchemaError(f"{key!r:.80} cannot be part of a field's name")
         try:
-            parts.append(KEY + part.encode() if isinstance(part, str) else b"%s%d" % (ITEM, part))
+            encoded.append(KEY + key.encode() if isinstance(key, str) else b"%s%d" % (ITEM, key))
         except UnicodeEncodeError:
-            raise SchemaError(f"the field name {part!r:.80} is not valid Unicode") from None
-    return b"".join(parts).removeprefix(KEY)
+            raise SchemaError(f"the field name {key!r:.80} is not valid Unicode") from None
+    return b"".join(encoded).removeprefix(KEY)
 
 
 def decode(name: bytes) -> Path:
@@ -60,7 +60,7 @@ def selection(fields: Iterable[str | Path] | None) -> list[bytes] | None:
 def describe(value: Any) -> str:
     """Nested arrays by their dtypes and shapes."""
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {describe(part)}" for key, part in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {describe(child)}" for key, child in value.items()) + "}"
     if isinstance(value, tuple):
         return "(" + ", ".join(map(describe, value)) + ")"
     if isinstance(value, list):

@@ -164,7 +164,7 @@ class Table(_core.TableBase):
 
         Without `consumer` it never holds a writer back, and counts what it loses. As one of the
         table's named consumers it loses nothing, and resumes after what that name last
-        acknowledged; `timeout` is how long to wait for the name's holder to go.
+        acknowledged; `timeout` is how long to wait for the name's present follower to close.
         `fields` and `writers` are as for `sampler()`.
         """
         _extras.meet_jax()

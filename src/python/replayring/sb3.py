@@ -172,7 +172,7 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def _by_environment(self, obs: Any, shape: Any) -> Any:
         """Adds the axis that a Discrete observation lacks, or that of a lone environment."""
         if isinstance(shape, dict):
-            return {key: self._by_environment(obs[key], part) for key, part in shape.items()}
+            return {key: self._by_environment(obs[key], child) for key, child in shape.items()}
         obs = np.asarray(obs)
         return obs if obs.ndim > len(shape) else obs.reshape(self.n_envs, *shape)
 
@@ -229,7 +229,7 @@ class ReplayBuffer(buffers.ReplayBuffer):
 
     def _tensors(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._tensors(part) for key, part in value.items()}
+            return {key: self._tensors(child) for key, child in value.items()}
         tensor = torch.from_numpy(value)
         return tensor if self.device.type == "cpu" else tensor.to(self.device)
 

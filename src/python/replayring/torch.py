@@ -29,9 +29,9 @@ _BFLOAT16 = (_dtypes.to_numpy("bfloat16"), _dtypes.BFLOAT16_BITS)
 def _map(function: Callable[[Any], Any], value: Any) -> Any:
     """Applies a function to each leaf of nested dicts, tuples and lists."""
     if isinstance(value, dict):
-        return {key: _map(function, part) for key, part in value.items()}
+        return {key: _map(function, child) for key, child in value.items()}
     if isinstance(value, tuple | list):
-        return type(value)(_map(function, part) for part in value)
+        return type(value)(_map(function, child) for child in value)
     return None if value is None else function(value)
 
 

@@ -2,17 +2,16 @@
 #ifndef RR_PYTHON_ARRAYS_H
 #define RR_PYTHON_ARRAYS_H
 
+#include "convert/allocation.h"
 #include "convert/leaf.h"
 
-extern PyTypeObject block_type;
-
 /* An uninitialized array with memory of its own: writable, in C order, aligned to 64 bytes. */
-PyObject *array_new(const Node *leaf, const Lead *lead);
+PyObject *array_new(const Node *leaf, const LeadingAxes *leading);
 
 /* The same, as [rows, ...]. */
 INLINE PyObject *array_of_rows(const Node *leaf, size_t rows)
 {
-    return array_new(leaf, &(Lead){1, {(npy_intp)rows}});
+    return array_new(leaf, &(LeadingAxes){1, {(npy_intp)rows}});
 }
 
 /* The last two small arrays that were made for one purpose; two, since a loop still holds its last
@@ -25,12 +24,8 @@ typedef struct Recent {
 PyObject *array_recycled(const Node *leaf, size_t rows, Recent *recent);
 void recent_clear(Recent *recent);
 
-/* At least `size` uninitialized bytes, aligned to 64, and where they are. */
-PyObject *memory_new(size_t size);
-rr_buf memory_of(PyObject *memory);
-
-/* A writable array of `rows` in what memory_new() gave, which it keeps alive. */
-PyObject *array_within(const Node *leaf, size_t rows, PyObject *memory, size_t offset);
+/* A writable array of `rows` inside an Allocation, which it keeps alive. */
+PyObject *array_within(const Node *leaf, size_t rows, Allocation *allocation, size_t offset);
 
 /* A read-only array of `rows`, `stride` bytes apart, that keeps `owner` alive. */
 PyObject *array_view(const Node *leaf, const void *data, size_t rows, size_t stride,

@@ -1,3 +1,4 @@
+/* The type Batch: a mapping that passes its work to a dict, with ids and their origins. */
 #include "convert/batch.h"
 
 #include "convert/arrays.h"
@@ -29,17 +30,17 @@ void batch_attach(Batch *self, const rr_table *table, Batch **list)
     Py_CLEAR(self->streams);
 }
 
-bool batch_settle(Batch *self, const rr_table *table)
+bool batch_find_origins(Batch *self, const rr_table *table)
 {
     detach(self);
-    Lead rows = {1, {ANY_EXTENT}};
+    LeadingAxes rows = {1, {ANY_EXTENT}};
     rr_buf ids = {0};
     Hold held = {0};
-    bool ok = take_value(&argument_leaves.ids, self->ids, &rows, &ids, &held);
+    bool ok = take_value(&builtin_leaves.ids, self->ids, &rows, &ids, &held);
     PyObject *writers = ok ? PyArray_SimpleNew(1, rows.extents, NPY_INT32) : NULL;
     PyObject *streams = writers ? PyArray_SimpleNew(1, rows.extents, NPY_INT32) : NULL;
-    ok = streams && succeeded(rr_id_origins(table, ids.data, lead_count(&rows), array_data(writers),
-                                            array_data(streams)));
+    ok = streams && succeeded(rr_id_origins(table, ids.data, entry_count(&rows),
+                                            array_data(writers), array_data(streams)));
     if (ok) {
         Py_XSETREF(self->writers, Py_NewRef(writers));
         Py_XSETREF(self->streams, Py_NewRef(streams));
@@ -108,7 +109,7 @@ static void batch_dealloc(Batch *self)
 static bool knows_origins(Batch *self)
 {
     if (self->table) {
-        return batch_settle(self, self->table);
+        return batch_find_origins(self, self->table);
     }
     return self->writers || refuse("the ids of this batch were changed, and name no rows");
 }

@@ -11,9 +11,10 @@ typedef struct Batch {
     PyObject *probabilities; /* these two are NULL unless it was drawn by priority */
     PyObject *weights;
 
-    /* Few callers ask for these, so they are worked out on demand, from the source's table.
-     * A batch must not keep a table's memory alive: it is on its source's list, and is settled
-     * when the source closes. */
+    /* The origins of the rows. Few callers ask for them, so they are worked out on first use, which
+     * needs the table. But a batch must not keep the table's memory alive. So it borrows the table
+     * from a handle and joins that handle's list, and a handle that closes first works out the
+     * origins of every batch on its list. */
     PyObject *writers;
     PyObject *streams;
     const rr_table *table; /* NULL unless it is on a list */
@@ -23,13 +24,13 @@ typedef struct Batch {
 
 extern PyTypeObject batch_type;
 
-/* A batch of the arrays in `values`. */
+/* Takes over the reference to the dict `data`, which may be NULL after a failure. */
 Batch *batch_new(PyObject *data, PyObject *ids);
 
-/* Says where the ids come from: an open handle. Forgets what was known of earlier ids. */
+/* Puts the batch on an open handle's list. It forgets the origins of any ids that it had before. */
 void batch_attach(Batch *self, const rr_table *table, Batch **list);
 
-/* Works out `writers` and `streams` now, and leaves the source's list even if that fails. */
-bool batch_settle(Batch *self, const rr_table *table);
+/* Works out `writers` and `streams` now. The batch leaves its list even if that fails. */
+bool batch_find_origins(Batch *self, const rr_table *table);
 
 #endif

@@ -1,71 +1,72 @@
+/* Walks the tree of fields beside the caller's dicts and tuples, or builds new ones from it. */
 #include "convert/buffers.h"
 
 #include "convert/batch.h"
 
-bool values_init(Values *values, size_t count)
+bool buffers_init(Buffers *buffers, size_t count)
 {
-    values->bufs = PyMem_Calloc(count, sizeof(rr_buf));
-    values->holds = PyMem_Calloc(count, sizeof(Hold));
-    if (!values->bufs || !values->holds) {
+    buffers->bufs = PyMem_Calloc(count, sizeof(rr_buf));
+    buffers->holds = PyMem_Calloc(count, sizeof(Hold));
+    if (!buffers->bufs || !buffers->holds) {
         PyErr_NoMemory();
         return false;
     }
-    values->count = count;
+    buffers->count = count;
     return true;
 }
 
-bool values_recycle(Values *values)
+bool buffers_recycle(Buffers *buffers)
 {
-    values->recent = PyMem_Calloc(values->count, sizeof(Recent));
-    return values->recent || PyErr_NoMemory();
+    buffers->recent = PyMem_Calloc(buffers->count, sizeof(Recent));
+    return buffers->recent || PyErr_NoMemory();
 }
 
-void values_free(Values *values)
+void buffers_free(Buffers *buffers)
 {
-    values_release(values);
-    for (size_t i = 0; values->recent && i < values->count; i++) {
-        recent_clear(&values->recent[i]);
+    buffers_release(buffers);
+    for (size_t i = 0; buffers->recent && i < buffers->count; i++) {
+        recent_clear(&buffers->recent[i]);
     }
-    PyMem_Free(values->recent);
-    PyMem_Free(values->bufs);
-    PyMem_Free(values->holds);
-    memset(values, 0, sizeof *values);
+    PyMem_Free(buffers->recent);
+    PyMem_Free(buffers->bufs);
+    PyMem_Free(buffers->holds);
+    memset(buffers, 0, sizeof *buffers);
 }
 
-static PyObject *child_keys(const Node *at)
+static PyObject *child_keys(const Node *node)
 {
-    PyObject *keys = PyList_New((Py_ssize_t)at->child_count);
-    for (size_t i = 0; keys && i < at->child_count; i++) {
-        PyList_SET_ITEM(keys, i, Py_NewRef(at->children[i].key));
+    PyObject *keys = PyList_New((Py_ssize_t)node->child_count);
+    for (size_t i = 0; keys && i < node->child_count; i++) {
+        PyList_SET_ITEM(keys, i, Py_NewRef(node->children[i].key));
     }
     return keys;
 }
 
 /* Names a key that `dict` should not have, or else one that it lacks. */
-COLD static bool wrong_keys(const Node *at, PyObject *dict)
+COLD static bool wrong_keys(const Node *node, PyObject *dict)
 {
-    PyObject *expected = child_keys(at);
+    PyObject *expected = child_keys(node);
     PyObject *got = expected ? PyDict_Keys(dict) : NULL;
     for (Py_ssize_t i = 0; got && !PyErr_Occurred() && i < PyList_GET_SIZE(got); i++) {
         PyObject *key = PyList_GET_ITEM(got, i);
         if (PySequence_Contains(expected, key) == 0) {
             PyErr_Format(error_class(RR_INVALID),
-                         "%U: %.80R is unknown; expected %.400R, got %.400R", at->label, key,
+                         "%U: %.80R is unknown; expected %.400R, got %.400R", node->label, key,
                          expected, got);
         }
     }
-    for (size_t i = 0; got && !PyErr_Occurred() && i < at->child_count; i++) {
-        if (PySequence_Contains(got, at->children[i].key) == 0) {
+    for (size_t i = 0; got && !PyErr_Occurred() && i < node->child_count; i++) {
+        if (PySequence_Contains(got, node->children[i].key) == 0) {
             PyErr_Format(error_class(RR_INVALID), "%U is missing: expected %.400R, got %.400R",
-                         at->children[i].label, expected, got);
+                         node->children[i].label, expected, got);
         }
     }
     Py_XDECREF(expected);
     Py_XDECREF(got);
-    return !PyErr_Occurred() && refuse("%U: the dict changed while it was read", at->label);
+    return !PyErr_Occurred() && refuse("%U: the dict changed while it was read", node->label);
 }
 
-static PyObject *as_dict(const Node *at, PyObject *value)
+static PyObject *as_dict(const Node *node, PyObject *value)
 {
     if (Py_IS_TYPE(value, &batch_type)) {
         return Py_NewRef(((Batch *)value)->data);
@@ -73,44 +74,46 @@ static PyObject *as_dict(const Node *at, PyObject *value)
     if (PyObject_HasAttrString(value, "keys")) {
         return PyObject_CallOneArg((PyObject *)&PyDict_Type, value);
     }
-    PyObject *keys = child_keys(at);
+    PyObject *keys = child_keys(node);
     if (keys) {
-        PyErr_Format(error_class(RR_INVALID), "%U: expected a dict of %.400R, got %s", at->label,
+        PyErr_Format(error_class(RR_INVALID), "%U: expected a dict of %.400R, got %s", node->label,
                      keys, Py_TYPE(value)->tp_name);
         Py_DECREF(keys);
     }
     return NULL;
 }
 
-static PyObject *as_tuple(const Node *at, PyObject *value)
+static PyObject *as_tuple(const Node *node, PyObject *value)
 {
     if (!PyTuple_Check(value) && !PyList_Check(value)) {
         return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
-                            at->label, at->child_count, Py_TYPE(value)->tp_name);
+                            node->label, node->child_count, Py_TYPE(value)->tp_name);
     }
     PyObject *tuple = PySequence_Tuple(value);
-    if (tuple && (size_t)PyTuple_GET_SIZE(tuple) != at->child_count) {
+    if (tuple && (size_t)PyTuple_GET_SIZE(tuple) != node->child_count) {
         PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got one of %zd",
-                     at->label, at->child_count, PyTuple_GET_SIZE(tuple));
+                     node->label, node->child_count, PyTuple_GET_SIZE(tuple));
         Py_CLEAR(tuple);
     }
     return tuple;
 }
 
-INLINE bool take_child(Values *values, const Node *at, PyObject *value, Lead *lead, bool output)
+INLINE bool take_child(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading,
+                       bool output)
 {
     if (!output) {
-        return values_take(values, at, value, lead);
+        return buffers_take(buffers, node, value, leading);
     }
-    if (at->kind != NODE_LEAF) {
-        return values_take_outputs(values, at, value, lead);
+    if (node->kind != NODE_LEAF) {
+        return buffers_take_outputs(buffers, node, value, leading);
     }
-    return take_output(at, value, lead, &values->bufs[at->index], &values->holds[at->index]);
+    return take_output(node, value, leading, &buffers->bufs[node->index],
+                       &buffers->holds[node->index]);
 }
 
-/* True only for equal keys, but not for all of them. Keys in source code are interned, as ours are;
- * those that were computed or parsed are not. */
-INLINE bool is_same_key(PyObject *key, PyObject *own)
+/* A quick test, which may miss that two keys are equal. Keys in source code are interned, as ours
+ * are, so their addresses match. Keys that were computed or parsed are compared as ASCII. */
+INLINE bool is_surely_same_key(PyObject *key, PyObject *own)
 {
     if (LIKELY(key == own)) {
         return true;
@@ -121,107 +124,111 @@ INLINE bool is_same_key(PyObject *key, PyObject *own)
            memcmp(PyUnicode_DATA(key), PyUnicode_DATA(own), (size_t)PyUnicode_GET_LENGTH(own)) == 0;
 }
 
-INLINE bool take_dict(Values *values, const Node *at, PyObject *dict, Lead *lead, bool output)
+INLINE bool take_dict(Buffers *buffers, const Node *node, PyObject *dict, LeadingAxes *leading,
+                      bool output)
 {
-    if (UNLIKELY((size_t)PyDict_GET_SIZE(dict) != at->child_count)) {
-        return wrong_keys(at, dict);
+    if (UNLIKELY((size_t)PyDict_GET_SIZE(dict) != node->child_count)) {
+        return wrong_keys(node, dict);
     }
     /* Keys usually come in the fields' order, and then need no look-up. */
     bool in_order = true;
     Py_ssize_t position = 0;
-    for (const Node *child = at->children; child < at->children + at->child_count; child++) {
+    for (const Node *child = node->children; child < node->children + node->child_count; child++) {
         PyObject *key, *value;
-        in_order =
-            in_order && PyDict_Next(dict, &position, &key, &value) && is_same_key(key, child->key);
+        in_order = in_order && PyDict_Next(dict, &position, &key, &value) &&
+                   is_surely_same_key(key, child->key);
         if (!in_order) {
             value = PyDict_GetItemWithError(dict, child->key);
             if (UNLIKELY(!value)) {
-                return !PyErr_Occurred() && wrong_keys(at, dict);
+                return !PyErr_Occurred() && wrong_keys(node, dict);
             }
         }
-        if (!take_child(values, child, value, lead, output)) {
+        if (!take_child(buffers, child, value, leading, output)) {
             return false;
         }
     }
     return true;
 }
 
-INLINE bool take_branch(Values *values, const Node *at, PyObject *value, Lead *lead, bool output)
+INLINE bool take_branch(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading,
+                        bool output)
 {
     /* The value may be borrowed from a dict, and converting may run code that changes that. */
     Py_INCREF(value);
-    PyObject *parts = at->kind == NODE_TUPLE ? as_tuple(at, value)
-                      : PyDict_Check(value)  ? Py_NewRef(value)
-                                             : as_dict(at, value);
-    bool ok = parts != NULL;
-    if (at->kind == NODE_DICT) {
-        ok = ok && take_dict(values, at, parts, lead, output);
+    PyObject *container = node->kind == NODE_TUPLE ? as_tuple(node, value)
+                          : PyDict_Check(value)    ? Py_NewRef(value)
+                                                   : as_dict(node, value);
+    bool ok = container != NULL;
+    if (node->kind == NODE_DICT) {
+        ok = ok && take_dict(buffers, node, container, leading, output);
     } else {
-        for (size_t i = 0; ok && i < at->child_count; i++) {
-            ok = take_child(values, &at->children[i], PyTuple_GET_ITEM(parts, i), lead, output);
+        for (size_t i = 0; ok && i < node->child_count; i++) {
+            ok = take_child(buffers, &node->children[i], PyTuple_GET_ITEM(container, i), leading,
+                            output);
         }
     }
-    Py_XDECREF(parts);
+    Py_XDECREF(container);
     Py_DECREF(value);
     return ok;
 }
 
-bool values_take_branch(Values *values, const Node *at, PyObject *value, Lead *lead)
+bool buffers_take_branch(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
 {
-    /* A constant lead makes a second copy of the loop, for single rows. */
-    if (lead->ndim == 0) {
-        return take_branch(values, at, value, &(Lead){0}, false);
+    /* With constant axes, the compiler makes a quicker copy of the loop for single rows. */
+    if (leading->ndim == 0) {
+        return take_branch(buffers, node, value, &(LeadingAxes){0}, false);
     }
-    return take_branch(values, at, value, lead, false);
+    return take_branch(buffers, node, value, leading, false);
 }
 
-bool values_take_outputs(Values *values, const Node *at, PyObject *value, Lead *lead)
+bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
 {
-    return take_branch(values, at, value, lead, true);
+    return take_branch(buffers, node, value, leading, true);
 }
 
-bool values_allocate(Values *values, const Layout *layout, size_t rows)
+bool buffers_allocate(Buffers *buffers, const FieldTree *tree, size_t rows)
 {
-    for (size_t i = 0; i < values->count; i++) {
-        const Node *leaf = layout->leaves[i];
-        PyObject *made = UNLIKELY(leaf->ragged) ? PyList_New(0)
-                         : values->recent       ? array_recycled(leaf, rows, &values->recent[i])
-                                                : array_of_rows(leaf, rows);
-        if (!made) {
+    for (size_t i = 0; i < buffers->count; i++) {
+        const Node *leaf = tree->leaves[i];
+        PyObject *array = UNLIKELY(leaf->ragged) ? PyList_New(0)
+                          : buffers->recent      ? array_recycled(leaf, rows, &buffers->recent[i])
+                                                 : array_of_rows(leaf, rows);
+        if (!array) {
             return false;
         }
-        values->holds[i].owner = made;
-        values->bufs[i] = (rr_buf){leaf->ragged ? NULL : array_data(made), rows * leaf->bytes};
+        buffers->holds[i].owner = array;
+        buffers->bufs[i] = (rr_buf){leaf->ragged ? NULL : array_data(array), rows * leaf->bytes};
     }
     return true;
 }
 
-void values_truncate(Values *values, const Layout *layout, size_t rows)
+void buffers_truncate(Buffers *buffers, const FieldTree *tree, size_t rows)
 {
-    for (size_t i = 0; i < layout->leaf_count; i++) {
-        if (!layout->leaves[i]->ragged) {
-            array_truncate(layout->leaves[i], &values->holds[i].owner, rows);
+    for (size_t i = 0; i < tree->leaf_count; i++) {
+        if (!tree->leaves[i]->ragged) {
+            array_truncate(tree->leaves[i], &buffers->holds[i].owner, rows);
         }
     }
 }
 
-PyObject *values_assemble(const Values *values, const Node *at)
+PyObject *buffers_assemble(const Buffers *buffers, const Node *node)
 {
-    if (at->kind == NODE_LEAF) {
-        return Py_NewRef(values->holds[at->index].owner);
+    if (node->kind == NODE_LEAF) {
+        return Py_NewRef(buffers->holds[node->index].owner);
     }
-    bool is_tuple = at->kind == NODE_TUPLE;
-    PyObject *parts = is_tuple ? PyTuple_New((Py_ssize_t)at->child_count) : PyDict_Copy(at->blank);
-    for (size_t i = 0; parts && i < at->child_count; i++) {
-        PyObject *part = values_assemble(values, &at->children[i]);
-        if (part && is_tuple) {
-            PyTuple_SET_ITEM(parts, i, part);
+    bool is_tuple = node->kind == NODE_TUPLE;
+    PyObject *container =
+        is_tuple ? PyTuple_New((Py_ssize_t)node->child_count) : PyDict_Copy(node->blank_dict);
+    for (size_t i = 0; container && i < node->child_count; i++) {
+        PyObject *child = buffers_assemble(buffers, &node->children[i]);
+        if (child && is_tuple) {
+            PyTuple_SET_ITEM(container, i, child);
             continue;
         }
-        if (!part || PyDict_SetItem(parts, at->children[i].key, part) < 0) {
-            Py_CLEAR(parts);
+        if (!child || PyDict_SetItem(container, node->children[i].key, child) < 0) {
+            Py_CLEAR(container);
         }
-        Py_XDECREF(part);
+        Py_XDECREF(child);
     }
-    return parts;
+    return container;
 }

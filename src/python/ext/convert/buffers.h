@@ -5,55 +5,56 @@
 #include "convert/arrays.h"
 #include "convert/ragged_in.h"
 
-typedef struct Values {
+typedef struct Buffers {
     size_t count;
     rr_buf *bufs;
     Hold *holds;
-    Recent *recent; /* for each field, if values_allocate() recycles arrays; else NULL */
-} Values;
+    Recent *recent; /* for each field, if buffers_allocate() recycles arrays; else NULL */
+} Buffers;
 
-/* `values` starts as zeros. Free it after a failure too. */
-bool values_init(Values *values, size_t count);
-void values_free(Values *values);
+/* `buffers` starts as zeros. Free it after a failure too. */
+bool buffers_init(Buffers *buffers, size_t count);
+void buffers_free(Buffers *buffers);
 
-/* Makes values_allocate() recycle arrays, which must then never be truncated. */
-bool values_recycle(Values *values);
+/* Makes buffers_allocate() recycle arrays, which must then never be truncated. */
+bool buffers_recycle(Buffers *buffers);
 
-/* Ends a call, whether or not it failed. */
-INLINE void values_release(Values *values)
+/* Lets go of the call's objects. Every call ends with this, whether or not it failed. */
+INLINE void buffers_release(Buffers *buffers)
 {
-    for (size_t i = 0; i < values->count; i++) {
-        Py_CLEAR(values->holds[i].owner);
+    for (size_t i = 0; i < buffers->count; i++) {
+        Py_CLEAR(buffers->holds[i].owner);
     }
 }
 
-bool values_take_branch(Values *values, const Node *at, PyObject *value, Lead *lead);
+bool buffers_take_branch(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading);
 
-/* take_value() for each leaf at or under `at`. */
-INLINE bool values_take(Values *values, const Node *at, PyObject *value, Lead *lead)
+/* take_value() for each leaf at or under `node`. */
+INLINE bool buffers_take(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
 {
-    if (at->kind != NODE_LEAF) {
-        return values_take_branch(values, at, value, lead);
+    if (node->kind != NODE_LEAF) {
+        return buffers_take_branch(buffers, node, value, leading);
     }
-    rr_buf *buf = &values->bufs[at->index];
-    Hold *hold = &values->holds[at->index];
+    rr_buf *buf = &buffers->bufs[node->index];
+    Hold *hold = &buffers->holds[node->index];
     /* A variable-length leaf has ANY_EXTENT in its shape, which no array matches. So the quick
      * cases need not test for such a leaf. */
-    return take_quickly(at, value, lead, buf, hold) ||
-           (at->ragged ? take_ragged : convert_value)(at, value, lead, buf, hold);
+    return take_quickly(node, value, leading, buf, hold) ||
+           (node->ragged ? take_ragged : convert_value)(node, value, leading, buf, hold);
 }
 
-/* take_output() for each leaf under `at`. */
-bool values_take_outputs(Values *values, const Node *at, PyObject *value, Lead *lead);
+/* take_output() for each leaf under `node`. */
+bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value,
+                          LeadingAxes *leading);
 
-/* Makes a new array of `rows` for each of the layout's first `count` fields, or an empty list if
+/* Makes a new array of `rows` for each of the tree's first `count` fields, or an empty list if
  * the field is variable-length. */
-bool values_allocate(Values *values, const Layout *layout, size_t rows);
+bool buffers_allocate(Buffers *buffers, const FieldTree *tree, size_t rows);
 
-/* Shortens the arrays of values_allocate(). */
-void values_truncate(Values *values, const Layout *layout, size_t rows);
+/* Shortens the arrays of buffers_allocate(). */
+void buffers_truncate(Buffers *buffers, const FieldTree *tree, size_t rows);
 
-/* The arrays that `values` holds, nested as under `at`. */
-PyObject *values_assemble(const Values *values, const Node *at);
+/* The arrays that `buffers` holds, nested as under `node`. */
+PyObject *buffers_assemble(const Buffers *buffers, const Node *node);
 
 #endif

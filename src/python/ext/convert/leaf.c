@@ -1,3 +1,4 @@
+/* Converts scalars, lists, arrays and tensors for a leaf, or says exactly why they do not fit. */
 #include "convert/leaf.h"
 
 #include "convert/numbers.h"
@@ -27,12 +28,12 @@ static ShapeText format_shape(const npy_intp *extents, int ndim)
 }
 
 /* Raises `<label>: expected <dtype and shape>, got <format...>`. */
-COLD static bool mismatch(const Node *leaf, const Lead *lead, const char *format, ...)
+COLD static bool wrong_value(const Node *leaf, const LeadingAxes *leading, const char *format, ...)
 {
     npy_intp extents[RR_MAX_DIMS + 2];
-    memcpy(extents, lead->extents, sizeof lead->extents);
-    memcpy(extents + lead->ndim, leaf->shape, sizeof leaf->shape);
-    ShapeText expected = format_shape(extents, lead->ndim + leaf->ndim);
+    memcpy(extents, leading->extents, sizeof leading->extents);
+    memcpy(extents + leading->ndim, leaf->shape, sizeof leaf->shape);
+    ShapeText expected = format_shape(extents, leading->ndim + leaf->ndim);
     va_list arguments;
     va_start(arguments, format);
     PyObject *got = PyUnicode_FromFormatV(format, arguments);
@@ -45,20 +46,21 @@ COLD static bool mismatch(const Node *leaf, const Lead *lead, const char *format
     return false;
 }
 
-COLD static bool wrong_array(const Node *leaf, const Lead *lead, PyArrayObject *array)
+COLD static bool wrong_array(const Node *leaf, const LeadingAxes *leading, PyArrayObject *array)
 {
     ShapeText shape = format_shape(PyArray_DIMS(array), PyArray_NDIM(array));
-    return mismatch(leaf, lead, "%s%S%s", PyArray_NDIM(array) ? "" : "a scalar ",
-                    PyArray_DESCR(array), shape.text);
+    return wrong_value(leaf, leading, "%s%S%s", PyArray_NDIM(array) ? "" : "a scalar ",
+                       PyArray_DESCR(array), shape.text);
 }
 
-COLD static bool wrong_element(const Node *leaf, const Lead *lead, PyArrayObject *array, size_t i)
+COLD static bool wrong_element(const Node *leaf, const LeadingAxes *leading, PyArrayObject *array,
+                               size_t i)
 {
     PyObject *element = PyArray_GETITEM(array, PyArray_BYTES(array) + i * PyArray_ITEMSIZE(array));
     if (element) {
         const char *format =
             PyArray_NDIM(array) ? "%.80R at position %zu, which %s cannot hold" : "%.80R";
-        mismatch(leaf, lead, format, element, i, rr_dtype_name(leaf->dtype));
+        wrong_value(leaf, leading, format, element, i, rr_dtype_name(leaf->dtype));
         Py_DECREF(element);
     }
     return false;
@@ -117,7 +119,7 @@ static bool store_scalar(PyObject *value, rr_dtype dtype, void *target)
 
 /* ---- Arrays --------------------------------------------------------------------------------- */
 
-PyArrayObject *to_array(const Node *leaf, PyObject *value, const Lead *lead)
+PyArrayObject *to_array(const Node *leaf, PyObject *value, const LeadingAxes *leading)
 {
     if (PyArray_Check(value)) {
         return (PyArrayObject *)Py_NewRef(value);
@@ -128,7 +130,7 @@ PyArrayObject *to_array(const Node *leaf, PyObject *value, const Lead *lead)
     if (!array && PyErr_ExceptionMatches(PyExc_Exception) &&
         !PyErr_ExceptionMatches(PyExc_MemoryError)) {
         PyObject *cause = error_take();
-        mismatch(leaf, lead, "a %s that is no array: %S", Py_TYPE(value)->tp_name, cause);
+        wrong_value(leaf, leading, "a %s that is no array: %S", Py_TYPE(value)->tp_name, cause);
         PyObject *error = error_take();
         PyException_SetCause(error, cause);
         error_restore(error);
@@ -170,16 +172,16 @@ static size_t convert_objects(PyArrayObject *array, rr_dtype dtype, char *target
 
 /* `array` has the right shape, in C order. It holds `from`, or objects if that is 0. */
 static bool convert_elements(const Node *leaf, PyArrayObject *array, rr_dtype from,
-                             const Lead *lead, rr_buf *buf, Hold *hold)
+                             const LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
-    buf->size = leaf->bytes * lead_count(lead);
+    buf->size = leaf->bytes * entry_count(leading);
     if (from == leaf->dtype) {
         buf->data = PyArray_DATA(array);
         hold->owner = Py_NewRef(array);
         return true;
     }
-    buf->data = &hold->word;
-    if (buf->size > sizeof hold->word) {
+    buf->data = &hold->scalar;
+    if (buf->size > sizeof hold->scalar) {
         hold->owner = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)buf->size);
         if (!hold->owner) {
             return false;
@@ -189,18 +191,19 @@ static bool convert_elements(const Node *leaf, PyArrayObject *array, rr_dtype fr
     size_t count = buf->size / rr_dtype_size(leaf->dtype);
     size_t done = from ? numbers_convert(PyArray_DATA(array), from, buf->data, leaf->dtype, count)
                        : convert_objects(array, leaf->dtype, buf->data);
-    return done == count || wrong_element(leaf, lead, array, done);
+    return done == count || wrong_element(leaf, leading, array, done);
 }
 
-static bool convert_array(const Node *leaf, PyObject *value, PyArrayObject *array, Lead *lead,
-                          rr_buf *buf, Hold *hold)
+static bool convert_array(const Node *leaf, PyObject *value, PyArrayObject *array,
+                          LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
     rr_dtype from = dtype_of(array);
     bool numeric =
         from || PyArray_ISOBJECT(array) || PyArray_ISFLOAT(array) || PyArray_ISUSERDEF(array);
-    if (!numeric || !has_shape(array, leaf, lead)) {
+    if (!numeric || !has_shape(array, leaf, leading)) {
         bool opaque = !from && PyArray_NDIM(array) == 0;
-        return opaque ? mismatch(leaf, lead, "%.80R", value) : wrong_array(leaf, lead, array);
+        return opaque ? wrong_value(leaf, leading, "%.80R", value)
+                      : wrong_array(leaf, leading, array);
     }
     PyObject *source = (PyObject *)array;
     /* NumPy rounds the integers of a list such as [2**63, 1] or [2**53 + 1, 0.0] to float64. */
@@ -210,41 +213,41 @@ static bool convert_array(const Node *leaf, PyObject *value, PyArrayObject *arra
         from = 0;
     }
     if (from && PyArray_ISCARRAY_RO(array)) {
-        return convert_elements(leaf, array, from, lead, buf, hold);
+        return convert_elements(leaf, array, from, leading, buf, hold);
     }
     PyArray_Descr *descr =
         from ? (PyArray_Descr *)Py_XNewRef(dtype_descr(from)) : PyArray_DescrFromType(NPY_OBJECT);
     PyArrayObject *ordered =
         descr ? (PyArrayObject *)PyArray_FromAny(source, descr, 0, 0, NPY_ARRAY_CARRAY_RO, NULL)
               : NULL;
-    bool ok = ordered && (has_shape(ordered, leaf, lead)
-                              ? convert_elements(leaf, ordered, from, lead, buf, hold)
-                              : wrong_array(leaf, lead, ordered));
+    bool ok = ordered && (has_shape(ordered, leaf, leading)
+                              ? convert_elements(leaf, ordered, from, leading, buf, hold)
+                              : wrong_array(leaf, leading, ordered));
     Py_XDECREF(ordered);
     return ok;
 }
 
-bool convert_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+bool convert_value(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
-    if (lead->ndim + leaf->ndim == 0 && store_scalar(value, leaf->dtype, &hold->word)) {
-        *buf = (rr_buf){&hold->word, leaf->bytes};
+    if (leading->ndim + leaf->ndim == 0 && store_scalar(value, leaf->dtype, &hold->scalar)) {
+        *buf = (rr_buf){&hold->scalar, leaf->bytes};
         return true;
     }
     /* The value is borrowed, and converting it may run code that drops it. */
     Py_INCREF(value);
-    PyArrayObject *array = to_array(leaf, value, lead);
-    bool ok = array && convert_array(leaf, value, array, lead, buf, hold);
+    PyArrayObject *array = to_array(leaf, value, leading);
+    bool ok = array && convert_array(leaf, value, array, leading, buf, hold);
     Py_XDECREF(array);
     Py_DECREF(value);
     return ok;
 }
 
-bool take_indices(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+bool take_indices(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
-    PyArrayObject *array = to_array(leaf, value, lead);
+    PyArrayObject *array = to_array(leaf, value, leading);
     bool ok =
-        array && (PyArray_ISBOOL(array) ? wrong_array(leaf, lead, array)
-                                        : take_value(leaf, (PyObject *)array, lead, buf, hold));
+        array && (PyArray_ISBOOL(array) ? wrong_array(leaf, leading, array)
+                                        : take_value(leaf, (PyObject *)array, leading, buf, hold));
     Py_XDECREF(array);
     return ok;
 }
@@ -257,18 +260,18 @@ static bool has_dtype(PyArrayObject *array, const Node *leaf)
            PyArray_EquivTypes(PyArray_DESCR(array), leaf->descr);
 }
 
-bool is_output(const Node *leaf, PyObject *value, Lead *lead)
+bool is_output(const Node *leaf, PyObject *value, LeadingAxes *leading)
 {
     PyArrayObject *array = (PyArrayObject *)value;
     return PyArray_Check(value) && has_dtype(array, leaf) &&
-           PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY) && has_shape(array, leaf, lead);
+           PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY) && has_shape(array, leaf, leading);
 }
 
-bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
     PyArrayObject *array = (PyArrayObject *)value;
-    if (LIKELY(is_output(leaf, value, lead))) {
-        *buf = (rr_buf){PyArray_DATA(array), leaf->bytes * lead_count(lead)};
+    if (LIKELY(is_output(leaf, value, leading))) {
+        *buf = (rr_buf){PyArray_DATA(array), leaf->bytes * entry_count(leading)};
         hold->owner = Py_NewRef(value);
         return true;
     }
@@ -279,13 +282,14 @@ bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hol
                                              leaf->label, Py_TYPE(value)->tp_name);
     }
     if (!PyArray_Check(value)) {
-        return mismatch(leaf, lead, "a %s; `out` takes NumPy arrays", Py_TYPE(value)->tp_name);
+        return wrong_value(leaf, leading, "a %s; `out` takes NumPy arrays",
+                           Py_TYPE(value)->tp_name);
     }
-    if (!has_dtype(array, leaf) || !has_shape(array, leaf, lead)) {
-        return wrong_array(leaf, lead, array);
+    if (!has_dtype(array, leaf) || !has_shape(array, leaf, leading)) {
+        return wrong_array(leaf, leading, array);
     }
-    return mismatch(leaf, lead, "an array that is not %s",
-                    !PyArray_ISWRITEABLE(array) ? "writable"
-                    : PyArray_ISALIGNED(array)  ? "C-contiguous"
-                                                : "aligned");
+    return wrong_value(leaf, leading, "an array that is not %s",
+                       !PyArray_ISWRITEABLE(array) ? "writable"
+                       : PyArray_ISALIGNED(array)  ? "C-contiguous"
+                                                   : "aligned");
 }

@@ -1,4 +1,4 @@
-/* Turns one Python value into the bytes of one field. */
+/* Turns one Python value into the bytes of one field, which is a leaf of the tree. */
 #ifndef RR_PYTHON_LEAF_H
 #define RR_PYTHON_LEAF_H
 
@@ -9,44 +9,48 @@
 #define ANY_EXTENT RR_VARIABLE
 
 /* The axes that a call expects before a field's own: none, [rows], or [streams, rows].
- * The last may be ANY_EXTENT, which the first value then settles for the others. */
-typedef struct Lead {
+ * The last extent may be ANY_EXTENT. The first value that is taken then fixes it, and the call's
+ * other values must agree. */
+typedef struct LeadingAxes {
     int ndim;
     npy_intp extents[2];
-} Lead;
+} LeadingAxes;
 
 /* What keeps a buffer's bytes alive. It starts as zeros; clear `owner` afterwards, also after a
  * failure. */
 typedef struct Hold {
     PyObject *owner;
-    union { /* the bytes of a converted scalar */
-        uint64_t word;
-        float single;
+    union {
+        uint64_t scalar; /* a converted value of up to 8 bytes, which needs no owner */
+        float scalar_float32;
+        size_t ragged_bytes; /* for a variable-length leaf: the size of all its values */
     };
 } Hold;
 
-INLINE size_t lead_count(const Lead *lead)
+/* How many of a field's values these axes hold. */
+INLINE size_t entry_count(const LeadingAxes *leading)
 {
-    return lead->ndim == 0
-               ? 1
-               : (size_t)lead->extents[0] * (lead->ndim == 1 ? 1 : (size_t)lead->extents[1]);
+    return leading->ndim == 0 ? 1
+                              : (size_t)leading->extents[0] *
+                                    (leading->ndim == 1 ? 1 : (size_t)leading->extents[1]);
 }
 
-INLINE bool has_shape(PyArrayObject *array, const Node *leaf, Lead *lead)
+/* Whether the array has the leading axes and then the leaf's. It fixes an open extent. */
+INLINE bool has_shape(PyArrayObject *array, const Node *leaf, LeadingAxes *leading)
 {
     const npy_intp *extents = PyArray_DIMS(array);
-    if (PyArray_NDIM(array) != lead->ndim + leaf->ndim) {
+    if (PyArray_NDIM(array) != leading->ndim + leaf->ndim) {
         return false;
     }
     for (int i = 0; i < leaf->ndim; i++) {
-        if (extents[lead->ndim + i] != leaf->shape[i]) {
+        if (extents[leading->ndim + i] != leaf->shape[i]) {
             return false;
         }
     }
-    for (int i = 0; i < lead->ndim; i++) {
-        if (lead->extents[i] == ANY_EXTENT) {
-            lead->extents[i] = extents[i];
-        } else if (lead->extents[i] != extents[i]) {
+    for (int i = 0; i < leading->ndim; i++) {
+        if (leading->extents[i] == ANY_EXTENT) {
+            leading->extents[i] = extents[i];
+        } else if (leading->extents[i] != extents[i]) {
             return false;
         }
     }
@@ -55,31 +59,33 @@ INLINE bool has_shape(PyArrayObject *array, const Node *leaf, Lead *lead)
 
 /* The quick cases: an array or NumPy scalar whose own bytes are right, and Python's float and bool.
  * For any other value it returns false, with no exception. */
-INLINE bool take_quickly(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+INLINE bool take_quickly(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf,
+                         Hold *hold)
 {
     if (PyArray_CheckExact(value)) {
         PyArrayObject *array = (PyArrayObject *)value;
         if (LIKELY(PyArray_DESCR(array) == leaf->descr &&
-                   PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY_RO) && has_shape(array, leaf, lead))) {
-            *buf = (rr_buf){PyArray_DATA(array), leaf->bytes * lead_count(lead)};
+                   PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY_RO) &&
+                   has_shape(array, leaf, leading))) {
+            *buf = (rr_buf){PyArray_DATA(array), leaf->bytes * entry_count(leading)};
             hold->owner = Py_NewRef(value);
             return true;
         }
-    } else if (leaf->scalar_type && lead->ndim == 0) {
+    } else if (leaf->scalar_type && leading->ndim == 0) {
         if (Py_IS_TYPE(value, leaf->scalar_type)) {
             /* In numpy/arrayscalars.h, each scalar's value follows the object's header. */
             *buf = (rr_buf){value + 1, leaf->bytes};
             hold->owner = Py_NewRef(value);
             return true;
         }
-        *buf = (rr_buf){&hold->word, leaf->bytes};
+        *buf = (rr_buf){&hold->scalar, leaf->bytes};
         if (leaf->dtype == RR_FLOAT32 && PyFloat_CheckExact(value)) {
-            hold->single = (float)PyFloat_AS_DOUBLE(value);
-            if (LIKELY(!isinf(hold->single))) {
+            hold->scalar_float32 = (float)PyFloat_AS_DOUBLE(value);
+            if (LIKELY(!isinf(hold->scalar_float32))) {
                 return true;
             }
         } else if (leaf->dtype == RR_BOOL && PyBool_Check(value)) {
-            *(uint8_t *)&hold->word = value == Py_True;
+            *(uint8_t *)&hold->scalar = value == Py_True;
             return true;
         }
     }
@@ -87,18 +93,20 @@ INLINE bool take_quickly(const Node *leaf, PyObject *value, Lead *lead, rr_buf *
 }
 
 /* All the other cases, for a leaf of fixed size. */
-bool convert_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
+bool convert_value(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf,
+                   Hold *hold);
 
 /* Points `buf` at the value's own bytes if they are right, and otherwise at a converted copy.
  * The leaf has a fixed size. */
-INLINE bool take_value(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+INLINE bool take_value(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf,
+                       Hold *hold)
 {
-    return take_quickly(leaf, value, lead, buf, hold) ||
-           convert_value(leaf, value, lead, buf, hold);
+    return take_quickly(leaf, value, leading, buf, hold) ||
+           convert_value(leaf, value, leading, buf, hold);
 }
 
 /* take_value() for ids and streams. It refuses bools: a mask would pass for 0s and 1s. */
-bool take_indices(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
+bool take_indices(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold);
 
 INLINE bool is_number(PyObject *value)
 {
@@ -107,13 +115,13 @@ INLINE bool is_number(PyObject *value)
 }
 
 /* Whether the library can write the field straight into `value`. Never fails. */
-bool is_output(const Node *leaf, PyObject *value, Lead *lead);
+bool is_output(const Node *leaf, PyObject *value, LeadingAxes *leading);
 
 /* Points `buf` at one of the caller's arrays, to be filled. A variable-length field takes a list,
  * and its `buf` is left to run_into(). */
-bool take_output(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
+bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold);
 
 /* Any array, list or tensor as an array of its own dtype. `leaf` is for the error message. */
-PyArrayObject *to_array(const Node *leaf, PyObject *value, const Lead *lead);
+PyArrayObject *to_array(const Node *leaf, PyObject *value, const LeadingAxes *leading);
 
 #endif

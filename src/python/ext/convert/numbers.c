@@ -1,3 +1,4 @@
+/* Loads a number of any dtype exactly, and stores it as any other. */
 #include "convert/numbers.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ enum {
     SIGN_16 = 0x8000,
 };
 
+/* A 16-bit float as a double. */
 INLINE double widen(uint16_t bits, int fraction_bits)
 {
     int all_ones = (SIGN_16 - 1) >> fraction_bits;
@@ -27,7 +29,8 @@ INLINE double widen(uint16_t bits, int fraction_bits)
     return bits & SIGN_16 ? -magnitude : magnitude;
 }
 
-/* Straight from double: going through float would round twice. */
+/* Rounds a double to a 16-bit float; false if a finite value overflows.
+ * It does not go through float, since rounding twice can give another result. */
 INLINE bool narrow(double value, int fraction_bits, uint16_t *target)
 {
     uint64_t bits;
@@ -52,8 +55,9 @@ INLINE bool narrow(double value, int fraction_bits, uint16_t *target)
     return magnitude < infinity;
 }
 
-/* For a float narrower than double. An integer's lost bits leave a mark in its last kept one, so
- * that the rounding that follows comes out as if it were the only one. */
+/* The value as a double, on its way to a narrower float. An integer of over 53 bits would be
+ * rounded twice. So if it loses any bits here, its last kept bit is set, and the second rounding
+ * then gives what a single one would. */
 INLINE double before_rounding(Number value)
 {
     if (value.kind == NUMBER_REAL) {
@@ -177,7 +181,8 @@ INLINE Number load(const void *source, rr_dtype dtype, size_t i)
 }
 
 /* Observations and rewards often come as float64. This loop has no branch, so it is vectorized.
- * False if there is an infinity, which may or may not have been one before. */
+ * Returns false if it stored an infinity; the general loop then tells whether that was an overflow.
+ */
 static bool doubles_to_floats(const double *source, float *target, size_t count)
 {
     int infinite = 0;

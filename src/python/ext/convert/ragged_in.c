@@ -1,7 +1,9 @@
+/* Takes the values of a variable-length field, one by one, from nested lists or an array. */
 #include "convert/ragged_in.h"
 
-/* Zeroed rr_bufs, and after them a Hold for each, since a short value is converted into that. */
-bool ragged_blanks(size_t count, rr_buf *buf, Hold *hold)
+/* The memory has `count` rr_bufs, and after them a Hold for each. A short value is converted
+ * into its Hold, which must therefore last as long as the rr_buf. */
+bool ragged_empty(size_t count, rr_buf *buf, Hold *hold)
 {
     size_t size = count * (sizeof(rr_buf) + sizeof(Hold));
     PyObject *memory = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size + 1);
@@ -11,17 +13,17 @@ bool ragged_blanks(size_t count, rr_buf *buf, Hold *hold)
         return false;
     }
     PyList_SET_ITEM(hold->owner, 0, memory);
-    hold->word = 0;
+    hold->ragged_bytes = 0;
     *buf = (rr_buf){memset(PyByteArray_AS_STRING(memory), 0, size), count * sizeof(rr_buf)};
     return true;
 }
 
 /* The entries along one of the call's own axes, as a tuple. */
-static PyObject *split_axis(const Node *leaf, PyObject *value, Lead *lead, int axis)
+static PyObject *split_axis(const Node *leaf, PyObject *value, LeadingAxes *leading, int axis)
 {
     PyObject *sequence = PyList_Check(value) || PyTuple_Check(value)
                              ? Py_NewRef(value)
-                             : (PyObject *)to_array(leaf, value, lead);
+                             : (PyObject *)to_array(leaf, value, leading);
     if (!sequence) {
         return NULL;
     }
@@ -32,26 +34,28 @@ static PyObject *split_axis(const Node *leaf, PyObject *value, Lead *lead, int a
                            value)
             : PySequence_Tuple(sequence);
     Py_DECREF(sequence);
-    if (entries && lead->extents[axis] == ANY_EXTENT) {
-        lead->extents[axis] = PyTuple_GET_SIZE(entries);
-    } else if (entries && lead->extents[axis] != PyTuple_GET_SIZE(entries)) {
+    if (entries && leading->extents[axis] == ANY_EXTENT) {
+        leading->extents[axis] = PyTuple_GET_SIZE(entries);
+    } else if (entries && leading->extents[axis] != PyTuple_GET_SIZE(entries)) {
         PyErr_Format(error_class(RR_INVALID), "%U: expected %zd entries on axis %d, got %zd",
-                     leaf->label, (Py_ssize_t)lead->extents[axis], axis, PyTuple_GET_SIZE(entries));
+                     leaf->label, (Py_ssize_t)leading->extents[axis], axis,
+                     PyTuple_GET_SIZE(entries));
         Py_CLEAR(entries);
     }
     return entries;
 }
 
 /* Appends the single values under `axis` to the list `found`. */
-static bool collect(const Node *leaf, PyObject *value, Lead *lead, int axis, PyObject *found)
+static bool collect(const Node *leaf, PyObject *value, LeadingAxes *leading, int axis,
+                    PyObject *found)
 {
-    if (axis == lead->ndim) {
+    if (axis == leading->ndim) {
         return PyList_Append(found, value) == 0;
     }
-    PyObject *entries = split_axis(leaf, value, lead, axis);
+    PyObject *entries = split_axis(leaf, value, leading, axis);
     bool ok = entries != NULL;
     for (Py_ssize_t i = 0; ok && i < PyTuple_GET_SIZE(entries); i++) {
-        ok = collect(leaf, PyTuple_GET_ITEM(entries, i), lead, axis + 1, found);
+        ok = collect(leaf, PyTuple_GET_ITEM(entries, i), leading, axis + 1, found);
     }
     Py_XDECREF(entries);
     return ok;
@@ -68,44 +72,44 @@ static bool take_items(const Node *item, PyObject *value, rr_buf *buf, Hold *hol
     if ((PyList_Check(value) || PyTuple_Check(value)) && Py_SIZE(value) == 0) {
         return true;
     }
-    return take_value(item, value, &(Lead){1, {ANY_EXTENT}}, buf, hold);
+    return take_value(item, value, &(LeadingAxes){1, {ANY_EXTENT}}, buf, hold);
 }
 
-COLD static void say_which_entry(const Lead *lead, size_t index)
+COLD static void say_which_entry(const LeadingAxes *leading, size_t index)
 {
-    if (lead->ndim == 0 || !PyErr_ExceptionMatches(error_class(RR_INVALID))) {
+    if (leading->ndim == 0 || !PyErr_ExceptionMatches(error_class(RR_INVALID))) {
         return;
     }
     PyObject *error = error_take();
-    if (lead->ndim == 1) {
+    if (leading->ndim == 1) {
         PyErr_Format(error_class(RR_INVALID), "%S (entry %zu)", error, index);
     } else {
-        size_t rows = (size_t)lead->extents[1];
+        size_t rows = (size_t)leading->extents[1];
         PyErr_Format(error_class(RR_INVALID), "%S (entry %zu, %zu)", error, index / rows,
                      index % rows);
     }
     Py_DECREF(error);
 }
 
-bool take_ragged(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold)
+bool take_ragged(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
-    Py_INCREF(value); /* it is borrowed, and converting it may run code that drops it */
+    Py_INCREF(value); /* it is borrowed, and converting it may run code that frees it */
     PyObject *found = PyList_New(0);
-    bool ok = found && collect(leaf, value, lead, 0, found);
-    if (ok && lead->ndim == 2 && lead->extents[1] == ANY_EXTENT) {
-        lead->extents[1] = 0; /* there was no stream to settle it */
+    bool ok = found && collect(leaf, value, leading, 0, found);
+    if (ok && leading->ndim == 2 && leading->extents[1] == ANY_EXTENT) {
+        leading->extents[1] = 0; /* the call has no streams, so no value fixed it */
     }
     size_t count = ok ? (size_t)PyList_GET_SIZE(found) : 0;
-    ok = ok && ragged_blanks(count, buf, hold);
+    ok = ok && ragged_empty(count, buf, hold);
     for (size_t i = 0; ok && i < count; i++) {
         rr_buf *bufs = buf->data;
         Hold *own = (Hold *)(bufs + count) + i;
         ok = take_items(&leaf->ragged->item, PyList_GET_ITEM(found, i), &bufs[i], own) &&
              (!own->owner || PyList_Append(hold->owner, own->owner) == 0);
         Py_CLEAR(own->owner);
-        hold->word += bufs[i].size;
+        hold->ragged_bytes += bufs[i].size;
         if (!ok) {
-            say_which_entry(lead, i);
+            say_which_entry(leading, i);
         }
     }
     Py_XDECREF(found);

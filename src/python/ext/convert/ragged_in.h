@@ -6,9 +6,9 @@
 
 /* take_value() for a variable-length leaf. The hold's owner is a list of everything that the
  * rr_bufs point into. */
-bool take_ragged(const Node *leaf, PyObject *value, Lead *lead, rr_buf *buf, Hold *hold);
+bool take_ragged(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold);
 
 /* The same, with `count` empty values for the caller to replace. */
-bool ragged_blanks(size_t count, rr_buf *buf, Hold *hold);
+bool ragged_empty(size_t count, rr_buf *buf, Hold *hold);
 
 #endif

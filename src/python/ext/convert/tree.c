@@ -1,8 +1,9 @@
+/* Builds the tree of fields from the library's flat list, whose names spell out the nesting. */
 #include "convert/tree.h"
 
 PyArray_Descr *dtype_descr(rr_dtype dtype)
 {
-    /* On demand, since bfloat16 imports a package. */
+    /* Looked up on first use, since bfloat16 imports a package. */
     static PyObject *descrs[RR_FLOAT64 + 1];
     if (!descrs[dtype]) {
         PyObject *name = PyUnicode_FromString(rr_dtype_name(dtype));
@@ -52,11 +53,11 @@ static bool leaf_init(Node *leaf, const char *label, rr_dtype dtype)
     return leaf->label && describe_leaf(leaf, &(rr_field){.name = label, .dtype = dtype});
 }
 
-struct argument_leaves argument_leaves;
+struct builtin_leaves builtin_leaves;
 
-bool argument_leaves_init(void)
+bool builtin_leaves_init(void)
 {
-    struct argument_leaves *leaves = &argument_leaves;
+    struct builtin_leaves *leaves = &builtin_leaves;
     return leaf_init(&leaves->terminated, "terminated", RR_BOOL) &&
            leaf_init(&leaves->truncated, "truncated", RR_BOOL) &&
            leaf_init(&leaves->mask, "mask", RR_BOOL) &&
@@ -67,13 +68,14 @@ bool argument_leaves_init(void)
            leaf_init(&leaves->weights, "weights", RR_FLOAT32);
 }
 
-/* The key for one part of a field's name, which follows the byte `separator`. */
-static PyObject *make_key(const char *part, size_t size, char separator)
+/* Makes a key of the `size` bytes of a field's name that follow the byte `separator`. */
+static PyObject *make_key(const char *key_text, size_t size, char separator)
 {
-    if (separator == RR_ITEM[0] && size > 0 && size < 10 && strspn(part, "0123456789") == size) {
-        return PyLong_FromLong(strtol(part, NULL, 10));
+    if (separator == RR_ITEM[0] && size > 0 && size < 10 &&
+        strspn(key_text, "0123456789") == size) {
+        return PyLong_FromLong(strtol(key_text, NULL, 10));
     }
-    PyObject *key = PyUnicode_DecodeUTF8(part, (Py_ssize_t)size, "replace");
+    PyObject *key = PyUnicode_DecodeUTF8(key_text, (Py_ssize_t)size, "replace");
     if (key) {
         PyUnicode_InternInPlace(&key);
     }
@@ -110,90 +112,92 @@ static Node *reach_child(Node *parent, PyObject *key)
 
 static bool add_field(Node *root, const rr_field *field, size_t index)
 {
-    Node *at = root;
-    const char *part = field->name;
-    for (char separator = RR_KEY[0]; separator; separator = *part++) {
-        size_t size = strcspn(part, RR_KEY RR_ITEM);
-        PyObject *key = make_key(part, size, separator);
-        at = key ? reach_child(at, key) : NULL;
-        if (!at) {
+    Node *node = root;
+    const char *key_text = field->name;
+    for (char separator = RR_KEY[0]; separator; separator = *key_text++) {
+        size_t size = strcspn(key_text, RR_KEY RR_ITEM);
+        PyObject *key = make_key(key_text, size, separator);
+        node = key ? reach_child(node, key) : NULL;
+        if (!node) {
             return false;
         }
-        part += size;
-        if (!at->label) {
-            at->label = make_label(field->name, (size_t)(part - field->name));
+        key_text += size;
+        if (!node->label) {
+            node->label = make_label(field->name, (size_t)(key_text - field->name));
         }
-        if (!at->label) {
+        if (!node->label) {
             return false;
         }
-        if (at->kind == NODE_LEAF || (!*part && at->child_count)) {
-            return refuse("%U is the name of more than one field", at->label);
+        if (node->kind == NODE_LEAF || (!*key_text && node->child_count)) {
+            return refuse("%U is the name of more than one field", node->label);
         }
     }
-    at->index = index;
-    return describe_leaf(at, field);
+    node->index = index;
+    return describe_leaf(node, field);
 }
 
-/* Items 0, 1, 2... make a tuple. A selection with gaps stays a dict, with integer keys. */
-static bool finish(Layout *layout, Node *at)
+/* Completes a node and all under it. Children with the keys 0, 1, 2... make a tuple. If a reader
+ * selected only some of them, the node stays a dict, with integer keys. */
+static bool finish_node(FieldTree *tree, Node *node)
 {
-    if (at->kind == NODE_LEAF) {
-        layout->leaves[at->index] = at;
-        layout->bytes += at->bytes;
-        layout->ragged |= at->ragged != NULL;
+    if (node->kind == NODE_LEAF) {
+        tree->leaves[node->index] = node;
+        tree->bytes += node->bytes;
+        tree->ragged |= node->ragged != NULL;
         return true;
     }
-    bool numbered = at->child_count > 0;
-    at->blank = PyDict_New();
-    for (size_t i = 0; at->blank && i < at->child_count; i++) {
-        Node *child = &at->children[i];
+    bool numbered = node->child_count > 0;
+    node->blank_dict = PyDict_New();
+    for (size_t i = 0; node->blank_dict && i < node->child_count; i++) {
+        Node *child = &node->children[i];
         numbered = numbered && PyLong_Check(child->key) && PyLong_AsSize_t(child->key) == i;
-        if (PyDict_SetItem(at->blank, child->key, Py_None) < 0 || !finish(layout, child)) {
+        if (PyDict_SetItem(node->blank_dict, child->key, Py_None) < 0 ||
+            !finish_node(tree, child)) {
             return false;
         }
     }
-    at->kind = numbered ? NODE_TUPLE : NODE_DICT;
-    return at->blank != NULL;
+    node->kind = numbered ? NODE_TUPLE : NODE_DICT;
+    return node->blank_dict != NULL;
 }
 
-bool layout_init(Layout *layout, const rr_field *fields, size_t field_count)
+bool tree_init(FieldTree *tree, const rr_field *fields, size_t field_count)
 {
-    layout->root.kind = NODE_DICT;
-    layout->root.label = PyUnicode_FromString("fields");
-    layout->leaves = PyMem_Calloc(field_count, sizeof(void *));
-    if (!layout->root.label || !layout->leaves) {
+    tree->root.kind = NODE_DICT;
+    tree->root.label = PyUnicode_FromString("fields");
+    tree->leaves = PyMem_Calloc(field_count, sizeof(void *));
+    if (!tree->root.label || !tree->leaves) {
         PyErr_NoMemory();
         return false;
     }
-    layout->leaf_count = field_count;
+    tree->leaf_count = field_count;
     for (size_t i = 0; i < field_count; i++) {
-        if (!add_field(&layout->root, &fields[i], i)) {
+        if (!add_field(&tree->root, &fields[i], i)) {
             return false;
         }
     }
-    return finish(layout, &layout->root);
+    return finish_node(tree, &tree->root);
 }
 
-static void clear_node(Node *at)
+static void clear_node(Node *node)
 {
-    for (size_t i = 0; i < at->child_count; i++) {
-        clear_node(&at->children[i]);
+    for (size_t i = 0; i < node->child_count; i++) {
+        clear_node(&node->children[i]);
     }
-    if (at->ragged) {
-        Py_XDECREF(at->ragged->spare);
+    if (node->ragged) {
+        Py_XDECREF(node->ragged->spare_room);
     }
-    PyMem_Free(at->ragged);
-    PyMem_Free(at->children);
-    Py_XDECREF(at->key);
-    Py_XDECREF(at->label);
-    Py_XDECREF(at->blank);
+    PyMem_Free(node->ragged);
+    PyMem_Free(node->children);
+    Py_XDECREF(node->key);
+    Py_XDECREF(node->label);
+    Py_XDECREF(node->blank_dict);
 }
 
-void layout_clear(Layout *layout)
+void tree_clear(FieldTree *tree)
 {
-    clear_node(&layout->root);
-    PyMem_Free(layout->leaves);
-    memset(layout, 0, sizeof *layout);
+    clear_node(&tree->root);
+    PyMem_Free(tree->leaves);
+    memset(tree, 0, sizeof *tree);
 }
 
 const Node *node_child(const Node *parent, const char *key)

@@ -26,35 +26,36 @@ typedef struct Node {
 
     size_t child_count;
     struct Node *children;
-    PyObject *blank; /* a dict with the children's keys, which is quicker to copy than to build */
+    PyObject *blank_dict; /* has the children's keys; a copy is quicker than a new dict */
 
     PyObject *label; /* for messages: `field "obs/pixels"` */
 } Node;
 
+/* What only a variable-length leaf has. The code calls such a leaf "ragged". */
 typedef struct Ragged {
-    Node item;       /* the axes after the variable one; it borrows the leaf's label */
-    size_t guess;    /* the room to allow for each value in the next batch */
-    PyObject *spare; /* a room that nothing else refers to, or NULL */
+    Node item;         /* the axes after the variable one; it borrows the leaf's label */
+    size_t value_room; /* the bytes to allow for each value in the next batch */
+    struct Allocation *spare_room; /* one that no array refers to, or NULL */
 } Ragged;
 
-typedef struct Layout {
+typedef struct FieldTree {
     Node root;
     size_t leaf_count;
     const Node **leaves; /* in the order of the fields */
     size_t bytes;        /* of all the leaves */
-    bool ragged;         /* some leaf is */
-} Layout;
+    bool ragged;         /* whether any leaf is variable-length */
+} FieldTree;
 
-/* `layout` starts as zeros. Clear it after a failure too. */
-bool layout_init(Layout *layout, const rr_field *fields, size_t field_count);
-void layout_clear(Layout *layout);
+/* `tree` starts as zeros. Clear it after a failure too. */
+bool tree_init(FieldTree *tree, const rr_field *fields, size_t field_count);
+void tree_clear(FieldTree *tree);
 
-/* Arguments that are converted like fields. */
-extern struct argument_leaves {
+/* Leaves outside any tree, for the arguments and results that are converted as fields are. */
+extern struct builtin_leaves {
     Node terminated, truncated, mask, priority, streams, ids, probabilities, weights;
-} argument_leaves;
+} builtin_leaves;
 
-bool argument_leaves_init(void);
+bool builtin_leaves_init(void);
 
 /* The child with this key, or NULL. Never fails. */
 const Node *node_child(const Node *parent, const char *key);

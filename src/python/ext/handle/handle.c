@@ -1,3 +1,4 @@
+/* Makes, releases and describes handles. */
 #include "handle/handle.h"
 
 Handle *handle_new(PyTypeObject *type, const HandleKind *kind, void *object, rr_table *table)
@@ -21,12 +22,12 @@ const rr_field *handle_c_fields(const Handle *self, size_t *count)
                               : rr_table_fields(self->table, count);
 }
 
-bool handle_lay_out(Handle *self)
+bool handle_init_tree(Handle *self)
 {
     size_t count = 0;
     const rr_field *fields = handle_c_fields(self, &count);
-    if (layout_init(&self->layout, fields, count) && values_init(&self->values, count)) {
-        self->names = PyDict_Keys(self->layout.root.blank);
+    if (tree_init(&self->tree, fields, count) && buffers_init(&self->buffers, count)) {
+        self->names = PyDict_Keys(self->tree.root.blank_dict);
     }
     return self->names != NULL;
 }
@@ -41,8 +42,8 @@ void handle_release(Handle *self)
     PyObject *error = error_take();
     while (self->batches) {
         Batch *next = (Batch *)Py_NewRef(self->batches);
-        if (!batch_settle(next, self->table)) {
-            PyErr_Clear(); /* the batch reports it, if it is ever asked */
+        if (!batch_find_origins(next, self->table)) {
+            PyErr_Clear(); /* the batch raises an error of its own if it is asked for origins */
         }
         Py_DECREF(next);
     }
@@ -58,8 +59,8 @@ void handle_dealloc(Handle *self)
         PyObject_ClearWeakRefs((PyObject *)self);
     }
     handle_release(self);
-    values_free(&self->values);
-    layout_clear(&self->layout);
+    buffers_free(&self->buffers);
+    tree_clear(&self->tree);
     Py_XDECREF(self->names);
     Py_TYPE(self)->tp_free(self);
 }

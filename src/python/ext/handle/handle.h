@@ -18,18 +18,18 @@ typedef struct HandleKind {
 
 typedef struct Handle {
     PyObject ob_base;
-    void *object;       /* the library's handle; NULL once it is released */
-    uintptr_t holder;   /* the thread whose turn it is, or 0 */
-    struct Turn *queue; /* the threads that wait for theirs, oldest first */
-    bool closed;        /* the release follows as soon as the holder leaves */
-    bool waiting;       /* the holder is in a long wait, and not just copying */
-    Values values;      /* for the holder's use */
-    Layout layout;
-    PyObject *names; /* the list of the layout's outermost keys, for repr() */
+    void *object;         /* the library's handle; NULL once it is released */
+    uintptr_t locked_by;  /* the thread that holds the lock, or 0: see lock.h */
+    struct Waiter *queue; /* the threads that wait for the lock, oldest first */
+    bool closed;          /* the release follows as soon as the lock is free */
+    bool waiting;         /* the lock's thread is in a long wait, and not just copying */
+    Buffers buffers;      /* for the call that holds the lock */
+    FieldTree tree;
+    PyObject *names; /* the list of the tree's outermost keys, for repr() */
     rr_table *table; /* a reference of its own, released with `object` */
     const HandleKind *kind;
-    pid_t pid;
-    Batch *batches; /* those that may yet ask the table about their ids */
+    pid_t pid;      /* of the process that opened it, to notice a fork */
+    Batch *batches; /* the batches that borrow `table`: see batch.h */
     PyObject *weak_references;
 } Handle;
 
@@ -46,8 +46,8 @@ void handle_dealloc(Handle *self);
 Handle *handle_open(PyTypeObject *type, const HandleKind *kind, Handle *table, PyObject *options,
                     void *opts, const int64_t *timeout_ns);
 
-/* Takes over `self`, and gives it back if all went well. */
-INLINE PyObject *handle_if(Handle *self, bool ok)
+/* Returns `self` if `ok`. Otherwise it drops the reference, and returns NULL. */
+INLINE PyObject *handle_or_null(Handle *self, bool ok)
 {
     if (!ok) {
         Py_CLEAR(self);
@@ -61,8 +61,8 @@ void handle_release(Handle *self);
 /* The fields that the handle takes or returns. They last until it is released. */
 const rr_field *handle_c_fields(const Handle *self, size_t *count);
 
-/* Sets up `layout` and `values` from the handle's fields. */
-bool handle_lay_out(Handle *self);
+/* Sets up `tree` and `buffers` from the handle's fields. */
+bool handle_init_tree(Handle *self);
 
 COLD bool raise_closed(const Handle *self);
 
@@ -71,7 +71,7 @@ INLINE bool is_open(const Handle *self)
     return !self->closed || raise_closed(self);
 }
 
-/* A reference to the table, for rr_close(). */
+/* A new reference to the table, which the caller ends with rr_close(). */
 rr_table *handle_borrow_table(Handle *self);
 
 /* `<replayring.Writer of 'demo': DETAILS>`, with PyUnicode_FromFormat()'s format. */

@@ -31,35 +31,34 @@ INLINE int64_t time_left(int64_t timeout_ns, int64_t spent_ns)
     return spent_ns < timeout_ns ? timeout_ns - spent_ns : 0;
 }
 
-bool wait_for_turn(Handle *self, int64_t *timeout_ns);
-void pass_turn(Handle *self);
+bool wait_for_lock(Handle *self, int64_t *timeout_ns);
+void pass_lock(Handle *self);
 
-/* Takes the turn; any time that this takes comes off `timeout_ns`. */
-INLINE bool handle_enter(Handle *self, int64_t *timeout_ns)
+/* Takes the lock. The time spent waiting for it comes off `timeout_ns`. */
+INLINE bool handle_lock(Handle *self, int64_t *timeout_ns)
 {
-    if (UNLIKELY(self->holder || self->closed)) {
-        return wait_for_turn(self, timeout_ns);
+    if (UNLIKELY(self->locked_by || self->closed)) {
+        return wait_for_lock(self, timeout_ns);
     }
-    self->holder = (uintptr_t)pthread_self();
+    self->locked_by = (uintptr_t)pthread_self();
     return true;
 }
 
-/* Takes the turn, for a call that has no timeout. */
-INLINE bool handle_enter_patiently(Handle *self)
+INLINE bool handle_lock_no_timeout(Handle *self)
 {
-    return handle_enter(self, &(int64_t){RR_FOREVER});
+    return handle_lock(self, &(int64_t){RR_FOREVER});
 }
 
-/* Reads a number from the library's handle, in a turn of its own. */
-PyObject *handle_ask(Handle *self, uint64_t (*read)(const void *object));
+/* Reads a number from the library's handle, under the lock. */
+PyObject *handle_read_number(Handle *self, uint64_t (*read)(const void *object));
 
-/* Releases `values`, and gives up the turn. */
-INLINE void handle_leave(Handle *self)
+/* Releases the handle's buffers, and then the lock. */
+INLINE void handle_unlock(Handle *self)
 {
-    values_release(&self->values);
-    self->holder = 0;
+    buffers_release(&self->buffers);
+    self->locked_by = 0;
     if (UNLIKELY(self->queue || self->closed)) {
-        pass_turn(self);
+        pass_lock(self);
     }
 }
 

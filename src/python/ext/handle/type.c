@@ -1,7 +1,7 @@
 /* _core.Handle: the methods and properties that all handles have in Python. */
 #include "handle/lock.h"
 
-static PyObject *handle_enter_block(Handle *self, PyObject *Py_UNUSED(ignored))
+static PyObject *handle_enter(Handle *self, PyObject *Py_UNUSED(ignored))
 {
     return is_open(self) ? Py_NewRef(self) : NULL;
 }
@@ -66,7 +66,7 @@ static PyMethodDef methods[] = {
      "close($self, /)\n--\n\n"
      "Lets go of this handle, and ends other threads' waits on it with `Closed`.\n\n"
      "Other handles on the table stay open. Closing twice does nothing."},
-    {"__enter__", (PyCFunction)handle_enter_block, METH_NOARGS, NULL},
+    {"__enter__", (PyCFunction)handle_enter, METH_NOARGS, NULL},
     {"__exit__", (PyCFunction)handle_close, METH_VARARGS, "__exit__($self, /, *exception)\n--\n\n"},
     {"__reduce__", (PyCFunction)handle_reduce, METH_NOARGS, NULL},
     {0},

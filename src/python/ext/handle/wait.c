@@ -1,24 +1,25 @@
+/* Runs a call without the GIL, and takes the GIL back during its waits to look for signals. */
 #include "handle/wait.h"
 
 #define WARN_AFTER_NS (10 * RR_SECOND)
 
-typedef struct Watch {
-    Handle *owner;
+typedef struct WaitState {
+    Handle *handle;
     PyThreadState *thread;
     bool should_warn;
     bool interrupted; /* and so an exception is set */
-} Watch;
+} WaitState;
 
-static bool may_go_on(Watch *watch, const char *reason, int64_t waited_ns)
+static bool may_go_on(WaitState *state, const char *reason, int64_t waited_ns)
 {
     if (PyErr_CheckSignals() < 0) {
         return false;
     }
-    if (watch->owner && watch->owner->closed) {
-        return fail(RR_CLOSED, "the %s was closed during a wait", watch->owner->kind->noun);
+    if (state->handle && state->handle->closed) {
+        return fail(RR_CLOSED, "the %s was closed during a wait", state->handle->kind->noun);
     }
-    if (watch->should_warn && waited_ns >= WARN_AFTER_NS) {
-        watch->should_warn = false;
+    if (state->should_warn && waited_ns >= WARN_AFTER_NS) {
+        state->should_warn = false;
         return PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
                                 "replayring has waited 10 s, with no timeout, for %s", reason) == 0;
     }
@@ -27,31 +28,33 @@ static bool may_go_on(Watch *watch, const char *reason, int64_t waited_ns)
 
 static bool on_wait(void *context, const char *reason, int64_t waited_ns)
 {
-    Watch *watch = context;
-    PyEval_RestoreThread(watch->thread);
-    if (watch->owner) {
-        watch->owner->waiting = true;
+    WaitState *state = context;
+    PyEval_RestoreThread(state->thread);
+    if (state->handle) {
+        state->handle->waiting = true;
     }
-    /* A signal handler may make calls of its own, with the GIL held. */
+    /* A signal handler may make calls of its own, with the GIL held. If one of those waited
+     * and ran this hook, the hook would take the GIL a second time. */
     rr_set_wait_hook(NULL, NULL);
-    watch->interrupted = watch->interrupted || !may_go_on(watch, reason, waited_ns);
-    watch->thread = PyEval_SaveThread();
-    rr_set_wait_hook(on_wait, watch);
-    return watch->interrupted;
+    state->interrupted = state->interrupted || !may_go_on(state, reason, waited_ns);
+    state->thread = PyEval_SaveThread();
+    rr_set_wait_hook(on_wait, state);
+    return state->interrupted;
 }
 
-int run_released(Handle *owner, Attempt attempt, void *call, int64_t timeout_ns)
+int run_without_gil(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns)
 {
-    Watch watch = {owner, PyEval_SaveThread(), timeout_ns == RR_FOREVER, false};
-    rr_set_wait_hook(on_wait, &watch);
+    WaitState state = {handle, PyEval_SaveThread(), timeout_ns == RR_FOREVER, false};
+    rr_set_wait_hook(on_wait, &state);
     int status = attempt(call, timeout_ns);
     int number = errno;
     rr_set_wait_hook(NULL, NULL);
-    PyEval_RestoreThread(watch.thread);
-    if (owner) {
-        owner->waiting = false;
+    PyEval_RestoreThread(state.thread);
+    if (handle) {
+        handle->waiting = false;
     }
     errno = number;
-    /* A step that has begun to write is finished all the same. */
-    return watch.interrupted ? RR_INTERRUPTED : status;
+    /* The library finishes a step that has begun to write, so the status may be RR_OK after an
+     * interrupt. The exception is set by then, and the caller must raise it. */
+    return state.interrupted ? RR_INTERRUPTED : status;
 }

@@ -1,4 +1,4 @@
-/* replayring.Follower. */
+/* replayring.Follower, which reads rows in order. */
 #include "readers/readers.h"
 
 #include "readers/ragged_out.h"
@@ -25,10 +25,11 @@ static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
     call->timeout_ns = RR_FOREVER;
     return bind_arguments(signature, FAST_ARGUMENTS, bound) &&
            to_count(bound[0], "max_rows", 1, &call->max_rows) &&
-           to_timeout(bound[1], &call->timeout_ns) && handle_enter(call->handle, &call->timeout_ns);
+           to_timeout(bound[1], &call->timeout_ns) && handle_lock(call->handle, &call->timeout_ns);
 }
 
-/* The next read would acknowledge rows that the caller never got. Closing acknowledges nothing. */
+/* Rows were read, but there is no memory to return them. The next read would acknowledge them, and
+ * so lose them. Closing the follower acknowledges nothing. */
 COLD static void abandon_rows(Handle *handle, size_t count)
 {
     handle->closed = true;
@@ -43,19 +44,20 @@ static PyObject *read_end(ReadCall *call, bool ok)
     Handle *handle = call->handle;
     ((Follower *)handle)->lost = rr_follower_lost(handle->object);
     Batch *batch =
-        ok ? batch_new(values_assemble(&handle->values, &handle->layout.root), call->ids) : NULL;
+        ok ? batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids) : NULL;
     if (batch) {
         batch_attach(batch, handle->table, &handle->batches);
     } else if (call->count && PyErr_ExceptionMatches(PyExc_MemoryError)) {
         abandon_rows(handle, call->count);
     }
     Py_XDECREF(call->ids);
-    handle_leave(handle);
+    handle_unlock(handle);
     return (PyObject *)batch;
 }
 
-/* A timeout is no error here; the attempts report one so that run() goes on to wait. */
-static bool went_well(int status)
+/* A read that finds no rows is no error. Its attempt reports RR_TIMEOUT only so that
+ * run_attempt() goes on to wait. */
+static bool succeeded_or_timed_out(int status)
 {
     return status == RR_TIMEOUT || succeeded(status);
 }
@@ -63,16 +65,17 @@ static bool went_well(int status)
 static int attempt_read(void *context, int64_t timeout_ns)
 {
     ReadCall *call = context;
-    const Values *out = &call->handle->values;
+    const Buffers *out = &call->handle->buffers;
     int status = rr_read(call->handle->object, call->max_rows, out->bufs, out->count, timeout_ns,
                          array_data(call->ids), &call->count);
     return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
 }
 
-/* `max_rows` may be far more than there are, as a way to say "all". */
+/* How many rows to allocate for. `max_rows` may be far more than there are, as a way to say "all".
+ */
 static size_t rows_to_expect(const Handle *handle, size_t max_rows)
 {
-    if (!is_large(max_rows, &handle->layout) && !handle->layout.ragged) {
+    if (!is_large(max_rows, &handle->tree) && !handle->tree.ragged) {
         return max_rows;
     }
     uint64_t lag = rr_follower_lag(handle->object);
@@ -88,13 +91,13 @@ static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
         return NULL;
     }
     call.max_rows = rows_to_expect(self, call.max_rows);
-    call.ids = array_of_rows(&argument_leaves.ids, call.max_rows);
-    Output output = {&self->values, call.max_rows, &call.count, self->table};
-    bool ok = call.ids && values_allocate(&self->values, &self->layout, call.max_rows) &&
-              went_well(run_into(self, attempt_read, &call, call.timeout_ns, output));
+    call.ids = array_of_rows(&builtin_leaves.ids, call.max_rows);
+    Output output = {&self->buffers, call.max_rows, &call.count, self->table};
+    bool ok = call.ids && buffers_allocate(&self->buffers, &self->tree, call.max_rows) &&
+              succeeded_or_timed_out(run_into(self, attempt_read, &call, call.timeout_ns, output));
     if (ok && call.count < call.max_rows) {
-        values_truncate(&self->values, &self->layout, call.count);
-        array_truncate(&argument_leaves.ids, &call.ids, call.count);
+        buffers_truncate(&self->buffers, &self->tree, call.count);
+        array_truncate(&builtin_leaves.ids, &call.ids, call.count);
     }
     return read_end(&call, ok);
 }
@@ -113,20 +116,20 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
     if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
         return NULL;
     }
-    if (went_well(run(self, attempt_lease, &call, call.timeout_ns, false))) {
+    if (succeeded_or_timed_out(run_attempt(self, attempt_lease, &call, call.timeout_ns, false))) {
         call.count = call.lease ? rr_lease_count(call.lease) : 0;
-        call.ids = lease_arrays(call.lease, &self->layout, &self->values);
+        call.ids = lease_arrays(call.lease, &self->tree, &self->buffers);
     }
     return read_end(&call, call.ids != NULL);
 }
 
 static PyObject *follower_ack(Handle *self, PyObject *Py_UNUSED(ignored))
 {
-    if (!handle_enter_patiently(self)) {
+    if (!handle_lock_no_timeout(self)) {
         return NULL;
     }
     PyObject *result = none_unless_failed(rr_ack(self->object));
-    handle_leave(self);
+    handle_unlock(self);
     return result;
 }
 
@@ -137,7 +140,7 @@ static uint64_t read_lag(const void *object)
 
 static PyObject *follower_lag(Handle *self, void *Py_UNUSED(closure))
 {
-    return handle_ask(self, read_lag);
+    return handle_read_number(self, read_lag);
 }
 
 static PyObject *follower_repr(Follower *self)

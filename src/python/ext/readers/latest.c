@@ -6,7 +6,7 @@
 typedef struct LatestCall {
     rr_table *table;
     rr_latest_opts opts;
-    Values out; /* its own, since threads share a table without taking turns */
+    Buffers out; /* its own, since threads share a table without a lock */
     int64_t id;
 } LatestCall;
 
@@ -19,26 +19,26 @@ static bool read_latest_options(rr_latest_opts *opts, FAST_PARAMETERS)
     bool ok = bind_arguments(&signature, FAST_ARGUMENTS, bound) &&
               (!bound[0] || to_integer(bound[0], "writer", 0, UINT32_MAX, &writer)) &&
               (!bound[1] || to_integer(bound[1], "stream", 0, UINT32_MAX, &stream)) &&
-              (!given(bound[2]) || to_integer(bound[2], "after", 0, INT64_MAX, &after)) &&
+              (!is_given(bound[2]) || to_integer(bound[2], "after", 0, INT64_MAX, &after)) &&
               to_timeout(bound[3], &opts->timeout_ns);
     opts->writer = (uint32_t)writer;
     opts->stream = (uint32_t)stream;
-    opts->after = given(bound[2]) ? (int64_t)after : -1;
+    opts->after = is_given(bound[2]) ? (int64_t)after : -1;
     return ok;
 }
 
-/* Laying out runs Python code, so another thread may finish first. */
-static bool lay_out_latest(Handle *self, rr_table *table)
+/* Building a tree runs Python code, so another thread may finish its own first. That one stays. */
+static bool init_latest_tree(Handle *self, rr_table *table)
 {
     const rr_field *outputs = NULL;
     size_t count = 0;
-    Layout layout = {0};
-    bool ok = succeeded(rr_latest_outputs(table, &outputs, &count)) &&
-              layout_init(&layout, outputs, count);
-    if (ok && !self->layout.leaves) {
-        self->layout = layout;
+    FieldTree tree = {0};
+    bool ok =
+        succeeded(rr_latest_outputs(table, &outputs, &count)) && tree_init(&tree, outputs, count);
+    if (ok && !self->tree.leaves) {
+        self->tree = tree;
     } else {
-        layout_clear(&layout);
+        tree_clear(&tree);
     }
     return ok;
 }
@@ -58,16 +58,16 @@ static PyObject *copy_latest(Handle *self, LatestCall *call)
     if (status == RR_TIMEOUT) {
         Py_RETURN_NONE;
     }
-    PyObject *ids = succeeded(status) ? array_of_rows(&argument_leaves.ids, 1) : NULL;
+    PyObject *ids = succeeded(status) ? array_of_rows(&builtin_leaves.ids, 1) : NULL;
     if (!ids) {
         return NULL;
     }
     *(int64_t *)array_data(ids) = call->id;
-    Batch *batch = batch_new(values_assemble(&call->out, &self->layout.root), ids);
+    Batch *batch = batch_new(buffers_assemble(&call->out, &self->tree.root), ids);
     Py_DECREF(ids);
     if (batch && !self->closed) {
         batch_attach(batch, self->table, &self->batches);
-    } else if (batch && !batch_settle(batch, call->table)) {
+    } else if (batch && !batch_find_origins(batch, call->table)) {
         Py_CLEAR(batch);
     }
     return (PyObject *)batch;
@@ -77,11 +77,11 @@ PyObject *table_latest(Handle *self, FAST_PARAMETERS)
 {
     LatestCall call = {.opts = RR_LATEST_OPTS_INIT};
     call.table = read_latest_options(&call.opts, FAST_ARGUMENTS) ? handle_borrow_table(self) : NULL;
-    bool ok = call.table && (self->layout.leaves || lay_out_latest(self, call.table)) &&
-              values_init(&call.out, self->layout.leaf_count) &&
-              values_allocate(&call.out, &self->layout, 1);
+    bool ok = call.table && (self->tree.leaves || init_latest_tree(self, call.table)) &&
+              buffers_init(&call.out, self->tree.leaf_count) &&
+              buffers_allocate(&call.out, &self->tree, 1);
     PyObject *result = ok ? copy_latest(self, &call) : NULL;
-    values_free(&call.out);
+    buffers_free(&call.out);
     rr_close(call.table);
     return result;
 }

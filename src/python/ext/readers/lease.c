@@ -1,3 +1,4 @@
+/* Shows leased rows as read-only arrays over the shared memory. */
 #include "readers/readers.h"
 
 typedef struct Lease {
@@ -18,7 +19,7 @@ PyTypeObject lease_type = {
     .tp_dealloc = (destructor)lease_dealloc,
 };
 
-PyObject *lease_arrays(rr_lease *lease, const Layout *layout, Values *values)
+PyObject *lease_arrays(rr_lease *lease, const FieldTree *tree, Buffers *buffers)
 {
     Lease *owner = PyObject_New(Lease, &lease_type);
     if (!owner) {
@@ -27,16 +28,16 @@ PyObject *lease_arrays(rr_lease *lease, const Layout *layout, Values *values)
     }
     owner->lease = lease;
     size_t rows = lease ? rr_lease_count(lease) : 0;
-    PyObject *ids = array_of_rows(&argument_leaves.ids, rows);
+    PyObject *ids = array_of_rows(&builtin_leaves.ids, rows);
     for (size_t row = 0; ids && row < rows; row++) {
         ((int64_t *)array_data(ids))[row] = rr_lease_id(lease, row);
     }
-    for (size_t i = 0; ids && i < layout->leaf_count; i++) {
-        size_t stride = layout->leaves[i]->bytes;
+    for (size_t i = 0; ids && i < tree->leaf_count; i++) {
+        size_t stride = tree->leaves[i]->bytes;
         const void *data = lease ? rr_lease_data(lease, i, &stride) : owner;
-        values->holds[i].owner =
-            array_view(layout->leaves[i], data, rows, stride, (PyObject *)owner);
-        if (!values->holds[i].owner) {
+        buffers->holds[i].owner =
+            array_view(tree->leaves[i], data, rows, stride, (PyObject *)owner);
+        if (!buffers->holds[i].owner) {
             Py_CLEAR(ids);
         }
     }

@@ -1,14 +1,15 @@
-/* The library copies a field's values into a room, and the arrays are views of that.
+/* Reads variable-length fields. The library copies all of a field's values into one buffer, the
+ * field's room, and the arrays that the caller gets are views of that.
  *
- * A room is sized from what earlier calls brought. If it runs out, the call is made again with
- * more, and a sampler then draws the same views. A read would end short instead, so it gets room
+ * A sampler's room is sized from what earlier calls brought. If it runs out, the call is made again
+ * with more, and draws the same views. A follower's read would end early instead, so it gets room
  * for all that it could bring; the pages that it does not touch cost nothing.
  */
 #include "readers/ragged_out.h"
 
 enum {
     VALUE_ALIGNMENT = 64,
-    LEAST_GUESS = 256,
+    LEAST_VALUE_ROOM = 256,
     MOST_KEPT_BYTES = 32 << 20,
 };
 
@@ -19,87 +20,89 @@ static size_t value_count(const Node *leaf, size_t rows)
 
 static double room_needed(const Node *leaf, const Output *output)
 {
-    double values = (double)output->rows * (double)value_count(leaf, 1);
-    double bytes = values * (double)leaf->ragged->guess;
+    double count = (double)output->rows * (double)value_count(leaf, 1);
+    double bytes = count * (double)leaf->ragged->value_room;
     if (output->count) {
-        const rr_create_opts *made = rr_table_opts(output->table);
-        bytes = fmin(values * (double)made->block_bytes, (double)made->memory);
+        const rr_create_opts *config = rr_table_opts(output->table);
+        bytes = fmin(count * (double)config->block_bytes, (double)config->memory);
     }
-    return bytes + values * (double)(sizeof(rr_buf) + VALUE_ALIGNMENT);
+    return bytes + count * (double)(sizeof(rr_buf) + VALUE_ALIGNMENT);
 }
 
-static PyObject *make_room(const Node *leaf, const Output *output, rr_buf *room)
+static PyObject *make_room(const Node *leaf, const Output *output, rr_buf *buf)
 {
     Ragged *ragged = leaf->ragged;
-    ragged->guess = ragged->guess ? ragged->guess : LEAST_GUESS;
+    ragged->value_room = ragged->value_room ? ragged->value_room : LEAST_VALUE_ROOM;
     double needed = room_needed(leaf, output);
     if (needed > 0x1p60) {
         return PyErr_Format(error_class(RR_NO_SPACE), "%U: %zu values are too many", leaf->label,
                             output->rows);
     }
-    PyObject *memory = ragged->spare;
-    ragged->spare = NULL;
-    if (!memory || (double)memory_of(memory).size < needed) {
-        Py_XSETREF(memory, memory_new((size_t)needed));
+    Allocation *room = ragged->spare_room;
+    ragged->spare_room = NULL;
+    if (!room || (double)room->capacity < needed) {
+        Py_XSETREF(room, allocation_new((size_t)needed));
     }
-    *room = memory ? memory_of(memory) : (rr_buf){0};
-    return memory;
+    *buf = room ? (rr_buf){room->data, room->capacity} : (rr_buf){0};
+    return (PyObject *)room;
 }
 
-/* Gives a list with the memory of each field's room. `bytes` is about what the call will copy. */
-static PyObject *make_rooms(const Layout *layout, const Output *output, double *bytes)
+/* Returns a list with each field's room, or None. Sets `bytes` to about what the call will copy. */
+static PyObject *make_rooms(const FieldTree *tree, const Output *output, double *bytes)
 {
-    *bytes = (double)output->rows * (double)layout->bytes;
-    PyObject *rooms = PyList_New((Py_ssize_t)layout->leaf_count);
-    for (size_t i = 0; rooms && i < layout->leaf_count; i++) {
-        const Node *leaf = layout->leaves[i];
-        PyObject *memory =
-            leaf->ragged ? make_room(leaf, output, &output->values->bufs[i]) : Py_NewRef(Py_None);
-        if (!memory) {
+    *bytes = (double)output->rows * (double)tree->bytes;
+    PyObject *rooms = PyList_New((Py_ssize_t)tree->leaf_count);
+    for (size_t i = 0; rooms && i < tree->leaf_count; i++) {
+        const Node *leaf = tree->leaves[i];
+        PyObject *allocation =
+            leaf->ragged ? make_room(leaf, output, &output->buffers->bufs[i]) : Py_NewRef(Py_None);
+        if (!allocation) {
             Py_DECREF(rooms);
             return NULL;
         }
-        PyList_SET_ITEM(rooms, i, memory);
+        PyList_SET_ITEM(rooms, i, allocation);
         if (leaf->ragged) {
-            *bytes += (double)value_count(leaf, output->rows) * (double)leaf->ragged->guess / 2;
+            *bytes +=
+                (double)value_count(leaf, output->rows) * (double)leaf->ragged->value_room / 2;
         }
     }
     return rooms;
 }
 
-/* There is no telling which room ran out. Raising the smallest guesses first keeps the others from
- * growing far beyond what any field needs. */
-static void raise_guesses(const Layout *layout)
+/* The library does not say which room ran out. So the smallest allowances are raised first, which
+ * keeps the others from growing far beyond what any field needs. */
+static void raise_value_rooms(const FieldTree *tree)
 {
     size_t least = SIZE_MAX;
-    for (size_t i = 0; i < layout->leaf_count; i++) {
-        const Ragged *ragged = layout->leaves[i]->ragged;
-        least = ragged && ragged->guess < least ? ragged->guess : least;
+    for (size_t i = 0; i < tree->leaf_count; i++) {
+        const Ragged *ragged = tree->leaves[i]->ragged;
+        least = ragged && ragged->value_room < least ? ragged->value_room : least;
     }
-    for (size_t i = 0; i < layout->leaf_count; i++) {
-        Ragged *ragged = layout->leaves[i]->ragged;
-        if (ragged && ragged->guess < 4 * least) {
-            ragged->guess = 4 * least;
+    for (size_t i = 0; i < tree->leaf_count; i++) {
+        Ragged *ragged = tree->leaves[i]->ragged;
+        if (ragged && ragged->value_room < 4 * least) {
+            ragged->value_room = 4 * least;
         }
     }
 }
 
-/* A power of two that seldom changes, so that rooms come from the cache of freed memory. */
-static void revise_guess(Ragged *ragged, size_t mean)
+/* The allowance is a power of two that seldom changes, so that rooms keep their size and come
+ * from the cache of allocations. */
+static void revise_value_room(Ragged *ragged, size_t mean)
 {
-    while (ragged->guess < mean + mean / 4) {
-        ragged->guess *= 2;
+    while (ragged->value_room < mean + mean / 4) {
+        ragged->value_room *= 2;
     }
-    if (ragged->guess > LEAST_GUESS && ragged->guess / 4 > mean) {
-        ragged->guess /= 2;
+    if (ragged->value_room > LEAST_VALUE_ROOM && ragged->value_room / 4 > mean) {
+        ragged->value_room /= 2;
     }
 }
 
 typedef struct Unpacking {
     const Node *leaf;
     const rr_buf *next;
-    const char *room; /* what the rr_bufs point into */
-    PyObject *memory; /* the room, or a copy of it */
+    const char *room;       /* what the rr_bufs point into */
+    Allocation *allocation; /* the room, or a copy of it */
 } Unpacking;
 
 static PyObject *unpack_value(Unpacking *from)
@@ -107,7 +110,7 @@ static PyObject *unpack_value(Unpacking *from)
     const Node *item = &from->leaf->ragged->item;
     rr_buf value = *from->next++;
     ptrdiff_t offset = value.size ? (char *)value.data - from->room : 0;
-    return array_within(item, value.size / item->bytes, from->memory, (size_t)offset);
+    return array_within(item, value.size / item->bytes, from->allocation, (size_t)offset);
 }
 
 /* A list of `length`, whose entries have the leaf's axes from `axis` on. */
@@ -126,60 +129,60 @@ static PyObject *unpack_list(Unpacking *from, npy_intp length, int axis)
 }
 
 /* Replaces what `list` holds with the first `rows` in the room. */
-static bool unpack(const Node *leaf, PyObject *memory, size_t rows, PyObject *list)
+static bool unpack(const Node *leaf, Allocation *room, size_t rows, PyObject *list)
 {
-    rr_buf room = memory_of(memory);
-    const rr_buf *values = room.data;
+    const rr_buf *bufs = (const rr_buf *)room->data;
     size_t count = value_count(leaf, rows);
     size_t used = 0;
     if (count) {
-        used =
-            (size_t)((char *)values[count - 1].data - (char *)room.data) + values[count - 1].size;
-        revise_guess(leaf->ragged,
-                     (used - (size_t)((char *)values->data - (char *)room.data)) / count);
+        used = (size_t)((char *)bufs[count - 1].data - room->data) + bufs[count - 1].size;
+        revise_value_room(leaf->ragged, (used - (size_t)((char *)bufs->data - room->data)) / count);
     }
     /* A few short values must not keep a large room alive. */
-    bool copied = used < room.size / 8;
-    Unpacking from = {leaf, values, room.data, copied ? memory_new(used) : Py_NewRef(memory)};
-    if (from.memory && copied) {
-        memcpy(memory_of(from.memory).data, room.data, used);
+    bool copied = used < room->capacity / 8;
+    Unpacking from = {leaf, bufs, room->data,
+                      copied ? allocation_new(used) : (Allocation *)Py_NewRef(room)};
+    if (from.allocation && copied) {
+        memcpy(from.allocation->data, room->data, used);
     }
-    PyObject *fresh = from.memory ? unpack_list(&from, (npy_intp)rows, 0) : NULL;
+    PyObject *fresh = from.allocation ? unpack_list(&from, (npy_intp)rows, 0) : NULL;
     bool ok = fresh && PyList_SetSlice(list, 0, PY_SSIZE_T_MAX, fresh) == 0;
     if (copied && used <= MOST_KEPT_BYTES) {
-        Py_XSETREF(leaf->ragged->spare, Py_NewRef(memory));
+        Py_XSETREF(leaf->ragged->spare_room, (Allocation *)Py_NewRef(room));
     }
     Py_XDECREF(fresh);
-    Py_XDECREF(from.memory);
+    Py_XDECREF(from.allocation);
     return ok;
 }
 
-static bool unpack_all(const Layout *layout, PyObject *rooms, const Output *output)
+static bool unpack_all(const FieldTree *tree, PyObject *rooms, const Output *output)
 {
     size_t rows = output->count ? *output->count : output->rows;
-    for (size_t i = 0; i < layout->leaf_count; i++) {
-        if (layout->leaves[i]->ragged && !unpack(layout->leaves[i], PyList_GET_ITEM(rooms, i), rows,
-                                                 output->values->holds[i].owner)) {
+    for (size_t i = 0; i < tree->leaf_count; i++) {
+        if (tree->leaves[i]->ragged &&
+            !unpack(tree->leaves[i], (Allocation *)PyList_GET_ITEM(rooms, i), rows,
+                    output->buffers->holds[i].owner)) {
             return false;
         }
     }
     return true;
 }
 
-int run_with_rooms(Handle *owner, Attempt attempt, void *call, int64_t timeout_ns, Output output)
+int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, Output output)
 {
-    const Layout *layout = &owner->layout;
-    for (;; raise_guesses(layout)) {
+    const FieldTree *tree = &handle->tree;
+    for (;; raise_value_rooms(tree)) {
         double bytes = 0;
-        PyObject *rooms = make_rooms(layout, &output, &bytes);
+        PyObject *rooms = make_rooms(tree, &output, &bytes);
         if (!rooms) {
             return RR_NO_SPACE;
         }
         int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-        int status = run(owner, attempt, call, timeout_ns, bytes >= LARGE_CALL_BYTES);
-        /* A read that timed out keeps its rooms for the next. */
+        int status = run_attempt(handle, attempt, call, timeout_ns, bytes >= LARGE_CALL_BYTES);
+        /* A read that timed out is unpacked too, with no rows, which keeps its rooms for the next.
+         */
         bool has_rows = status == RR_OK || (status == RR_TIMEOUT && output.count);
-        if (has_rows && !unpack_all(layout, rooms, &output)) {
+        if (has_rows && !unpack_all(tree, rooms, &output)) {
             status = RR_NO_SPACE;
         }
         Py_DECREF(rooms);

@@ -11,8 +11,8 @@ PyObject *open_sampler(Handle *table, PyObject *options);
 PyObject *open_follower(Handle *table, PyObject *options);
 PyObject *table_latest(Handle *self, FAST_PARAMETERS);
 
-/* Puts read-only arrays into `values`, and returns the rows' ids. The arrays take over `lease`,
- * which is released at once after a failure. A NULL lease has no rows. */
-PyObject *lease_arrays(rr_lease *lease, const Layout *layout, Values *values);
+/* For a follower, in lease.c: puts read-only arrays into `buffers`, and returns the rows' ids. The
+ * arrays take over `lease`, which is released at once after a failure. A NULL lease has no rows. */
+PyObject *lease_arrays(rr_lease *lease, const FieldTree *tree, Buffers *buffers);
 
 #endif

@@ -1,4 +1,4 @@
-/* replayring.Sampler. */
+/* replayring.Sampler, which draws random batches. */
 #include "readers/readers.h"
 
 #include "readers/ragged_out.h"
@@ -18,38 +18,38 @@ typedef struct DrawCall {
     PyObject *ids, *probabilities, *weights;
 } DrawCall;
 
-/* An array to fill: `earlier`, if that is of the right kind, or else a new one. */
-INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *earlier, size_t count, Recent *recent)
+/* An array to fill: `reused`, if that is of the right kind, or else a new one. */
+INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *reused, size_t count, Recent *recent)
 {
-    Lead lead = {1, {(npy_intp)count}};
-    return earlier && is_output(leaf, earlier, &lead) ? Py_NewRef(earlier)
-                                                      : array_recycled(leaf, count, recent);
+    LeadingAxes leading = {1, {(npy_intp)count}};
+    return reused && is_output(leaf, reused, &leading) ? Py_NewRef(reused)
+                                                       : array_recycled(leaf, count, recent);
 }
 
 INLINE bool take_outputs(DrawCall *call, PyObject *out)
 {
     Handle *handle = call->handle;
-    return given(out) ? values_take_outputs(&handle->values, &handle->layout.root, out,
-                                            &(Lead){1, {(npy_intp)call->count}})
-                      : values_allocate(&handle->values, &handle->layout, call->count);
+    return is_given(out) ? buffers_take_outputs(&handle->buffers, &handle->tree.root, out,
+                                                &(LeadingAxes){1, {(npy_intp)call->count}})
+                         : buffers_allocate(&handle->buffers, &handle->tree, call->count);
 }
 
-INLINE bool make_columns(DrawCall *call, const Batch *earlier, bool prioritized)
+INLINE bool make_ids_and_weights(DrawCall *call, const Batch *reused, bool prioritized)
 {
     Sampler *self = (Sampler *)call->handle;
     call->ids =
-        reuse_or_make(&argument_leaves.ids, earlier ? earlier->ids : NULL, call->count, &self->ids);
+        reuse_or_make(&builtin_leaves.ids, reused ? reused->ids : NULL, call->count, &self->ids);
     call->opts.ids = array_data(call->ids);
     if (!call->ids || !prioritized) {
         return call->ids != NULL;
     }
     call->probabilities =
-        reuse_or_make(&argument_leaves.probabilities, earlier ? earlier->probabilities : NULL,
+        reuse_or_make(&builtin_leaves.probabilities, reused ? reused->probabilities : NULL,
                       call->count, &self->probabilities);
     if (!call->probabilities) {
         return false;
     }
-    call->weights = reuse_or_make(&argument_leaves.weights, earlier ? earlier->weights : NULL,
+    call->weights = reuse_or_make(&builtin_leaves.weights, reused ? reused->weights : NULL,
                                   call->count, &self->weights);
     call->opts.probabilities = array_data(call->probabilities);
     call->opts.weights = array_data(call->weights);
@@ -59,7 +59,7 @@ INLINE bool make_columns(DrawCall *call, const Batch *earlier, bool prioritized)
 INLINE bool draw_run(DrawCall *call, Attempt attempt)
 {
     Handle *handle = call->handle;
-    Output output = {&handle->values, call->count, NULL, NULL};
+    Output output = {&handle->buffers, call->count, NULL, NULL};
     return succeeded(run_into(handle, attempt, call, call->opts.timeout_ns, output));
 }
 
@@ -70,14 +70,14 @@ INLINE void swap(PyObject **a, PyObject **b)
     *b = first;
 }
 
-/* Gives up the turn. If the call went well, returns its batch, which is `earlier` if not NULL. */
-INLINE PyObject *draw_end(DrawCall *call, Batch *earlier, bool ok)
+/* Unlocks the handle. If the call went well, returns its batch, which is `reused` if not NULL. */
+INLINE PyObject *draw_end(DrawCall *call, Batch *reused, bool ok)
 {
     Handle *handle = call->handle;
     Batch *batch =
-        !ok       ? NULL
-        : earlier ? (Batch *)Py_NewRef(earlier)
-                  : batch_new(values_assemble(&handle->values, &handle->layout.root), call->ids);
+        !ok      ? NULL
+        : reused ? (Batch *)Py_NewRef(reused)
+                 : batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids);
     if (batch) {
         swap(&batch->ids, &call->ids);
         swap(&batch->probabilities, &call->probabilities);
@@ -87,7 +87,7 @@ INLINE PyObject *draw_end(DrawCall *call, Batch *earlier, bool ok)
     Py_XDECREF(call->ids);
     Py_XDECREF(call->probabilities);
     Py_XDECREF(call->weights);
-    handle_leave(handle);
+    handle_unlock(handle);
     return (PyObject *)batch;
 }
 
@@ -96,7 +96,7 @@ static bool read_weighting(rr_sample_opts *opts, PyObject *beta, PyObject *norma
     static const char *const choices[] = {"batch", "table", NULL};
     int choice = normalize == Py_None ? RR_NORMALIZE_NONE : RR_NORMALIZE_BATCH;
     bool ok = (!beta || to_real(beta, "beta", &opts->beta)) &&
-              (!given(normalize) || to_choice(normalize, "normalize", choices, &choice));
+              (!is_given(normalize) || to_choice(normalize, "normalize", choices, &choice));
     opts->normalize = choice;
     return ok;
 }
@@ -104,7 +104,7 @@ static bool read_weighting(rr_sample_opts *opts, PyObject *beta, PyObject *norma
 static int attempt_sample(void *context, int64_t timeout_ns)
 {
     DrawCall *call = context;
-    const Values *out = &call->handle->values;
+    const Buffers *out = &call->handle->buffers;
     call->opts.timeout_ns = timeout_ns;
     return rr_sample(call->handle->object, call->count, out->bufs, out->count, &call->opts);
 }
@@ -127,32 +127,32 @@ static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
         !to_count(bound[N], "n", 0, &call.count) ||
         !to_timeout(bound[TIMEOUT], &call.opts.timeout_ns) ||
         (kwnames && !read_weighting(&call.opts, bound[BETA], bound[NORMALIZE])) ||
-        !handle_enter(&self->handle, &call.opts.timeout_ns)) {
+        !handle_lock(&self->handle, &call.opts.timeout_ns)) {
         return NULL;
     }
-    Batch *earlier = bound[OUT] && Py_IS_TYPE(bound[OUT], &batch_type) ? (Batch *)bound[OUT] : NULL;
-    return draw_end(&call, earlier,
+    Batch *reused = bound[OUT] && Py_IS_TYPE(bound[OUT], &batch_type) ? (Batch *)bound[OUT] : NULL;
+    return draw_end(&call, reused,
                     take_outputs(&call, bound[OUT]) &&
-                        make_columns(&call, earlier, self->prioritized) &&
+                        make_ids_and_weights(&call, reused, self->prioritized) &&
                         draw_run(&call, attempt_sample));
 }
 
 static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
 {
     DrawCall *call = context;
-    const Values *out = &call->handle->values;
+    const Buffers *out = &call->handle->buffers;
     return rr_get(call->handle->object, call->opts.ids, call->count, out->bufs, out->count);
 }
 
 /* The batch gets a copy of the ids, since the caller may change the original. */
 static bool copy_ids(DrawCall *call, PyObject *ids)
 {
-    Lead lead = {1, {ANY_EXTENT}};
+    LeadingAxes leading = {1, {ANY_EXTENT}};
     rr_buf buf = {0};
     Hold hold = {0};
-    bool ok = take_indices(&argument_leaves.ids, ids, &lead, &buf, &hold);
-    call->count = lead_count(&lead);
-    ok = ok && make_columns(call, NULL, false);
+    bool ok = take_indices(&builtin_leaves.ids, ids, &leading, &buf, &hold);
+    call->count = entry_count(&leading);
+    ok = ok && make_ids_and_weights(call, NULL, false);
     if (ok) {
         memcpy(call->opts.ids, buf.data, buf.size);
     }
@@ -164,7 +164,7 @@ static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
 {
     static Signature signature = {"get", 1, 1, .names = {"ids"}};
     PyObject *ids = NULL;
-    if (!bind_arguments(&signature, FAST_ARGUMENTS, &ids) || !handle_enter_patiently(self)) {
+    if (!bind_arguments(&signature, FAST_ARGUMENTS, &ids) || !handle_lock_no_timeout(self)) {
         return NULL;
     }
     DrawCall call = {.handle = self};
@@ -177,12 +177,12 @@ static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
 
 static PyObject *sampler_available(Handle *self, void *Py_UNUSED(closure))
 {
-    if (!handle_enter_patiently(self)) {
+    if (!handle_lock_no_timeout(self)) {
         return NULL;
     }
     uint64_t count = 0;
     bool ok = succeeded(rr_available(self->object, &count));
-    handle_leave(self);
+    handle_unlock(self);
     return ok ? PyLong_FromUnsignedLongLong(count) : NULL;
 }
 
@@ -193,7 +193,7 @@ static uint64_t read_state(const void *object)
 
 static PyObject *sampler_state(Handle *self, void *Py_UNUSED(closure))
 {
-    return handle_ask(self, read_state);
+    return handle_read_number(self, read_state);
 }
 
 static int sampler_set_state(Handle *self, PyObject *value, void *Py_UNUSED(closure))
@@ -203,11 +203,11 @@ static int sampler_set_state(Handle *self, PyObject *value, void *Py_UNUSED(clos
         PyErr_SetString(PyExc_AttributeError, "a sampler's state cannot be deleted");
         return -1;
     }
-    if (!to_integer(value, "state", 0, UINT64_MAX, &state) || !handle_enter_patiently(self)) {
+    if (!to_integer(value, "state", 0, UINT64_MAX, &state) || !handle_lock_no_timeout(self)) {
         return -1;
     }
     rr_sampler_set_state(self->object, state);
-    handle_leave(self);
+    handle_unlock(self);
     return 0;
 }
 
@@ -263,7 +263,7 @@ PyObject *open_sampler(Handle *table, PyObject *options)
         return NULL;
     }
     self->prioritized = opts.alpha >= 0;
-    return handle_if(&self->handle, values_recycle(&self->handle.values));
+    return handle_or_null(&self->handle, buffers_recycle(&self->handle.buffers));
 }
 
 static void sampler_dealloc(Sampler *self)

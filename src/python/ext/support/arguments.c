@@ -1,10 +1,11 @@
+/* Binds arguments to parameters, and converts single numbers and strings. */
 #include "support/arguments.h"
 
 #include <math.h>
 
 static bool intern_names(Signature *signature)
 {
-    /* Backwards, since the first entry marks the work as done. */
+    /* Backwards, since callers take a first name that is interned to mean that all of them are. */
     for (int i = MAX_PARAMETERS - 1; i >= 0; i--) {
         if (signature->names[i] && !signature->interned[i]) {
             signature->interned[i] = PyUnicode_InternFromString(signature->names[i]);
@@ -31,7 +32,7 @@ static int find_parameter(const Signature *signature, PyObject *name)
     return -1;
 }
 
-#define wrong_call(...) (PyErr_Format(PyExc_TypeError, __VA_ARGS__), false)
+#define raise_type_error(...) (PyErr_Format(PyExc_TypeError, __VA_ARGS__), false)
 
 bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound)
 {
@@ -40,32 +41,34 @@ bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound)
         return false;
     }
     if (nargs > signature->positional) {
-        return wrong_call("%s() takes at most %d positional arguments (%zd given)", function,
-                          signature->positional, nargs);
+        return raise_type_error("%s() takes at most %d positional arguments (%zd given)", function,
+                                signature->positional, nargs);
     }
     for (Py_ssize_t i = 0; i < nargs; i++) {
         bound[i] = args[i];
     }
     for (Py_ssize_t i = 0; kwnames && i < PyTuple_GET_SIZE(kwnames); i++) {
         PyObject *name = PyTuple_GET_ITEM(kwnames, i);
-        int place = find_parameter(signature, name);
-        if (place < 0) {
-            return wrong_call("%s() got an unexpected keyword argument %R", function, name);
+        int index = find_parameter(signature, name);
+        if (index < 0) {
+            return raise_type_error("%s() got an unexpected keyword argument %R", function, name);
         }
-        if (bound[place]) {
-            return wrong_call("%s() got multiple values for argument %R", function, name);
+        if (bound[index]) {
+            return raise_type_error("%s() got multiple values for argument %R", function, name);
         }
-        bound[place] = args[nargs + i];
+        bound[index] = args[nargs + i];
     }
     for (Py_ssize_t i = nargs; i < signature->required; i++) {
         if (!bound[i]) {
-            return wrong_call("%s() missing required argument '%s'", function, signature->names[i]);
+            return raise_type_error("%s() missing required argument '%s'", function,
+                                    signature->names[i]);
         }
     }
     return true;
 }
 
-/* Clears the error of a failed conversion. Any other, such as Ctrl-C, must pass. */
+/* Clears the exception of a failed conversion, so that the caller can raise a clearer one.
+ * Returns false for one such as KeyboardInterrupt, which must reach the user. */
 static bool forget_conversion_error(void)
 {
     if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
@@ -75,7 +78,8 @@ static bool forget_conversion_error(void)
     return true;
 }
 
-/* NULL, with or without an exception, if it is none. A bool is none: a mask is no list of seats. */
+/* The value as an int; NULL, with or without an exception, if it is no whole number.
+ * Bools are refused, or a mask would pass for a list of seats. */
 static PyObject *as_integer(PyObject *value)
 {
     if (PyBool_Check(value) || PyArray_IsScalar(value, Bool)) {

@@ -16,7 +16,7 @@ typedef struct Signature {
 
 bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound);
 
-/* Puts each argument, borrowed, at its parameter's place in `bound`, which starts as NULLs. */
+/* Puts each argument, borrowed, at its parameter's index in `bound`, which starts as NULLs. */
 INLINE bool bind_arguments(Signature *signature, FAST_PARAMETERS, PyObject **bound)
 {
     if (kwnames || UNLIKELY(nargs != signature->required)) {
@@ -28,7 +28,8 @@ INLINE bool bind_arguments(Signature *signature, FAST_PARAMETERS, PyObject **bou
     return true;
 }
 
-INLINE bool given(const PyObject *argument)
+/* Whether the caller passed this argument, and not as None. */
+INLINE bool is_given(const PyObject *argument)
 {
     return argument && argument != Py_None;
 }
@@ -48,7 +49,7 @@ INLINE bool to_count(PyObject *value, const char *name, size_t minimum, size_t *
     return ok;
 }
 
-/* A bool or an int. A string such as "no" is refused, although it is true. */
+/* A bool or an int. A string is refused, since Python would take "no" as true. */
 bool to_truth(PyObject *value, const char *name, bool *result);
 
 /* A number that is neither negative nor NaN. */

@@ -23,6 +23,9 @@
 #define INLINE static inline __attribute__((always_inline))
 #define COLD __attribute__((cold))
 
+/* What the format "K" of Py_BuildValue() takes. */
+typedef unsigned long long ULL;
+
 /* The parameters and the table entry of a METH_FASTCALL method. */
 #define FAST_PARAMETERS PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames
 #define FAST_ARGUMENTS args, nargs, kwnames

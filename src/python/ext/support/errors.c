@@ -1,3 +1,4 @@
+/* Finds the exception classes, and raises them. */
 #include "support/errors.h"
 
 static const char *const class_names[] = {

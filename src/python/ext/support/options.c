@@ -1,18 +1,19 @@
+/* Converts each option as its kind says, and stores it at its member's offset. */
 #include "support/options.h"
 
 /* Takes over the reference to `object`, which may be NULL after a failure. */
-static bool keep_object(PyObject *keep, PyObject *object)
+static bool keep_object(PyObject *keepalive, PyObject *object)
 {
-    bool ok = object && PyList_Append(keep, object) == 0;
+    bool ok = object && PyList_Append(keepalive, object) == 0;
     Py_XDECREF(object);
     return ok;
 }
 
-void *kept_memory(PyObject *keep, size_t size)
+void *kept_memory(PyObject *keepalive, size_t size)
 {
     /* Never empty, since an empty bytearray has no memory of its own. */
     PyObject *memory = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size + 1);
-    return keep_object(keep, memory) ? memset(PyByteArray_AS_STRING(memory), 0, size) : NULL;
+    return keep_object(keepalive, memory) ? memset(PyByteArray_AS_STRING(memory), 0, size) : NULL;
 }
 
 static bool read_single(const Option *option, OptionKind kind, PyObject *value, void *member)
@@ -42,7 +43,8 @@ static bool read_single(const Option *option, OptionKind kind, PyObject *value, 
     }
 }
 
-static bool read_items(const Option *option, PyObject *items, char *target, PyObject *keep)
+/* Reads an option that is an array, and stores the array's length too. */
+static bool read_items(const Option *option, PyObject *items, char *target, PyObject *keepalive)
 {
     size_t count = (size_t)PyTuple_GET_SIZE(items);
     OptionKind kind = option->kind == OPTION_TEXTS  ? OPTION_TEXT
@@ -51,7 +53,7 @@ static bool read_items(const Option *option, PyObject *items, char *target, PyOb
     size_t width = kind == OPTION_TEXT ? sizeof(char *) : kind == OPTION_U32 ? 4 : 8;
     char *array = target + option->offset;
     if (option->kind != OPTION_SHAPE) {
-        array = kept_memory(keep, count * width);
+        array = kept_memory(keepalive, count * width);
         memcpy(target + option->offset, &array, sizeof array);
     } else if (count > RR_MAX_DIMS) {
         count = RR_MAX_DIMS; /* still too many for a field, so the library refuses it by name */
@@ -72,13 +74,13 @@ static bool read_items(const Option *option, PyObject *items, char *target, PyOb
     return array != NULL;
 }
 
-static bool read_option(const Option *option, PyObject *value, char *target, PyObject *keep)
+static bool read_option(const Option *option, PyObject *value, char *target, PyObject *keepalive)
 {
     if (value == Py_None && option->kind != OPTION_SECONDS) {
         return true;
     }
     if (option->kind < OPTION_SHAPE) {
-        return PyList_Append(keep, value) == 0 &&
+        return PyList_Append(keepalive, value) == 0 &&
                read_single(option, option->kind, value, target + option->offset);
     }
     if (PyUnicode_Check(value) || PyBytes_Check(value) || PyArray_IsZeroDim(value) ||
@@ -86,10 +88,10 @@ static bool read_option(const Option *option, PyObject *value, char *target, PyO
         return refuse("%s: expected a list, got %.80R", option->name, value);
     }
     PyObject *items = PySequence_Tuple(value);
-    return keep_object(keep, items) && read_items(option, items, target, keep);
+    return keep_object(keepalive, items) && read_items(option, items, target, keepalive);
 }
 
-bool read_options(PyObject *dict, const Option *options, void *target, PyObject *keep)
+bool read_options(PyObject *dict, const Option *options, void *target, PyObject *keepalive)
 {
     if (!PyDict_Check(dict)) {
         return refuse("expected a dict of options, got %.80R", dict);
@@ -105,7 +107,7 @@ bool read_options(PyObject *dict, const Option *options, void *target, PyObject 
             PyErr_Format(PyExc_TypeError, "unexpected keyword argument %R", name);
             return false;
         }
-        if (!read_option(option, value, target, keep)) {
+        if (!read_option(option, value, target, keepalive)) {
             return false;
         }
     }

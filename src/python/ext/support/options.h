@@ -40,14 +40,14 @@ typedef struct Option {
     .count_offset = offsetof(type, member), .count_size = sizeof(((type *)0)->member)
 
 /* Sets a member of `target` for each entry of `dict`; None leaves the default.
- * What the members point to is appended to the list `keep`, and lasts as long as that. */
-bool read_options(PyObject *dict, const Option *options, void *target, PyObject *keep);
+ * What the members point to is appended to the list `keepalive`, and lasts as long as that. */
+bool read_options(PyObject *dict, const Option *options, void *target, PyObject *keepalive);
 
 /* The entry of an array option whose length is in the member `count`. */
 #define ARRAY_OPTION(type, member, option_kind, count)                                             \
     OPTION(type, member, option_kind), COUNTED_BY(type, count)
 
-/* Zeroed memory that lasts as long as the list `keep`. */
-void *kept_memory(PyObject *keep, size_t size);
+/* Zeroed memory that lasts as long as the list `keepalive`. */
+void *kept_memory(PyObject *keepalive, size_t size);
 
 #endif

@@ -54,17 +54,17 @@ static const Option create_options[] = {
 };
 
 /* `args` is a tuple of each field's options, and a dict of the table's. */
-static bool read_creation(CreateCall *call, PyObject *args, PyObject *keep)
+static bool read_creation(CreateCall *call, PyObject *args, PyObject *keepalive)
 {
     PyObject *fields, *options;
     if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &fields, &options)) {
         return false;
     }
     call->field_count = (size_t)PyTuple_GET_SIZE(fields);
-    call->fields = kept_memory(keep, call->field_count * sizeof(rr_field));
-    bool ok = call->fields && read_options(options, create_options, call, keep);
+    call->fields = kept_memory(keepalive, call->field_count * sizeof(rr_field));
+    bool ok = call->fields && read_options(options, create_options, call, keepalive);
     for (size_t i = 0; ok && i < call->field_count; i++) {
-        ok = read_options(PyTuple_GET_ITEM(fields, i), field_options, &call->fields[i], keep);
+        ok = read_options(PyTuple_GET_ITEM(fields, i), field_options, &call->fields[i], keepalive);
     }
     if (ok && call->opts.capacities && call->capacity_count != call->opts.writers) {
         return refuse("capacity: expected one for each of the %u writers, got %zu",
@@ -76,9 +76,9 @@ static bool read_creation(CreateCall *call, PyObject *args, PyObject *keep)
 static PyObject *with_creation(PyObject *args, PyObject *(*act)(CreateCall *call))
 {
     CreateCall call = {.opts = RR_CREATE_OPTS_INIT};
-    PyObject *keep = PyList_New(0);
-    PyObject *result = keep && read_creation(&call, args, keep) ? act(&call) : NULL;
-    Py_XDECREF(keep);
+    PyObject *keepalive = PyList_New(0);
+    PyObject *result = keepalive && read_creation(&call, args, keepalive) ? act(&call) : NULL;
+    Py_XDECREF(keepalive);
     return result;
 }
 
@@ -90,7 +90,8 @@ static int attempt_create(void *context, int64_t Py_UNUSED(timeout_ns))
 
 static PyObject *create(CreateCall *call)
 {
-    return succeeded(run_released(NULL, attempt_create, call, 0)) ? table_wrap(call->table) : NULL;
+    return succeeded(run_without_gil(NULL, attempt_create, call, 0)) ? table_wrap(call->table)
+                                                                     : NULL;
 }
 
 static PyObject *plan(CreateCall *call)
@@ -100,11 +101,10 @@ static PyObject *plan(CreateCall *call)
             rr_plan(call->fields, call->field_count, call->capacity, &call->opts, &result))) {
         return NULL;
     }
-    typedef unsigned long long Wide;
-    return Py_BuildValue("{sK sK sO sK sK ss}", "bytes", (Wide)result.bytes, "available",
-                         (Wide)result.available, "fits", result.fits ? Py_True : Py_False,
-                         "max_capacity", (Wide)result.max_capacity, "sampler_bytes",
-                         (Wide)result.sampler_bytes, "limit", result.limit);
+    return Py_BuildValue("{sK sK sO sK sK ss}", "bytes", (ULL)result.bytes, "available",
+                         (ULL)result.available, "fits", result.fits ? Py_True : Py_False,
+                         "max_capacity", (ULL)result.max_capacity, "sampler_bytes",
+                         (ULL)result.sampler_bytes, "limit", result.limit);
 }
 
 static PyObject *catalog_create(PyObject *Py_UNUSED(module), PyObject *args)
@@ -136,7 +136,7 @@ static PyObject *catalog_open(PyObject *Py_UNUSED(module), PyObject *args)
     bool ok = PyArg_ParseTuple(args, "OOO", &name, &timeout, &id) &&
               to_text(name, "name", &call.name) && to_timeout(timeout, &call.opts.timeout_ns) &&
               to_integer(id, "id", 0, UINT64_MAX, &call.opts.table_id) &&
-              succeeded(run_released(NULL, attempt_open, &call, call.opts.timeout_ns));
+              succeeded(run_without_gil(NULL, attempt_open, &call, call.opts.timeout_ns));
     return ok ? table_wrap(call.table) : NULL;
 }
 

@@ -1,3 +1,4 @@
+/* Runs a save, load or check without the GIL, and reports its progress. */
 #include "tables/checkpoint.h"
 
 #include "handle/wait.h"
@@ -14,8 +15,8 @@ typedef struct CheckpointCall {
     rr_checkpoint_result result;
     rr_table *table;
     PyObject *progress;
-    int64_t shown_at;
-    bool shown_end;
+    int64_t reported_at;
+    bool reported_end;
 } CheckpointCall;
 
 #define LOAD_OPTION(member, option_kind) OPTION(CheckpointCall, table_opts.member, option_kind)
@@ -44,17 +45,18 @@ static const Option checkpoint_options[] = {
     {0},
 };
 
+/* Whether to take the GIL for a report. The user's function always hears of the end. */
 static bool is_due(CheckpointCall *call, bool at_end)
 {
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
     int64_t now = clock.tv_sec * RR_SECOND + clock.tv_nsec;
-    bool first_end = at_end && !call->shown_end && call->progress != Py_None;
-    if (now - call->shown_at < PROGRESS_INTERVAL_NS && !first_end) {
+    bool first_end = at_end && !call->reported_end && call->progress != Py_None;
+    if (now - call->reported_at < PROGRESS_INTERVAL_NS && !first_end) {
         return false;
     }
-    call->shown_at = now;
-    call->shown_end = at_end;
+    call->reported_at = now;
+    call->reported_end = at_end;
     return true;
 }
 
@@ -79,14 +81,13 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
 
 static PyObject *result_of(const CheckpointCall *call)
 {
-    typedef unsigned long long Wide;
     const rr_checkpoint_result *result = &call->result;
-    return Py_BuildValue("{sK sK sK sK sd sI ss sO si}", "rows", (Wide)result->rows, "missed",
-                         (Wide)result->missed, "bytes", (Wide)result->bytes, "transferred",
-                         (Wide)result->transferred, "time", (double)result->saved_at / 1e9,
-                         "format", result->format, "io",
-                         result->io == RR_IO_URING ? "io_uring" : "plain", "direct",
-                         result->direct ? Py_True : Py_False, "uring_errno", result->uring_errno);
+    return Py_BuildValue("{sK sK sK sK sd sI ss sO si}", "rows", (ULL)result->rows, "missed",
+                         (ULL)result->missed, "bytes", (ULL)result->bytes, "transferred",
+                         (ULL)result->transferred, "time", (double)result->saved_at / 1e9, "format",
+                         result->format, "io", result->io == RR_IO_URING ? "io_uring" : "plain",
+                         "direct", result->direct ? Py_True : Py_False, "uring_errno",
+                         result->uring_errno);
 }
 
 /* Returns the result, as a dict. */
@@ -102,10 +103,10 @@ static PyObject *run_checkpoint(CheckpointCall *call, Attempt attempt, PyObject 
     call->opts.result = &call->result;
     call->opts.progress = on_progress;
     call->opts.progress_context = call;
-    PyObject *keep = PyList_New(0);
-    bool ok = keep && read_options(options, checkpoint_options, call, keep) &&
-              succeeded(run_released(NULL, attempt, call, call->opts.timeout_ns));
-    Py_XDECREF(keep);
+    PyObject *keepalive = PyList_New(0);
+    bool ok = keepalive && read_options(options, checkpoint_options, call, keepalive) &&
+              succeeded(run_without_gil(NULL, attempt, call, call->opts.timeout_ns));
+    Py_XDECREF(keepalive);
     return ok ? result_of(call) : NULL;
 }
 

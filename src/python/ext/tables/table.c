@@ -1,3 +1,4 @@
+/* The type TableBase: the methods of a table that are written in C. */
 #include "tables/table.h"
 
 #include "handle/wait.h"
@@ -7,7 +8,7 @@
 
 #include <structmember.h>
 
-/* Its layout is that of latest(), made on first use. */
+/* The handle's tree has the fields that latest() returns, and is built on first use. */
 typedef struct Table {
     Handle handle;
     /* Copies, which can be read after closing. */
@@ -19,7 +20,7 @@ typedef struct Table {
 
 static void close_object(void *Py_UNUSED(object))
 {
-    /* A table is its handle's `table` too, and is closed as that. */
+    /* A table's `object` and `table` are the same reference, which handle_release() closes. */
 }
 
 PyObject *table_wrap(rr_table *table)
@@ -39,7 +40,7 @@ PyObject *table_wrap(rr_table *table)
     self->id = rr_table_id(table);
     self->capacity = rr_table_capacity(table);
     self->episodes = (char)rr_table_opts(table)->episodes;
-    return handle_if(&self->handle, self->name != NULL);
+    return handle_or_null(&self->handle, self->name != NULL);
 }
 
 static void table_dealloc(Table *self)
@@ -86,10 +87,10 @@ typedef struct TableCall {
     rr_table *table;
 } TableCall;
 
-static bool run_on_table(Handle *self, Attempt attempt, TableCall *call, bool large)
+static bool run_on_table(Handle *self, Attempt attempt, TableCall *call, bool slow)
 {
     call->table = handle_borrow_table(self);
-    bool ok = call->table && succeeded(run(self, attempt, call, 0, large));
+    bool ok = call->table && succeeded(run_attempt(self, attempt, call, 0, slow));
     rr_close(call->table);
     return ok;
 }
@@ -148,7 +149,7 @@ static PyObject *table_ids(Handle *self, PyObject *Py_UNUSED(ignored))
 {
     ListCall call = {0};
     PyObject *ids = run_on_table(self, attempt_ids, &call.base, true)
-                        ? array_of_rows(&argument_leaves.ids, call.count)
+                        ? array_of_rows(&builtin_leaves.ids, call.count)
                         : NULL;
     if (ids && call.count) {
         memcpy(array_data(ids), call.ids, call.count * sizeof(int64_t));
@@ -182,11 +183,11 @@ static PyObject *table_update_priorities(Handle *self, FAST_PARAMETERS)
     }
     UpdateCall call = {0};
     Hold ids = {0}, priorities = {0};
-    Lead lead = {!is_number(bound[0]), {ANY_EXTENT}};
+    LeadingAxes leading = {!is_number(bound[0]), {ANY_EXTENT}};
     bool ok =
-        take_indices(&argument_leaves.ids, bound[0], &lead, &call.ids, &ids) &&
-        take_value(&argument_leaves.priority, bound[1], &lead, &call.priorities, &priorities) &&
-        run_on_table(self, attempt_update, &call.base, lead_count(&lead) >= MANY_UPDATES);
+        take_indices(&builtin_leaves.ids, bound[0], &leading, &call.ids, &ids) &&
+        take_value(&builtin_leaves.priority, bound[1], &leading, &call.priorities, &priorities) &&
+        run_on_table(self, attempt_update, &call.base, entry_count(&leading) >= MANY_UPDATES);
     Py_XDECREF(ids.owner);
     Py_XDECREF(priorities.owner);
     return ok ? PyLong_FromSize_t(call.updated) : NULL;

@@ -11,37 +11,37 @@ bool choose_streams(WriteCall *call, PyObject *argument)
         call->opts.stream = (uint32_t)stream;
         return ok;
     }
-    call->lead.extents[0] = ANY_EXTENT;
+    call->leading.extents[0] = ANY_EXTENT;
     rr_buf buf = {0};
-    if (!take_indices(&argument_leaves.streams, argument, &call->lead, &buf, &call->streams)) {
+    if (!take_indices(&builtin_leaves.streams, argument, &call->leading, &buf, &call->streams)) {
         return false;
     }
-    if (call->lead.extents[0] > call->writer->streams) {
+    if (call->leading.extents[0] > call->writer->streams) {
         return refuse("streams: expected at most the writer's %u, got %zd", call->writer->streams,
-                      (Py_ssize_t)call->lead.extents[0]);
+                      (Py_ssize_t)call->leading.extents[0]);
     }
     call->opts.streams = buf.data;
-    call->opts.stream_count = (uint32_t)call->lead.extents[0];
+    call->opts.stream_count = (uint32_t)call->leading.extents[0];
     return true;
 }
 
 bool take_priorities(WriteCall *call, PyObject *argument)
 {
-    const Node *leaf = &argument_leaves.priority;
-    Lead lead = call->lead;
+    const Node *leaf = &builtin_leaves.priority;
+    LeadingAxes leading = call->leading;
     PyObject *value =
-        is_number(argument) ? Py_NewRef(argument) : (PyObject *)to_array(leaf, argument, &lead);
+        is_number(argument) ? Py_NewRef(argument) : (PyObject *)to_array(leaf, argument, &leading);
     if (!value) {
         return false;
     }
     if (!PyArray_Check(value) || PyArray_NDIM((PyArrayObject *)value) == 0) {
-        lead.ndim = 0;
+        leading.ndim = 0;
     }
     rr_buf buf = {0};
-    bool ok = take_value(leaf, value, &lead, &buf, &call->priorities);
+    bool ok = take_value(leaf, value, &leading, &buf, &call->priorities);
     Py_DECREF(value);
     call->opts.priorities = buf.data;
-    call->opts.priority_count = lead_count(&lead);
+    call->opts.priority_count = entry_count(&leading);
     return ok;
 }
 
@@ -57,24 +57,24 @@ bool wrong_kind_of_table(const Writer *writer)
 
 /* ---- Large calls, and tables with `memory` -------------------------------------------------- */
 
-/* Counting visits every ring, so a writer does it ever more seldom. */
+/* Warns if the table needs a third more `memory` than it has. Finding that out visits every ring,
+ * so the checks grow further apart as the writer goes on. */
 static bool warn_if_memory_is_short(Writer *writer)
 {
     const rr_table *table = writer->handle.table;
-    const rr_create_opts *made = rr_table_opts(table);
-    uint64_t longest = 1024 + 16 * (uint64_t)made->writers * made->streams;
-    uint64_t pause = writer->rows_written / 8;
-    writer->next_look = writer->rows_written + (pause < longest ? pause : longest);
+    const rr_create_opts *config = rr_table_opts(table);
+    uint64_t longest_interval = 1024 + 16 * (uint64_t)config->writers * config->streams;
+    uint64_t interval = writer->rows_written / 8;
+    writer->next_memory_check =
+        writer->rows_written + (interval < longest_interval ? interval : longest_interval);
     rr_counters counters = {.size = sizeof counters};
-    if (rr_count(table, &counters) < 0 || counters.memory_needed / 4 < made->memory / 3) {
+    if (rr_count(table, &counters) < 0 || counters.memory_needed / 4 < config->memory / 3) {
         return true;
     }
-    writer->next_look = UINT64_MAX;
-    typedef unsigned long long Wide;
-    PyObject *shortage =
-        Py_BuildValue("(KNKKKK)", (Wide)rr_table_id(table), decode_name(rr_table_name(table)),
-                      (Wide)counters.held, (Wide)rr_table_capacity(table), (Wide)made->memory,
-                      (Wide)counters.memory_needed);
+    writer->next_memory_check = UINT64_MAX;
+    PyObject *shortage = Py_BuildValue(
+        "(KNKKKK)", (ULL)rr_table_id(table), decode_name(rr_table_name(table)), (ULL)counters.held,
+        (ULL)rr_table_capacity(table), (ULL)config->memory, (ULL)counters.memory_needed);
     PyObject *result = shortage ? call_package("replayring._shortage", "warn", shortage) : NULL;
     Py_XDECREF(shortage);
     Py_XDECREF(result);
@@ -85,28 +85,28 @@ static bool warn_if_memory_is_short(Writer *writer)
     return !PyErr_Occurred();
 }
 
-static size_t ragged_bytes(const Values *values, const Layout *layout)
+static size_t total_ragged_bytes(const Buffers *buffers, const FieldTree *tree)
 {
     size_t bytes = 0;
-    for (size_t i = 0; layout->ragged && i < values->count; i++) {
-        if (layout->leaves[i]->ragged && values->holds[i].owner) {
-            bytes += values->holds[i].word;
+    for (size_t i = 0; tree->ragged && i < buffers->count; i++) {
+        if (tree->leaves[i]->ragged && buffers->holds[i].owner) {
+            bytes += buffers->holds[i].ragged_bytes;
         }
     }
     return bytes;
 }
 
-bool write_slowly(WriteCall *call, Attempt attempt, bool partial)
+bool write_run_slow(WriteCall *call, Attempt attempt, bool poll_may_write)
 {
     Writer *writer = call->writer;
-    const Layout *layout = &writer->handle.layout;
-    size_t rows = lead_count(&call->lead);
-    size_t ragged =
-        ragged_bytes(&writer->handle.values, layout) + ragged_bytes(&writer->other_obs, layout);
-    bool large = partial || is_large(rows, layout) || ragged >= LARGE_CALL_BYTES;
-    if (!succeeded(run(&writer->handle, attempt, call, call->opts.timeout_ns, large))) {
+    const FieldTree *tree = &writer->handle.tree;
+    size_t rows = entry_count(&call->leading);
+    size_t ragged = total_ragged_bytes(&writer->handle.buffers, tree) +
+                    total_ragged_bytes(&writer->other_obs, tree);
+    bool slow = poll_may_write || is_large(rows, tree) || ragged >= LARGE_CALL_BYTES;
+    if (!succeeded(run_attempt(&writer->handle, attempt, call, call->opts.timeout_ns, slow))) {
         return false;
     }
     writer->rows_written += rows;
-    return writer->rows_written < writer->next_look || warn_if_memory_is_short(writer);
+    return writer->rows_written < writer->next_memory_check || warn_if_memory_is_short(writer);
 }

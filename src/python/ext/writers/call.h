@@ -1,4 +1,5 @@
-/* What all the calls of writers and vector writers share. */
+/* The steps that every call of a writer goes through, in this order: write_begin(), taking the
+ * values, write_prepare(), write_run() and write_end(). */
 #ifndef RR_PYTHON_CALL_H
 #define RR_PYTHON_CALL_H
 
@@ -8,9 +9,9 @@
 typedef struct WriteCall {
     Writer *writer;
     rr_write_opts opts;
-    Lead lead;
-    int64_t id;    /* of a single row, */
-    PyObject *ids; /* or of several */
+    LeadingAxes leading;
+    int64_t id;    /* the result for a single row */
+    PyObject *ids; /* the result for several */
     Hold streams, priorities;
 } WriteCall;
 
@@ -32,7 +33,7 @@ INLINE PyObject *write_end(WriteCall *call, bool ok)
 {
     Py_XDECREF(call->streams.owner);
     Py_XDECREF(call->priorities.owner);
-    handle_leave(&call->writer->handle);
+    handle_unlock(&call->writer->handle);
     if (UNLIKELY(!ok)) {
         Py_XDECREF(call->ids);
         return NULL;
@@ -40,7 +41,7 @@ INLINE PyObject *write_end(WriteCall *call, bool ok)
     return call->ids ? call->ids : PyLong_FromLongLong(call->id);
 }
 
-/* Takes the turn, and sets `lead` to one entry for each stream that the call is for.
+/* Takes the lock, and sets `leading` to one entry for each stream that the call is for.
  * `options` has the call's last WRITE_OPTIONS arguments. */
 INLINE bool write_begin(WriteCall *call, Writer *writer, bool vector, bool episodes,
                         PyObject *const *options)
@@ -48,47 +49,50 @@ INLINE bool write_begin(WriteCall *call, Writer *writer, bool vector, bool episo
     /* Member by member: zeroing all of it would be a tenth of an add. */
     call->writer = writer;
     call->opts = (rr_write_opts)RR_WRITE_OPTS_INIT;
-    call->lead = (Lead){vector, {writer->streams}};
+    call->leading = (LeadingAxes){vector, {writer->streams}};
     call->id = -1;
     call->ids = call->streams.owner = call->priorities.owner = NULL;
     if (UNLIKELY((writer->obs != NULL) != episodes)) {
         return wrong_kind_of_table(writer);
     }
     if (!to_timeout(options[WRITE_TIMEOUT], &call->opts.timeout_ns) ||
-        !handle_enter(&writer->handle, &call->opts.timeout_ns)) {
+        !handle_lock(&writer->handle, &call->opts.timeout_ns)) {
         return false;
     }
-    if (given(options[WRITE_STREAM]) && !choose_streams(call, options[WRITE_STREAM])) {
+    if (is_given(options[WRITE_STREAM]) && !choose_streams(call, options[WRITE_STREAM])) {
         write_end(call, false);
         return false;
     }
     return true;
 }
 
-/* Once the values have settled `lead`: takes the priorities, and makes room for the ids. */
+/* Takes the priorities, and makes the array of ids. The values must have fixed `leading` by now. */
 INLINE bool write_prepare(WriteCall *call, PyObject *const *options)
 {
-    if (given(options[WRITE_PRIORITY]) && !take_priorities(call, options[WRITE_PRIORITY])) {
+    if (is_given(options[WRITE_PRIORITY]) && !take_priorities(call, options[WRITE_PRIORITY])) {
         return false;
     }
-    if (call->lead.ndim == 0) {
+    if (call->leading.ndim == 0) {
         call->opts.ids = &call->id;
         return true;
     }
-    call->ids = array_new(&argument_leaves.ids, &call->lead);
+    call->ids = array_new(&builtin_leaves.ids, &call->leading);
     call->opts.ids = array_data(call->ids);
     return call->ids != NULL;
 }
 
-bool write_slowly(WriteCall *call, Attempt attempt, bool partial);
+bool write_run_slow(WriteCall *call, Attempt attempt, bool poll_may_write);
 
-/* `call` is the first member of what `attempt` gets. `partial`: a failed poll may write rows. */
-INLINE bool write_run(WriteCall *call, Attempt attempt, bool partial)
+/* Makes the library's call. `call` is the first member of the struct that `attempt` gets.
+ * `poll_may_write` says that a poll could write some rows and then time out. No poll is made then,
+ * since the second attempt would write those rows again. */
+INLINE bool write_run(WriteCall *call, Attempt attempt, bool poll_may_write)
 {
-    if (UNLIKELY(partial || lead_count(&call->lead) >= call->writer->quick_rows)) {
-        return write_slowly(call, attempt, partial);
+    if (UNLIKELY(poll_may_write || entry_count(&call->leading) >= call->writer->slow_from_rows)) {
+        return write_run_slow(call, attempt, poll_may_write);
     }
-    return succeeded(run(&call->writer->handle, attempt, call, call->opts.timeout_ns, false));
+    return succeeded(
+        run_attempt(&call->writer->handle, attempt, call, call->opts.timeout_ns, false));
 }
 
 #endif

@@ -1,18 +1,18 @@
-/* The writers' calls for episodes. */
+/* The writers' calls for episodes: reset(), step() and transition(). */
 #include "writers/call.h"
 
-static size_t count_leaves(const Node *at)
+static size_t count_leaves(const Node *node)
 {
-    size_t count = at->kind == NODE_LEAF;
-    for (size_t i = 0; i < at->child_count; i++) {
-        count += count_leaves(&at->children[i]);
+    size_t count = node->kind == NODE_LEAF;
+    for (size_t i = 0; i < node->child_count; i++) {
+        count += count_leaves(&node->children[i]);
     }
     return count;
 }
 
-bool episodes_lay_out(Writer *self)
+bool episodes_init(Writer *self)
 {
-    const Node *root = &self->handle.layout.root;
+    const Node *root = &self->handle.tree.root;
     self->obs = node_child(root, "obs");
     self->action = node_child(root, "action");
     self->reward = node_child(root, "reward");
@@ -33,7 +33,7 @@ bool episodes_lay_out(Writer *self)
     }
     /* The observation's fields come first, so their indices also serve these shorter lists. */
     size_t count = count_leaves(self->obs);
-    return values_init(&self->other_obs, count) && values_init(&self->entry, count);
+    return buffers_init(&self->other_obs, count) && buffers_init(&self->final_entry, count);
 }
 
 /* ---- Taking the arguments ------------------------------------------------------------------- */
@@ -60,10 +60,10 @@ enum {
     STEP_KEYWORDS = 1 + WRITE_OPTIONS
 };
 
-static bool take_extras(Writer *writer, PyObject *extras, Lead *lead)
+static bool take_extras(Writer *writer, PyObject *extras, LeadingAxes *leading)
 {
-    if (given(extras)) {
-        return values_take_branch(&writer->handle.values, &writer->extras, extras, lead);
+    if (is_given(extras)) {
+        return buffers_take_branch(&writer->handle.buffers, &writer->extras, extras, leading);
     }
     return writer->extras.child_count == 0 ||
            refuse("%U is missing: pass it in `extras`", writer->extras.children[0].label);
@@ -72,19 +72,19 @@ static bool take_extras(Writer *writer, PyObject *extras, Lead *lead)
 INLINE bool take_step(StepCall *call, PyObject *const *step, PyObject *const *keywords)
 {
     Writer *writer = call->write.writer;
-    Values *values = &writer->handle.values;
-    Lead *lead = &call->write.lead;
-    if (UNLIKELY(!writer->action) && given(step[STEP_ACTION])) {
+    Buffers *buffers = &writer->handle.buffers;
+    LeadingAxes *leading = &call->write.leading;
+    if (UNLIKELY(!writer->action) && is_given(step[STEP_ACTION])) {
         return refuse("this table has no field \"action\"; pass None");
     }
-    return (!writer->action || values_take(values, writer->action, step[STEP_ACTION], lead)) &&
-           values_take(values, writer->reward, step[STEP_REWARD], lead) &&
-           values_take(values, writer->obs, step[STEP_NEXT_OBS], lead) &&
-           take_value(&argument_leaves.terminated, step[STEP_TERMINATED], lead, &call->terminated,
+    return (!writer->action || buffers_take(buffers, writer->action, step[STEP_ACTION], leading)) &&
+           buffers_take(buffers, writer->reward, step[STEP_REWARD], leading) &&
+           buffers_take(buffers, writer->obs, step[STEP_NEXT_OBS], leading) &&
+           take_value(&builtin_leaves.terminated, step[STEP_TERMINATED], leading, &call->terminated,
                       &call->terminated_hold) &&
-           take_value(&argument_leaves.truncated, step[STEP_TRUNCATED], lead, &call->truncated,
+           take_value(&builtin_leaves.truncated, step[STEP_TRUNCATED], leading, &call->truncated,
                       &call->truncated_hold) &&
-           take_extras(writer, keywords[0], lead) && write_prepare(&call->write, keywords + 1);
+           take_extras(writer, keywords[0], leading) && write_prepare(&call->write, keywords + 1);
 }
 
 INLINE bool step_begin(StepCall *call, Writer *writer, bool vector, PyObject *const *keywords)
@@ -98,11 +98,11 @@ INLINE PyObject *step_end(StepCall *call, bool ok)
 {
     Py_XDECREF(call->terminated_hold.owner);
     Py_XDECREF(call->truncated_hold.owner);
-    values_release(&call->write.writer->other_obs);
+    buffers_release(&call->write.writer->other_obs);
     return write_end(&call->write, ok);
 }
 
-/* Any byte but 0 is true to NumPy, and only 1 is to C. */
+/* NumPy takes any byte but 0 as true, but a bool of C must be 0 or 1. */
 INLINE bool flag_at(const rr_buf *flags, size_t i)
 {
     return ((const uint8_t *)flags->data)[i] != 0;
@@ -115,29 +115,29 @@ static bool copy_final_entry(Writer *writer, PyObject *entry, size_t stream)
     if (entry == Py_None) {
         return refuse("final_obs: entry %zu is None, but its episode ended", stream);
     }
-    bool ok = values_take(&writer->entry, writer->obs, entry, &(Lead){0});
-    for (size_t i = 0; ok && i < writer->entry.count; i++) {
-        const rr_buf *from = &writer->entry.bufs[i];
+    bool ok = buffers_take(&writer->final_entry, writer->obs, entry, &(LeadingAxes){0});
+    for (size_t i = 0; ok && i < writer->final_entry.count; i++) {
+        const rr_buf *from = &writer->final_entry.bufs[i];
         memcpy((char *)writer->other_obs.bufs[i].data + stream * from->size, from->data,
                from->size);
-        if (writer->handle.layout.leaves[i]->ragged) {
+        if (writer->handle.tree.leaves[i]->ragged) {
             Hold *hold = &writer->other_obs.holds[i];
-            hold->word += writer->entry.holds[i].word;
-            ok = PyList_Append(hold->owner, writer->entry.holds[i].owner) == 0;
+            hold->ragged_bytes += writer->final_entry.holds[i].ragged_bytes;
+            ok = PyList_Append(hold->owner, writer->final_entry.holds[i].owner) == 0;
         }
     }
-    values_release(&writer->entry);
+    buffers_release(&writer->final_entry);
     return ok;
 }
 
 static bool allocate_final_obs(Writer *writer, size_t streams)
 {
-    Values *values = &writer->other_obs;
-    bool ok = values_allocate(values, &writer->handle.layout, streams);
-    for (size_t i = 0; ok && i < values->count; i++) {
-        if (writer->handle.layout.leaves[i]->ragged) {
-            Py_CLEAR(values->holds[i].owner);
-            ok = ragged_blanks(streams, &values->bufs[i], &values->holds[i]);
+    Buffers *buffers = &writer->other_obs;
+    bool ok = buffers_allocate(buffers, &writer->handle.tree, streams);
+    for (size_t i = 0; ok && i < buffers->count; i++) {
+        if (writer->handle.tree.leaves[i]->ragged) {
+            Py_CLEAR(buffers->holds[i].owner);
+            ok = ragged_empty(streams, &buffers->bufs[i], &buffers->holds[i]);
         }
     }
     return ok;
@@ -147,7 +147,7 @@ static bool allocate_final_obs(Writer *writer, size_t streams)
 static bool take_final_entries(StepCall *call, PyObject *sequence)
 {
     Writer *writer = call->write.writer;
-    size_t streams = lead_count(&call->write.lead);
+    size_t streams = entry_count(&call->write.leading);
     PyObject *entries = PySequence_Tuple(sequence);
     bool ok = entries && ((size_t)PyTuple_GET_SIZE(entries) == streams ||
                           refuse("final_obs: expected %zu entries, one per stream, got %zd",
@@ -170,7 +170,7 @@ static bool take_final_obs(StepCall *call, PyObject *final_obs)
     if (PyList_Check(final_obs) || (array && PyArray_ISOBJECT(array) && PyArray_NDIM(array) > 0)) {
         return take_final_entries(call, final_obs);
     }
-    return values_take(&writer->other_obs, writer->obs, final_obs, &call->write.lead);
+    return buffers_take(&writer->other_obs, writer->obs, final_obs, &call->write.leading);
 }
 
 /* ---- Resets --------------------------------------------------------------------------------- */
@@ -184,7 +184,7 @@ static int attempt_reset(void *context, int64_t timeout_ns)
 {
     ResetCall *call = context;
     const Writer *writer = call->write.writer;
-    const Values *obs = &writer->other_obs;
+    const Buffers *obs = &writer->other_obs;
     rr_write_opts *opts = &call->write.opts;
     opts->timeout_ns = timeout_ns;
     return writer->vector ? rr_vector_reset(writer->handle.object, obs->bufs, obs->count,
@@ -201,12 +201,13 @@ static PyObject *reset(Writer *self, PyObject *obs, PyObject *mask, PyObject *st
         return NULL;
     }
     Hold hold = {0};
-    Lead *lead = &call.write.lead;
-    bool ok = values_take(&self->other_obs, self->obs, obs, lead) &&
-              (!given(mask) || take_value(&argument_leaves.mask, mask, lead, &call.mask, &hold)) &&
-              write_run(&call.write, attempt_reset, false);
+    LeadingAxes *leading = &call.write.leading;
+    bool ok =
+        buffers_take(&self->other_obs, self->obs, obs, leading) &&
+        (!is_given(mask) || take_value(&builtin_leaves.mask, mask, leading, &call.mask, &hold)) &&
+        write_run(&call.write, attempt_reset, false);
     Py_XDECREF(hold.owner);
-    values_release(&self->other_obs);
+    buffers_release(&self->other_obs);
     write_end(&call.write, false); /* there is no id to return */
     return ok ? Py_NewRef(Py_None) : NULL;
 }
@@ -237,15 +238,16 @@ static int attempt_step(void *context, int64_t timeout_ns)
 {
     StepCall *call = context;
     const Writer *writer = call->write.writer;
-    const Values *values = &writer->handle.values;
+    const Buffers *buffers = &writer->handle.buffers;
     call->write.opts.timeout_ns = timeout_ns;
     if (!writer->vector) {
-        return rr_step(writer->handle.object, values->bufs, values->count,
+        return rr_step(writer->handle.object, buffers->bufs, buffers->count,
                        flag_at(&call->terminated, 0), flag_at(&call->truncated, 0),
                        &call->write.opts);
     }
-    return rr_vector_step(writer->handle.object, values->bufs, values->count, call->terminated.data,
-                          call->truncated.data, call->has_final_obs ? writer->other_obs.bufs : NULL,
+    return rr_vector_step(writer->handle.object, buffers->bufs, buffers->count,
+                          call->terminated.data, call->truncated.data,
+                          call->has_final_obs ? writer->other_obs.bufs : NULL,
                           writer->other_obs.count, &call->write.opts);
 }
 
@@ -260,7 +262,7 @@ INLINE PyObject *step(Writer *self, bool vector, Signature *signature, FAST_PARA
     }
     PyObject *final_obs = vector ? bound[STEP_ARGUMENTS] : NULL;
     return step_end(&call, take_step(&call, bound, keywords) &&
-                               (!given(final_obs) || take_final_obs(&call, final_obs)) &&
+                               (!is_given(final_obs) || take_final_obs(&call, final_obs)) &&
                                write_run(&call.write, attempt_step, false));
 }
 
@@ -286,16 +288,16 @@ static int attempt_transition(void *context, int64_t timeout_ns)
 {
     StepCall *call = context;
     const Writer *writer = call->write.writer;
-    const Values *obs = &writer->other_obs;
-    const Values *values = &writer->handle.values;
+    const Buffers *obs = &writer->other_obs;
+    const Buffers *buffers = &writer->handle.buffers;
     call->write.opts.timeout_ns = timeout_ns;
     if (!writer->vector) {
-        return rr_transition(writer->handle.object, obs->bufs, obs->count, values->bufs,
-                             values->count, flag_at(&call->terminated, 0),
+        return rr_transition(writer->handle.object, obs->bufs, obs->count, buffers->bufs,
+                             buffers->count, flag_at(&call->terminated, 0),
                              flag_at(&call->truncated, 0), &call->write.opts);
     }
-    return rr_vector_transition(writer->handle.object, obs->bufs, obs->count, values->bufs,
-                                values->count, call->terminated.data, call->truncated.data,
+    return rr_vector_transition(writer->handle.object, obs->bufs, obs->count, buffers->bufs,
+                                buffers->count, call->terminated.data, call->truncated.data,
                                 &call->write.opts);
 }
 
@@ -308,9 +310,10 @@ static PyObject *transition(Writer *self, Signature *signature, FAST_PARAMETERS)
         !step_begin(&call, self, self->vector, keywords)) {
         return NULL;
     }
-    return step_end(&call, values_take(&self->other_obs, self->obs, bound[0], &call.write.lead) &&
-                               take_step(&call, bound + 1, keywords) &&
-                               write_run(&call.write, attempt_transition, false));
+    return step_end(&call,
+                    buffers_take(&self->other_obs, self->obs, bound[0], &call.write.leading) &&
+                        take_step(&call, bound + 1, keywords) &&
+                        write_run(&call.write, attempt_transition, false));
 }
 
 PyObject *writer_transition(Writer *self, FAST_PARAMETERS)

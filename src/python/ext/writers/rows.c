@@ -4,7 +4,7 @@
 INLINE bool take_row(WriteCall *call, PyObject *row)
 {
     Handle *handle = &call->writer->handle;
-    return values_take_branch(&handle->values, &handle->layout.root, row, &call->lead);
+    return buffers_take_branch(&handle->buffers, &handle->tree.root, row, &call->leading);
 }
 
 static int attempt_add(void *context, int64_t timeout_ns)
@@ -12,7 +12,7 @@ static int attempt_add(void *context, int64_t timeout_ns)
     WriteCall *call = context;
     const Handle *handle = &call->writer->handle;
     call->opts.timeout_ns = timeout_ns;
-    return rr_add(handle->object, handle->values.bufs, handle->values.count, &call->opts);
+    return rr_add(handle->object, handle->buffers.bufs, handle->buffers.count, &call->opts);
 }
 
 static int attempt_extend(void *context, int64_t timeout_ns)
@@ -20,10 +20,10 @@ static int attempt_extend(void *context, int64_t timeout_ns)
     WriteCall *call = context;
     const Handle *handle = &call->writer->handle;
     bool vector = call->writer->vector;
-    size_t rows = call->lead.ndim > vector ? (size_t)call->lead.extents[vector] : 1;
+    size_t rows = call->leading.ndim > vector ? (size_t)call->leading.extents[vector] : 1;
     call->opts.timeout_ns = timeout_ns;
-    return (vector ? rr_vector_extend : rr_extend)(handle->object, handle->values.bufs,
-                                                   handle->values.count, rows, &call->opts);
+    return (vector ? rr_vector_extend : rr_extend)(handle->object, handle->buffers.bufs,
+                                                   handle->buffers.count, rows, &call->opts);
 }
 
 INLINE PyObject *add(Writer *self, bool vector, Signature *signature, FAST_PARAMETERS)
@@ -76,7 +76,7 @@ PyObject *writer_extend(Writer *self, FAST_PARAMETERS)
     }
     size_t written = 0;
     call.opts.written = &written;
-    call.lead.extents[call.lead.ndim++] = ANY_EXTENT;
+    call.leading.extents[call.leading.ndim++] = ANY_EXTENT;
     bool ok = take_row(&call, bound[0]) && write_prepare(&call, bound + 1) &&
               write_run(&call, attempt_extend, self->may_wait && call.opts.timeout_ns != 0);
     if (UNLIKELY(!ok) && written) {

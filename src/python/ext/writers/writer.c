@@ -1,4 +1,4 @@
-/* replayring.Writer and replayring.VectorWriter, and their calls for plain rows. */
+/* The types Writer and VectorWriter: opening, closing, and their lists of methods. */
 #include "writers/writer.h"
 
 #include "handle/wait.h"
@@ -32,14 +32,15 @@ static PyObject *open_as(PyTypeObject *type, Handle *table, PyObject *options)
     if (!self) {
         return NULL;
     }
-    const rr_create_opts *made = rr_table_opts(self->handle.table);
+    const rr_create_opts *config = rr_table_opts(self->handle.table);
     self->index = rr_writer_index(self->handle.object);
-    self->streams = made->streams;
+    self->streams = config->streams;
     self->vector = type == &vector_writer_type;
-    self->may_wait = made->samples_per_insert > 0 || made->consumer_count || made->stall_timeout_ns;
-    self->quick_rows = made->memory ? 0 : LARGE_CALL_BYTES / self->handle.layout.bytes + 1;
-    self->next_look = made->memory ? 0 : UINT64_MAX;
-    return handle_if(&self->handle, !made->episodes || episodes_lay_out(self));
+    self->may_wait =
+        config->samples_per_insert > 0 || config->consumer_count || config->stall_timeout_ns;
+    self->slow_from_rows = config->memory ? 0 : LARGE_CALL_BYTES / self->handle.tree.bytes + 1;
+    self->next_memory_check = config->memory ? 0 : UINT64_MAX;
+    return handle_or_null(&self->handle, !config->episodes || episodes_init(self));
 }
 
 PyObject *open_writer(Handle *table, PyObject *options)
@@ -54,8 +55,8 @@ PyObject *open_vector_writer(Handle *table, PyObject *options)
 
 static void writer_dealloc(Writer *self)
 {
-    values_free(&self->other_obs);
-    values_free(&self->entry);
+    buffers_free(&self->other_obs);
+    buffers_free(&self->final_entry);
     PyMem_Free(self->extras.children);
     Py_XDECREF(self->extras.label);
     handle_dealloc(&self->handle);

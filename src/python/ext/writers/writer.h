@@ -9,18 +9,18 @@ typedef struct Writer {
     uint32_t index;
     uint32_t streams;
     bool vector;
-    bool may_wait;
-    size_t quick_rows; /* a call with fewer keeps the GIL; 0 if the table has `memory` */
+    bool may_wait;         /* for pacing, a consumer or a stalled reader */
+    size_t slow_from_rows; /* a call with this many takes write_run_slow(); 0 with `memory` */
 
     /* For the warning that `memory` is short. */
     uint64_t rows_written;
-    uint64_t next_look;
+    uint64_t next_memory_check; /* at this many rows written */
 
     /* The rest is for a table of episodes; `obs` is NULL for any other. */
     const Node *obs, *action, *reward; /* `action` is NULL if the table has none */
-    Node extras;                       /* the step's other fields, borrowed from the layout */
-    Values other_obs;                  /* the observation before a transition, or a final one */
-    Values entry;                      /* one stream's final observation */
+    Node extras;                       /* the step's other fields, borrowed from the tree */
+    Buffers other_obs;   /* a reset's observation, a transition's first, or final ones */
+    Buffers final_entry; /* one stream's final observation */
 } Writer;
 
 extern PyTypeObject writer_type, vector_writer_type;
@@ -35,7 +35,7 @@ PyObject *vector_add(Writer *self, FAST_PARAMETERS);
 PyObject *writer_extend(Writer *self, FAST_PARAMETERS);
 
 /* In episodes.c. */
-bool episodes_lay_out(Writer *self);
+bool episodes_init(Writer *self);
 PyObject *writer_reset(Writer *self, FAST_PARAMETERS);
 PyObject *writer_step(Writer *self, FAST_PARAMETERS);
 PyObject *writer_transition(Writer *self, FAST_PARAMETERS);
