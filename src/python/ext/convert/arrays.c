@@ -7,7 +7,7 @@ enum {
 };
 
 /* Takes over the reference to `owner`. */
-static PyObject *wrap(const Node *leaf, const LeadingAxes *leading, const npy_intp *strides,
+INLINE PyObject *wrap(const Node *leaf, const LeadingAxes *leading, const npy_intp *strides,
                       void *data, int flags, PyObject *owner)
 {
     npy_intp extents[RR_MAX_DIMS + 2];
@@ -24,7 +24,7 @@ static PyObject *wrap(const Node *leaf, const LeadingAxes *leading, const npy_in
     return array;
 }
 
-PyObject *array_new(const Node *leaf, const LeadingAxes *leading)
+INLINE PyObject *allocate(const Node *leaf, const LeadingAxes *leading)
 {
     size_t size = 0;
     if (__builtin_mul_overflow(entry_count(leading), leaf->bytes, &size) ||
@@ -36,6 +36,16 @@ PyObject *array_new(const Node *leaf, const LeadingAxes *leading)
     return allocation ? wrap(leaf, leading, NULL, allocation->data, NPY_ARRAY_CARRAY,
                              (PyObject *)allocation)
                       : NULL;
+}
+
+PyObject *array_new(const Node *leaf, const LeadingAxes *leading)
+{
+    return allocate(leaf, leading);
+}
+
+PyObject *array_of_rows(const Node *leaf, size_t rows)
+{
+    return allocate(leaf, &(LeadingAxes){1, {(npy_intp)rows}});
 }
 
 /* Its last user may have changed its shape, dtype or flags, or kept its base or a weakref. */

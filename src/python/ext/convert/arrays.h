@@ -8,11 +8,8 @@
 /* An uninitialized array with memory of its own: writable, in C order, aligned to 64 bytes. */
 PyObject *array_new(const Node *leaf, const LeadingAxes *leading);
 
-/* The same, as [rows, ...]. */
-INLINE PyObject *array_of_rows(const Node *leaf, size_t rows)
-{
-    return array_new(leaf, &(LeadingAxes){1, {(npy_intp)rows}});
-}
+/* The same, as [rows, ...]. It is quicker, since the number of leading axes is a constant. */
+PyObject *array_of_rows(const Node *leaf, size_t rows);
 
 /* The last two small arrays that were made for one purpose; two, since a loop still holds its last
  * batch while it draws the next. It starts as zeros. */

@@ -213,22 +213,21 @@ void buffers_truncate(Buffers *buffers, const FieldTree *tree, size_t rows)
 
 PyObject *buffers_assemble(const Buffers *buffers, const Node *node)
 {
-    if (node->kind == NODE_LEAF) {
-        return Py_NewRef(buffers->holds[node->index].owner);
-    }
     bool is_tuple = node->kind == NODE_TUPLE;
     PyObject *container =
         is_tuple ? PyTuple_New((Py_ssize_t)node->child_count) : PyDict_Copy(node->blank_dict);
     for (size_t i = 0; container && i < node->child_count; i++) {
-        PyObject *child = buffers_assemble(buffers, &node->children[i]);
-        if (child && is_tuple) {
-            PyTuple_SET_ITEM(container, i, child);
+        const Node *child = &node->children[i];
+        PyObject *value = child->kind == NODE_LEAF ? Py_NewRef(buffers->holds[child->index].owner)
+                                                   : buffers_assemble(buffers, child);
+        if (value && is_tuple) {
+            PyTuple_SET_ITEM(container, i, value);
             continue;
         }
-        if (!child || PyDict_SetItem(container, node->children[i].key, child) < 0) {
+        if (!value || PyDict_SetItem(container, child->key, value) < 0) {
             Py_CLEAR(container);
         }
-        Py_XDECREF(child);
+        Py_XDECREF(value);
     }
     return container;
 }

@@ -54,7 +54,7 @@ bool buffers_allocate(Buffers *buffers, const FieldTree *tree, size_t rows);
 /* Shortens the arrays of buffers_allocate(). */
 void buffers_truncate(Buffers *buffers, const FieldTree *tree, size_t rows);
 
-/* The arrays that `buffers` holds, nested as under `node`. */
+/* The arrays that `buffers` holds, nested as under `node`, which is no leaf. */
 PyObject *buffers_assemble(const Buffers *buffers, const Node *node);
 
 #endif
