@@ -43,6 +43,7 @@ extension_sources = files(
   # Table, and the functions that create, open, save and load one.
   'ext/tables/catalog.c',
   'ext/tables/checkpoint.c',
+  'ext/tables/config.c',
   'ext/tables/table.c',
   # The module itself.
   'ext/module.c',

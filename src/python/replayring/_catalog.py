@@ -12,13 +12,16 @@ from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import NotFound, SchemaError
 from ._table import Table
 
+IfExists = Literal["error", "open", "replace"]
+Numa = Literal["auto", "local", "interleave"] | int | Iterable[int] | None
+
 
 def create(
     fields: Any,
     capacity: int | Iterable[int],
     *,
     name: str | None = None,
-    if_exists: Literal["error", "open", "replace"] = "error",
+    if_exists: IfExists = "error",
     writers: int = 1,
     streams: int = 1,
     readers: int = 256,
@@ -33,7 +36,7 @@ def create(
     stall_timeout: float | None = 0,
     chunk_rows: int | None = None,
     mode: int = 0o600,
-    numa: Literal["auto", "local", "interleave"] | int | Iterable[int] | None = "auto",
+    numa: Numa = "auto",
     huge_pages: bool = False,
 ) -> Table:
     """Creates a table and reserves all of its memory, or raises `NoSpace`.
@@ -133,7 +136,7 @@ def load(
     *,
     name: str | None = None,
     capacity: int | Iterable[int] | None = None,
-    if_exists: Literal["error", "open", "replace"] = "error",
+    if_exists: IfExists = "error",
     memory: int | None = None,
     readers: int | None = None,
     leases: int | None = None,
@@ -141,7 +144,7 @@ def load(
     stall_timeout: float | Literal["saved"] | None = "saved",
     chunk_rows: int | None = None,
     mode: int = 0o600,
-    numa: Literal["auto", "local", "interleave"] | int | Iterable[int] | None = "auto",
+    numa: Numa = "auto",
     huge_pages: bool = False,
     io: Io = "auto",
     direct: bool = True,

@@ -17,7 +17,7 @@ ARRAY_SPACES = {"Box", "Discrete", "MultiBinary", "MultiDiscrete"}
 
 @dataclass(frozen=True)
 class Leaf:
-    """One field. The members, but for `path`, are the options in the extension's catalog.c."""
+    """One field. The members, but for `path`, are the options in the extension's config.c."""
 
     path: Path
     dtype: str

@@ -71,8 +71,7 @@ static int attempt_read(void *context, int64_t timeout_ns)
     return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
 }
 
-/* How many rows to allocate for. `max_rows` may be far more than there are, as a way to say "all".
- */
+/* How many rows to allocate. `max_rows` may be far more than there are, as a way to say "all". */
 static size_t rows_to_expect(const Handle *handle, size_t max_rows)
 {
     if (!is_large(max_rows, &handle->tree) && !handle->tree.ragged) {

@@ -2,6 +2,7 @@
 #include "tables/checkpoint.h"
 
 #include "handle/wait.h"
+#include "tables/config.h"
 
 #include <time.h>
 
@@ -10,40 +11,13 @@
 
 typedef struct CheckpointCall {
     const char *path;
-    rr_checkpoint_opts opts;
-    rr_load_opts table_opts;
+    CheckpointConfig config;
     rr_checkpoint_result result;
     rr_table *table;
     PyObject *progress;
     int64_t reported_at;
     bool reported_end;
 } CheckpointCall;
-
-#define LOAD_OPTION(member, option_kind) OPTION(CheckpointCall, table_opts.member, option_kind)
-
-static const Option checkpoint_options[] = {
-    {"timeout", OPTION(CheckpointCall, opts.timeout_ns, OPTION_SECONDS)},
-    {"io", OPTION(CheckpointCall, opts.io, OPTION_CHOICE), CHOICES("auto", "io_uring", "plain")},
-    {"direct", OPTION(CheckpointCall, opts.direct, OPTION_BOOL)},
-    {"full", OPTION(CheckpointCall, opts.full, OPTION_BOOL)},
-    {"name", LOAD_OPTION(name, OPTION_TEXT)},
-    {"if_exists", LOAD_OPTION(if_exists, OPTION_CHOICE), CHOICES("error", "open", "replace")},
-    {"capacity", LOAD_OPTION(capacity, OPTION_U64), .minimum = 1},
-    {"capacities", LOAD_OPTION(capacities, OPTION_U64S),
-     COUNTED_BY(CheckpointCall, table_opts.capacity_count), .minimum = 1},
-    {"memory", LOAD_OPTION(memory, OPTION_U64), .minimum = 1},
-    {"mode", LOAD_OPTION(mode, OPTION_U32)},
-    {"readers", LOAD_OPTION(readers, OPTION_INDEX)},
-    {"leases", LOAD_OPTION(leases, OPTION_INDEX)},
-    {"min_size", LOAD_OPTION(min_size, OPTION_U64)},
-    {"stall_timeout", LOAD_OPTION(stall_timeout_ns, OPTION_SECONDS)},
-    {"chunk_rows", LOAD_OPTION(chunk_rows, OPTION_U32), .minimum = 1},
-    {"numa", LOAD_OPTION(numa, OPTION_CHOICE),
-     CHOICES("auto", "none", "local", "interleave", "nodes")},
-    {"nodes", LOAD_OPTION(nodes, OPTION_U32S), COUNTED_BY(CheckpointCall, table_opts.node_count)},
-    {"huge_pages", LOAD_OPTION(huge_pages, OPTION_BOOL)},
-    {0},
-};
 
 /* Whether to take the GIL for a report. The user's function always hears of the end. */
 static bool is_due(CheckpointCall *call, bool at_end)
@@ -97,15 +71,14 @@ static PyObject *run_checkpoint(CheckpointCall *call, Attempt attempt, PyObject 
     if (!PyArg_ParseTuple(args, "yOO", &call->path, &options, &call->progress)) {
         return NULL;
     }
-    rr_checkpoint_opts_init(&call->opts, sizeof call->opts);
-    rr_load_opts_init(&call->table_opts, sizeof call->table_opts);
+    call->config = (CheckpointConfig){RR_CHECKPOINT_OPTS_INIT, RR_LOAD_OPTS_INIT};
     call->result.size = sizeof call->result;
-    call->opts.result = &call->result;
-    call->opts.progress = on_progress;
-    call->opts.progress_context = call;
+    call->config.opts.result = &call->result;
+    call->config.opts.progress = on_progress;
+    call->config.opts.progress_context = call;
     PyObject *keepalive = PyList_New(0);
-    bool ok = keepalive && read_options(options, checkpoint_options, call, keepalive) &&
-              succeeded(run_without_gil(NULL, attempt, call, call->opts.timeout_ns));
+    bool ok = keepalive && read_options(options, checkpoint_options, &call->config, keepalive) &&
+              succeeded(run_without_gil(NULL, attempt, call, call->config.opts.timeout_ns));
     Py_XDECREF(keepalive);
     return ok ? result_of(call) : NULL;
 }
@@ -113,7 +86,7 @@ static PyObject *run_checkpoint(CheckpointCall *call, Attempt attempt, PyObject 
 static int attempt_save(void *context, int64_t Py_UNUSED(timeout_ns))
 {
     const CheckpointCall *call = context;
-    return rr_save(call->table, call->path, &call->opts);
+    return rr_save(call->table, call->path, &call->config.opts);
 }
 
 PyObject *checkpoint_save(Handle *table, PyObject *args)
@@ -127,7 +100,7 @@ PyObject *checkpoint_save(Handle *table, PyObject *args)
 static int attempt_load(void *context, int64_t Py_UNUSED(timeout_ns))
 {
     CheckpointCall *call = context;
-    return rr_load(call->path, &call->table_opts, &call->opts, &call->table);
+    return rr_load(call->path, &call->config.table_opts, &call->config.opts, &call->table);
 }
 
 PyObject *checkpoint_load(PyObject *args, rr_table **table)
@@ -141,7 +114,7 @@ PyObject *checkpoint_load(PyObject *args, rr_table **table)
 static int attempt_check(void *context, int64_t Py_UNUSED(timeout_ns))
 {
     const CheckpointCall *call = context;
-    return rr_check_checkpoint(call->path, &call->opts);
+    return rr_check_checkpoint(call->path, &call->config.opts);
 }
 
 PyObject *checkpoint_check(PyObject *Py_UNUSED(module), PyObject *args)
