@@ -1,30 +1,20 @@
 /* The replayring command: finds the subcommand, and runs it. */
-#include "command.h"
+#include "base/command.h"
 #include "replayring.h"
-#include "text.h"
+#include "subcommands.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct command check_command;
-extern const struct command demo_command;
-extern const struct command doctor_command;
-extern const struct command drop_command;
-extern const struct command gc_command;
-extern const struct command load_command;
-extern const struct command ls_command;
-extern const struct command rm_command;
-extern const struct command save_command;
-extern const struct command stats_command;
-extern const struct command top_command;
+/* SUBCOMMANDS is the list in meson.build, as SUBCOMMAND(demo) SUBCOMMAND(ls) and so on. */
+#define SUBCOMMAND(name) extern const struct command name##_command;
+SUBCOMMANDS
+#undef SUBCOMMAND
 
-/* In the order of --help. */
-static const struct command *const commands[] = {
-    &demo_command,  &ls_command,     &stats_command, &top_command, &save_command, &load_command,
-    &check_command, &doctor_command, &rm_command,    &gc_command,  &drop_command,
-};
+#define SUBCOMMAND(name) &name##_command,
+static const struct command *const commands[] = {SUBCOMMANDS};
 
 static void print_overview(FILE *to)
 {

@@ -1,3 +1,54 @@
+# To add a subcommand NAME:
+#   1. Write subcommands/NAME.c, which defines NAME_command. subcommands/rm.c is a short example.
+#   2. Add NAME to this list, whose order is that of --help.
+#   3. Describe it in replayring.1 and docs/command.md. A test fails until you have.
+# completion.bash needs no change, since it reads --help.
+subcommands = [
+  'demo',
+  'ls',
+  'stats',
+  'top',
+  'save',
+  'load',
+  'check',
+  'doctor',
+  'rm',
+  'gc',
+  'drop',
+]
+
+# A folder includes and calls only those above it here; then come subcommands/ and main.c.
+command_sources = files(
+  # Signals and time, text that is safe to print, arguments and failures.
+  'base/command.c',
+  'base/process.c',
+  'base/text.c',
+  # Lines of text, printed or drawn on a terminal.
+  'display/page.c',
+  'display/screen.c',
+  # A table's stats: taken, compared, diagnosed and reported.
+  'monitor/clients.c',
+  'monitor/diagnose.c',
+  'monitor/history.c',
+  'monitor/prometheus.c',
+  'monitor/report.c',
+  'monitor/snapshot.c',
+  # What only one or a few subcommands need.
+  'support/demo_workers.c',
+  'support/logind.c',
+  'support/transfer.c',
+)
+
+subcommand_entries = []
+foreach name : subcommands
+  command_sources += files('subcommands' / name + '.c')
+  subcommand_entries += 'SUBCOMMAND(@0@)'.format(name)
+endforeach
+configure_file(
+  output: 'subcommands.h',
+  configuration: {'SUBCOMMANDS': ' '.join(subcommand_entries)},
+)
+
 command_libraries = []
 foreach name, needs : {'jansson': ['2.11', 'libjansson-dev'], 'ncursesw': ['5', 'libncurses-dev']}
   library = dependency(name, version: '>= ' + needs[0], required: false)
@@ -11,33 +62,8 @@ endforeach
 
 replayring_command = executable(
   'replayring',
-  files(
-    'check.c',
-    'command.c',
-    'demo.c',
-    'diagnose.c',
-    'doctor.c',
-    'drop.c',
-    'gc.c',
-    'history.c',
-    'holders.c',
-    'load.c',
-    'logind.c',
-    'ls.c',
-    'main.c',
-    'page.c',
-    'prometheus.c',
-    'report.c',
-    'rm.c',
-    'save.c',
-    'screen.c',
-    'snapshot.c',
-    'stats.c',
-    'text.c',
-    'top.c',
-    'transfer.c',
-    'workers.c',
-  ),
+  command_sources,
+  'main.c',
   # Static, so that the command also runs from a wheel, which holds no C library.
   dependencies: [
     replayring_static_dep,

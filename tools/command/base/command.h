@@ -1,0 +1,48 @@
+/* What a subcommand is, and how it reads its arguments and fails. meson.build says how to add one.
+ */
+#ifndef COMMAND_COMMAND_H
+#define COMMAND_COMMAND_H
+
+#include "base/text.h"
+
+#define EXIT_USAGE 2
+#define MAX_FLAGS 8
+
+struct flag {
+    const char *name;  /* without the dashes */
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+struct arguments {
+    const struct command *command;
+    char **operands;
+    int count;
+    const char *values[MAX_FLAGS];
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* such as "NAME DIR", "[NAME]" or "NAME...": this sets their number */
+    const char *summary;
+    struct flag flags[MAX_FLAGS];
+    int (*run)(const struct arguments *arguments); /* returns the exit status */
+};
+
+/* Runs a subcommand, whose name is argv[0]. */
+int run_command(const struct command *command, int argc, char **argv);
+
+/* The flag's value, "" for one that takes none, or NULL if it was not given. */
+const char *flag_value(const struct arguments *arguments, const char *name);
+
+/* These leave the result alone if the flag was not given, and exit on a wrong value.
+ * A duration is in seconds, or ends in ms, s, m or h. */
+void flag_duration(const struct arguments *arguments, const char *name, double *seconds);
+void flag_count(const struct arguments *arguments, const char *name, int most, int *count);
+
+/* Each prints a line to stderr, and returns the exit status that goes with it. */
+PRINTF(1) int fail(const char *format, ...);
+int fail_in_library(void);
+PRINTF(2) int fail_usage(const struct command *command, const char *format, ...);
+
+#endif

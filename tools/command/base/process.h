@@ -1,0 +1,22 @@
+/* What any file may need of the process: memory, signals and time. */
+#ifndef COMMAND_PROCESS_H
+#define COMMAND_PROCESS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Returns its argument, or exits if that is NULL: for allocations. */
+void *must(void *memory);
+
+/* After catch_interrupts(), SIGINT, SIGTERM and SIGHUP end a sleep and set `interrupted`. */
+extern volatile sig_atomic_t interrupted;
+void catch_interrupts(void);
+
+double monotonic_seconds(void);
+void sleep_seconds(double seconds);
+
+#endif

@@ -1,0 +1,30 @@
+/* A table's recent past, from which rates come. */
+#ifndef COMMAND_HISTORY_H
+#define COMMAND_HISTORY_H
+
+#include "monitor/snapshot.h"
+
+#define HISTORY_LENGTH 120
+
+struct series {
+    double rates[HISTORY_LENGTH]; /* the newest is last */
+    int count;
+};
+
+/* Starts zeroed. */
+struct history {
+    json_t *stats, *previous;
+    double time, elapsed;
+    struct series inserted, sampled;
+};
+
+/* Takes a reference to `stats`. Another table under the same name starts a history of its own. */
+void record(struct history *history, json_t *stats, double time);
+void forget(struct history *history);
+
+/* These are negative until there are two looks to compare. */
+double latest_rate(const struct series *series);
+double writer_rate(const struct history *history, const json_t *writer);
+double reader_rate(const struct history *history, const json_t *reader);
+
+#endif

@@ -1,0 +1,163 @@
+#include "monitor/prometheus.h"
+
+#include "base/process.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Where in a table's stats a metric's values are: in an object, or in each element of an array. */
+struct source {
+    const char *path[2];
+    struct {
+        const char *name, *key;
+    } labels[2];
+};
+
+static const struct source table = {.path = {NULL}};
+static const struct source pacing = {.path = {"pacing"}};
+static const struct source priorities = {.path = {"priorities"}};
+static const struct source checkpoint = {.path = {"checkpoint"}};
+static const struct source leases = {.path = {"leases"}};
+static const struct source heap = {.path = {"memory"}};
+static const struct source placement = {.path = {"placement"}};
+static const struct source nodes = {{"placement", "pages"}, {{"node", "node"}}};
+static const struct source writers = {{"writers"}, {{"writer", "index"}}};
+static const struct source readers = {{"readers"}, {{"slot", "slot"}, {"kind", "kind"}}};
+static const struct source consumers = {{"consumers"}, {{"consumer", "name"}}};
+
+struct metric {
+    const char *name; /* one that ends in _total is a counter */
+    const struct source *source;
+    /* NULL: whether the table could be read. "state": how many elements are in each state. */
+    const char *key;
+    const char *help;
+};
+
+static const struct metric metrics[] = {
+    {"up", &table, NULL, "Whether the table could be read."},
+    {"size", &table, "size", "Rows held; for episodes, steps."},
+    {"capacity", &table, "capacity", "Rows that the table can hold."},
+    {"min_size", &table, "min_size", "The size at which sampling starts."},
+    {"memory_bytes", &table, "bytes", "Shared memory reserved."},
+    {"node_memory_bytes", &nodes, "bytes", "Shared memory on a NUMA node, estimated."},
+    {"huge_page_bytes", &placement, "huge_bytes", "Shared memory that was made huge pages."},
+    {"heap_bytes", &heap, "bytes", "Memory for compressed and variable-length values."},
+    {"heap_used_bytes", &heap, "used", "The part of that which is in use."},
+    {"heap_needed_bytes", &heap, "needed", "What would reach the capacity; 0 unless it is short."},
+    {"compression_ratio", &heap, "ratio", "The size of those values over what they take."},
+    {"created_timestamp_seconds", &table, "created", "When the table was created."},
+    {"shutdown", &table, "shutdown", "Whether the table was shut down."},
+    {"inserted_total", &table, "inserted", "Rows added; for episodes, steps."},
+    {"evicted_total", &table, "evicted", "Rows evicted; for episodes, steps."},
+    {"sampled_total", &table, "sampled", "Views drawn."},
+    {"epochs_total", &table, "epoch", "The epoch, which advances as chunks are retired."},
+    {"revocations_total", &table, "revocations", "Pins that writers revoked."},
+    {"redrawn_total", &table, "redrawn", "Views drawn again after a revocation."},
+    {"takeovers_total", &table, "takeovers", "Seats taken over from dead writers."},
+    {"leases", &leases, "held", "Leases held."},
+    {"lease_cap", &leases, "cap", "Leases that may be held at once."},
+    {"priority_max", &priorities, "max", "The priority of a row that is given none."},
+    {"priority_updates_total", &priorities, "updated", "Priorities updated."},
+    {"priority_late_updates_total", &priorities, "late", "Updates that came after the eviction."},
+    {"pacing_balance", &pacing, "balance", "Samples by which writers are ahead of samplers."},
+    {"pacing_error_buffer", &pacing, "error_buffer", "How far either side may get ahead."},
+    {"checkpoints_total", &checkpoint, "saves", "Checkpoints saved."},
+    {"checkpoint_timestamp_seconds", &checkpoint, "time", "When the last checkpoint was begun."},
+    {"checkpoint_rows", &checkpoint, "rows", "Rows in the last checkpoint."},
+    {"checkpoint_missed", &checkpoint, "missed", "Rows that writers overtook during it."},
+    {"writers", &writers, "state", "Seats in each state."},
+    {"writer_size", &writers, "size", "Rows or steps that a seat holds."},
+    {"writer_inserted_total", &writers, "inserted", "Rows or steps added from a seat."},
+    {"writer_waiting_seconds", &writers, "waiting_seconds", "How long a writer has been waiting."},
+    {"reader_slots", &table, "reader_slots", "Slots for readers."},
+    {"readers", &readers, "state", "Slots in each state."},
+    {"reader_taken_total", &readers, "taken", "Views drawn or rows read by a slot's holder."},
+    {"reader_lost_total", &readers, "lost", "Rows evicted before a follower read them."},
+    {"reader_lag", &readers, "lag", "Rows that a follower has yet to read."},
+    {"reader_waiting_seconds", &readers, "waiting_seconds", "How long a reader has been waiting."},
+    {"consumers", &consumers, "state", "Named consumers in each state."},
+    {"consumer_lag", &consumers, "lag", "Rows that a named consumer has yet to acknowledge."},
+    {"consumer_dropped", &consumers, "dropped", "Whether a named consumer was dropped."},
+};
+
+static void print_label(const char *before, const char *name, const json_t *value)
+{
+    printf("%s%s=\"", before, name);
+    if (json_is_integer(value))
+        printf("%lld", json_integer_value(value));
+    for (const char *at = json_string_value(value); at && *at; at++) {
+        if (*at == '\\' || *at == '"' || *at == '\n')
+            putchar('\\');
+        putchar(*at == '\n' ? 'n' : *at);
+    }
+    putchar('"');
+}
+
+/* Prints a sample up to its second label, after the metric's heading if it is the first. */
+static void begin_sample(const struct metric *metric, const json_t *stats, bool *begun)
+{
+    const char *suffix = strrchr(metric->name, '_');
+    if (!*begun)
+        printf("# HELP replayring_%s %s\n# TYPE replayring_%s %s\n", metric->name, metric->help,
+               metric->name, suffix && strcmp(suffix, "_total") == 0 ? "counter" : "gauge");
+    *begun = true;
+    printf("replayring_%s", metric->name);
+    print_label("{", "table", member(stats, "name"));
+}
+
+static void print_sample(const struct metric *metric, const json_t *stats, const json_t *object,
+                         bool *begun)
+{
+    const json_t *value =
+        metric->key ? member(object, metric->key) : json_boolean(!member(stats, "error"));
+    if (!value)
+        return;
+    begin_sample(metric, stats, begun);
+    const struct source *source = metric->source;
+    for (size_t i = 0; i < COUNT_OF(source->labels) && source->labels[i].name; i++)
+        print_label(",", source->labels[i].name, member(object, source->labels[i].key));
+    if (json_is_real(value))
+        printf("} %.15g\n", json_real_value(value));
+    else if (json_is_integer(value))
+        printf("} %lld\n", json_integer_value(value));
+    else
+        printf("} %zu\n", json_is_array(value) ? json_array_size(value) : json_is_true(value));
+}
+
+static void print_states(const struct metric *metric, const json_t *stats, const json_t *holders,
+                         bool *begun)
+{
+    static const char *const states[] = {"free", "alive", "waiting", "stopped", "dead"};
+    /* Stats leave free slots out. */
+    for (size_t i = metric->source == &readers; i < COUNT_OF(states); i++) {
+        size_t count = 0;
+        FOR_EACH (holder, holders)
+            count += text_is(holder, "state", states[i]);
+        begin_sample(metric, stats, begun);
+        printf(",state=\"%s\"} %zu\n", states[i], count);
+    }
+}
+
+static void print_metric_of_table(const struct metric *metric, const json_t *stats, bool *begun)
+{
+    const json_t *found = stats;
+    for (size_t i = 0; i < COUNT_OF(metric->source->path) && metric->source->path[i]; i++)
+        found = member(found, metric->source->path[i]);
+    if (!json_is_array(found))
+        print_sample(metric, stats, found, begun);
+    else if (strcmp(metric->key, "state") == 0)
+        print_states(metric, stats, found, begun);
+    else
+        FOR_EACH (element, found)
+            print_sample(metric, stats, element, begun);
+}
+
+void print_metrics(const json_t *snapshots)
+{
+    /* The format wants all of a metric's samples together. */
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        bool begun = false;
+        FOR_EACH (stats, snapshots)
+            print_metric_of_table(&metrics[i], stats, &begun);
+    }
+}

@@ -1,9 +1,0 @@
-/* Stats in Prometheus's text format. */
-#ifndef COMMAND_PROMETHEUS_H
-#define COMMAND_PROMETHEUS_H
-
-#include "snapshot.h"
-
-void print_metrics(const json_t *snapshots);
-
-#endif

@@ -1,0 +1,72 @@
+#include "display/page.h"
+#include "monitor/snapshot.h"
+#include "support/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+static void note_fault(void *page, const char *fault)
+{
+    add_paragraph(page, BAD, "! ", "%s", fault);
+}
+
+static int check_table(const char *name)
+{
+    rr_table *table;
+    struct page page = page_for_output();
+    int status = open_monitor(name, &table);
+    if (status == RR_OK) {
+        status = rr_check(table, note_fault, &page);
+        if (status == RR_OK)
+            add_line(&page, GOOD, "table \"%s\" is sound", name);
+        rr_close(table);
+    }
+    print_page(&page);
+    if (status == RR_CORRUPT)
+        return fail("%s. Stop its users, run `replayring rm %s`, then create it again or load a "
+                    "checkpoint",
+                    rr_last_error(), shell_word(name).text);
+    return status == RR_OK ? EXIT_SUCCESS : fail_in_library();
+}
+
+static int check_checkpoint(const struct arguments *arguments, const char *path)
+{
+    struct transfer transfer;
+    transfer_begin(&transfer, arguments, "checking");
+    if (transfer_end(&transfer, rr_check_checkpoint(path, &transfer.opts)) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    double age = (double)time(NULL) - (double)transfer.result.saved_at / 1e9;
+    say("checkpoint %s is sound: %s, saved %s ago; read %s", path,
+        counted((int64_t)transfer.result.rows, "row").text, in_time(age > 0 ? age : 0).text,
+        transfer_summary(&transfer).text);
+    return EXIT_SUCCESS;
+}
+
+/* No table's name has a slash. Without one, a table comes before a directory. */
+static bool names_a_directory(const char *operand)
+{
+    struct stat about;
+    if (strchr(operand, '/'))
+        return true;
+    if (stat(operand, &about) < 0 || !S_ISDIR(about.st_mode))
+        return false;
+    rr_table *table;
+    int status = open_monitor(operand, &table);
+    rr_close(table);
+    return status == RR_NOT_FOUND || status == RR_INVALID;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *operand = arguments->operands[0];
+    return names_a_directory(operand) ? check_checkpoint(arguments, operand) : check_table(operand);
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = "NAME_OR_DIR",
+    .summary = "Verify a table, also while it is in use, or a checkpoint",
+    .run = run,
+};

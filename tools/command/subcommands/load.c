@@ -1,0 +1,96 @@
+#include "support/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A whole number above 0 such as 1000000 or 1e6, perhaps with K, M, G or T for powers of `base`. */
+static uint64_t flag_amount(const struct arguments *arguments, const char *name, double base)
+{
+    static const char suffixes[] = "KMGT";
+    const char *value = flag_value(arguments, name);
+    if (!value)
+        return 0;
+    char *end;
+    double amount = strtod(value, &end);
+    const char *suffix = *end && !end[1] ? strchr(suffixes, *end) : NULL;
+    for (const char *at = suffixes; suffix && at <= suffix; at++)
+        amount *= base;
+    if ((*end && !suffix) || !(amount >= 1 && amount < 0x1p62))
+        exit(fail_usage(arguments->command, "--%s takes a number such as 500000 or 2M, not \"%s\"",
+                        name, value));
+    return (uint64_t)(amount + 0.5);
+}
+
+static uint32_t flag_mode(const struct arguments *arguments, uint32_t otherwise)
+{
+    const char *value = flag_value(arguments, "mode");
+    char *end = NULL;
+    unsigned long mode = value ? strtoul(value, &end, 8) : otherwise;
+    if (value && (end == value || *end || mode > 0777))
+        exit(fail_usage(arguments->command, "--mode takes octal such as 660, not \"%s\"", value));
+    return (uint32_t)mode;
+}
+
+static void flag_numa(const struct arguments *arguments, rr_load_opts *opts, uint32_t *node)
+{
+    static const char *const placements[] = {"auto", "none", "local", "interleave"};
+    const char *value = flag_value(arguments, "numa");
+    for (opts->numa = RR_NUMA_AUTO; opts->numa < RR_NUMA_NODES; opts->numa++) {
+        if (!value || strcmp(value, placements[opts->numa]) == 0)
+            return;
+    }
+    char *end;
+    unsigned long number = strtoul(value, &end, 10);
+    if (end == value || *end || number > INT32_MAX)
+        exit(fail_usage(arguments->command,
+                        "--numa takes auto, none, local, interleave or a node, not \"%s\"", value));
+    *node = (uint32_t)number;
+    opts->nodes = node;
+    opts->node_count = 1;
+}
+
+static int run(const struct arguments *arguments)
+{
+    uint32_t node;
+    rr_load_opts opts = RR_LOAD_OPTS_INIT;
+    opts.name = arguments->operands[1];
+    opts.if_exists = flag_value(arguments, "replace") ? RR_IF_EXISTS_REPLACE : RR_IF_EXISTS_ERROR;
+    opts.capacity = flag_amount(arguments, "capacity", 1000);
+    opts.memory = flag_amount(arguments, "memory", 1024);
+    opts.mode = flag_mode(arguments, opts.mode);
+    opts.huge_pages = flag_value(arguments, "huge-pages");
+    flag_numa(arguments, &opts, &node);
+
+    rr_table *table;
+    struct transfer transfer;
+    transfer_begin(&transfer, arguments, "loading");
+    int status = rr_load(arguments->operands[0], &opts, &transfer.opts, &table);
+    rr_close(table);
+    if (status == RR_EXISTS) {
+        (void)transfer_end(&transfer, RR_OK);
+        return fail("table \"%s\" exists; choose another name, or give --replace", opts.name);
+    }
+    if (transfer_end(&transfer, status) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    const rr_checkpoint_result *result = &transfer.result;
+    struct phrase dropped = {""};
+    if (result->missed)
+        dropped = phrase("; %s did not fit", counted((int64_t)result->missed, "older row").text);
+    say("loaded %s into table \"%s\": read %s%s", counted((int64_t)result->rows, "row").text,
+        opts.name, transfer_summary(&transfer).text, dropped.text);
+    return EXIT_SUCCESS;
+}
+
+const struct command load_command = {
+    .name = "load",
+    .operands = "DIR NAME",
+    .summary = "Make a table of a checkpoint",
+    .flags = {{"replace", NULL, "take the name of a table that exists"},
+              {"capacity", "ROWS", "in place of the saved one; the newest rows are kept"},
+              {"memory", "BYTES", "for compressed and variable-length values, likewise"},
+              {"mode", "OCTAL", "the table's permissions (default 600)"},
+              {"numa", "WHERE", "auto (the default), none, local, interleave or a node"},
+              {"huge-pages", NULL, "slower to load, and faster to sample"},
+              IO_FLAG},
+    .run = run,
+};

@@ -1,0 +1,105 @@
+#include "support/transfer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define CLEAR_LINE "\r\033[K"
+#define REDRAW_SECONDS 0.1
+
+static bool shows_progress(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+/* Kept within one line, or the next could not replace it. */
+static void draw(struct transfer *transfer, const char *line)
+{
+    struct winsize size = {0};
+    (void)ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    int fitting = (int)text_fitting(line, (size.ws_col ? size.ws_col : 80) - 1);
+    fprintf(stderr, CLEAR_LINE "%.*s", fitting, line);
+    transfer->drawn = monotonic_seconds();
+}
+
+static bool on_progress(void *context, uint64_t done, uint64_t total)
+{
+    struct transfer *transfer = context;
+    double now = monotonic_seconds();
+    if (total > 0 && now - transfer->drawn >= REDRAW_SECONDS && shows_progress()) {
+        double share = (double)done / (double)total;
+        draw(transfer,
+             phrase("%s %s %3d%%  %s of %s, %s/s", transfer->verb, bar(share, 20).text,
+                    (int)(100 * share), in_bytes((double)done).text, in_bytes((double)total).text,
+                    in_bytes((double)done / (now - transfer->began)).text)
+                 .text);
+    }
+    return interrupted;
+}
+
+static bool on_wait(void *context, const char *reason, int64_t waited_ns)
+{
+    (void)waited_ns;
+    if (shows_progress())
+        draw(context, phrase("waiting for %s", reason).text);
+    return interrupted;
+}
+
+static rr_io chosen_io(const struct arguments *arguments)
+{
+    static const char *const methods[] = {"auto", "io_uring", "plain"};
+    const char *value = flag_value(arguments, "io");
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        if (!value || strcmp(value, methods[i]) == 0)
+            return (rr_io)i;
+    }
+    exit(fail_usage(arguments->command, "--io takes auto, io_uring or plain, not \"%s\"", value));
+}
+
+void transfer_begin(struct transfer *transfer, const struct arguments *arguments, const char *verb)
+{
+    *transfer = (struct transfer){.opts = RR_CHECKPOINT_OPTS_INIT,
+                                  .result = {.size = sizeof transfer->result},
+                                  .verb = verb,
+                                  .began = monotonic_seconds()};
+    transfer->opts.io = chosen_io(arguments);
+    transfer->opts.result = &transfer->result;
+    transfer->opts.progress = on_progress;
+    transfer->opts.progress_context = transfer;
+    rr_set_wait_hook(on_wait, transfer);
+    catch_interrupts();
+}
+
+int transfer_end(struct transfer *transfer, int status)
+{
+    rr_set_wait_hook(NULL, NULL);
+    if (transfer->drawn > 0)
+        fputs(CLEAR_LINE, stderr);
+    return status == RR_OK ? EXIT_SUCCESS : fail_in_library();
+}
+
+struct phrase transfer_summary(const struct transfer *transfer)
+{
+    const rr_checkpoint_result *result = &transfer->result;
+    struct phrase text = phrase("%s in %.2f s, by %s%s", in_bytes((double)result->transferred).text,
+                                monotonic_seconds() - transfer->began,
+                                result->io == RR_IO_URING ? "io_uring" : "pread and pwrite",
+                                result->direct ? " with O_DIRECT" : "");
+    if (result->uring_errno)
+        extend_phrase(&text, " (io_uring: %s)", strerror(result->uring_errno));
+    return text;
+}
+
+void say(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *line = format_printable(format, values);
+    va_end(values);
+    puts(line);
+    fflush(stdout);
+    free(line);
+}

@@ -1,0 +1,33 @@
+/* What save, load and check share: options, a progress bar, and the line that sums a call up. */
+#ifndef COMMAND_TRANSFER_H
+#define COMMAND_TRANSFER_H
+
+#include "base/command.h"
+#include "replayring.h"
+
+#define IO_FLAG                                                                                    \
+    {                                                                                              \
+        "io", "METHOD", "auto (the default), io_uring or plain"                                    \
+    }
+
+struct transfer {
+    rr_checkpoint_opts opts;
+    rr_checkpoint_result result;
+    const char *verb;
+    double began;
+    double drawn; /* when the bar was last drawn; 0 while there is none */
+};
+
+/* Readies `opts` for one call, which an interrupt ends. The transfer must not move afterwards. */
+void transfer_begin(struct transfer *transfer, const struct arguments *arguments, const char *verb);
+
+/* Takes the call's status. Clears the bar, reports a failure, and returns the exit status. */
+int transfer_end(struct transfer *transfer, int status);
+
+/* "1.2 GiB in 0.8 s, by io_uring with O_DIRECT" */
+struct phrase transfer_summary(const struct transfer *transfer);
+
+/* Prints a line with users' text in it, at once. */
+PRINTF(1) void say(const char *format, ...);
+
+#endif
