@@ -1,3 +1,4 @@
+/* Parses a subcommand's flags and operands, and prints its help and its failures. */
 #include "base/command.h"
 
 #include "replayring.h"
@@ -11,7 +12,7 @@
 /* getopt_long() returns characters too, so a flag's number starts above them. */
 #define FIRST_FLAG 256
 
-static int flag_total(const struct command *command)
+static int count_flags(const struct command *command)
 {
     int count = 0;
     while (count < MAX_FLAGS && command->flags[count].name)
@@ -22,7 +23,7 @@ static int flag_total(const struct command *command)
 static void print_usage(FILE *to, const struct command *command)
 {
     fprintf(to, "usage: replayring %s", command->name);
-    for (int i = 0; i < flag_total(command); i++) {
+    for (int i = 0; i < count_flags(command); i++) {
         const struct flag *flag = &command->flags[i];
         fprintf(to, " [--%s%s%s]", flag->name, flag->value ? " " : "",
                 flag->value ? flag->value : "");
@@ -34,7 +35,7 @@ static int print_help(const struct command *command)
 {
     print_usage(stdout, command);
     printf("\n%s.\n\n", command->summary);
-    for (int i = 0; i < flag_total(command); i++) {
+    for (int i = 0; i < count_flags(command); i++) {
         const struct flag *flag = &command->flags[i];
         printf("  --%-16s %s\n", phrase("%s %s", flag->name, flag->value ? flag->value : "").text,
                flag->help);
@@ -62,7 +63,7 @@ static int run_with_operands(const struct arguments *arguments)
 int run_command(const struct command *command, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
-    for (int i = 0; i < flag_total(command); i++) {
+    for (int i = 0; i < count_flags(command); i++) {
         const struct flag *flag = &command->flags[i];
         options[i + 1] = (struct option){flag->name, flag->value != NULL, NULL, FIRST_FLAG + i};
     }
@@ -86,7 +87,7 @@ int run_command(const struct command *command, int argc, char **argv)
 
 const char *flag_value(const struct arguments *arguments, const char *name)
 {
-    for (int i = 0; i < flag_total(arguments->command); i++)
+    for (int i = 0; i < count_flags(arguments->command); i++)
         if (strcmp(arguments->command->flags[i].name, name) == 0)
             return arguments->values[i];
     return NULL;
@@ -114,7 +115,7 @@ void flag_duration(const struct arguments *arguments, const char *name, double *
                     value));
 }
 
-void flag_count(const struct arguments *arguments, const char *name, int most, int *count)
+void flag_integer(const struct arguments *arguments, const char *name, int most, int *count)
 {
     const char *value = flag_value(arguments, name);
     if (!value)
@@ -127,7 +128,7 @@ void flag_count(const struct arguments *arguments, const char *name, int most, i
     *count = (int)number;
 }
 
-__attribute__((format(printf, 1, 0))) static void complain(const char *format, va_list values)
+__attribute__((format(printf, 1, 0))) static void print_error(const char *format, va_list values)
 {
     char *message = format_printable(format, values);
     fflush(stdout);
@@ -139,7 +140,7 @@ int fail(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    complain(format, values);
+    print_error(format, values);
     va_end(values);
     return EXIT_FAILURE;
 }
@@ -153,7 +154,7 @@ int fail_usage(const struct command *command, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    complain(format, values);
+    print_error(format, values);
     va_end(values);
     if (command)
         print_usage(stderr, command);

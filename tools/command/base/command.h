@@ -38,7 +38,7 @@ const char *flag_value(const struct arguments *arguments, const char *name);
 /* These leave the result alone if the flag was not given, and exit on a wrong value.
  * A duration is in seconds, or ends in ms, s, m or h. */
 void flag_duration(const struct arguments *arguments, const char *name, double *seconds);
-void flag_count(const struct arguments *arguments, const char *name, int most, int *count);
+void flag_integer(const struct arguments *arguments, const char *name, int most, int *count);
 
 /* Each prints a line to stderr, and returns the exit status that goes with it. */
 PRINTF(1) int fail(const char *format, ...);

@@ -7,7 +7,7 @@
 
 volatile sig_atomic_t interrupted;
 
-void *must(void *memory)
+void *allocated(void *memory)
 {
     if (!memory) {
         fputs("replayring: out of memory\n", stderr);
@@ -23,7 +23,7 @@ static void note_interrupt(int number)
 
 void catch_interrupts(void)
 {
-    /* Output resumes after the signal; sleeps and polls never do. */
+    /* With SA_RESTART a signal does not cut a write short. It still ends a sleep or a poll. */
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {

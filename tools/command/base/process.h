@@ -9,8 +9,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
-/* Returns its argument, or exits if that is NULL: for allocations. */
-void *must(void *memory);
+/* Takes the result of an allocation, and returns it. If it is NULL, the process exits. */
+void *allocated(void *memory);
 
 /* After catch_interrupts(), SIGINT, SIGTERM and SIGHUP end a sleep and set `interrupted`. */
 extern volatile sig_atomic_t interrupted;

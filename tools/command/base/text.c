@@ -1,3 +1,4 @@
+/* Escapes, measures and formats text. */
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -16,14 +17,10 @@ void text_init(void)
 {
     setlocale(LC_CTYPE, "");
     utf8_locale = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-    /* Names are UTF-8 whatever the locale, and containers seldom set one. */
+    /* Names are UTF-8 whatever the locale. Containers seldom set a locale, and in the default one
+     * every character beyond ASCII would be escaped. */
     if (!utf8_locale && !setlocale(LC_CTYPE, "C.UTF-8"))
         setlocale(LC_CTYPE, "C");
-}
-
-bool can_draw_blocks(void)
-{
-    return utf8_locale;
 }
 
 bool wants_colour(void)
@@ -52,8 +49,8 @@ char *format_printable(const char *format, va_list values)
 {
     char *raw;
     int length = vasprintf(&raw, format, values);
-    must(length < 0 ? NULL : raw);
-    char *result = must(malloc(4 * (size_t)length + 1));
+    allocated(length < 0 ? NULL : raw);
+    char *result = allocated(malloc(4 * (size_t)length + 1));
     char *to = result;
     for (const char *from = raw; *from;) {
         int columns;
@@ -78,8 +75,19 @@ char *printable(const char *format, ...)
     return text;
 }
 
-/* Walks until `*columns` are used up, and leaves there how many were. */
-static size_t walk(const char *text, int *columns)
+void print_line(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *line = format_printable(format, values);
+    va_end(values);
+    puts(line);
+    fflush(stdout);
+    free(line);
+}
+
+/* Returns how many bytes of `text` fit in `*columns`, and sets that to the columns they take. */
+static size_t measure(const char *text, int *columns)
 {
     size_t at = 0;
     int used = 0;
@@ -98,13 +106,13 @@ static size_t walk(const char *text, int *columns)
 int text_columns(const char *text)
 {
     int columns = INT32_MAX / 2;
-    walk(text, &columns);
+    measure(text, &columns);
     return columns;
 }
 
 size_t text_fitting(const char *text, int columns)
 {
-    return walk(text, &columns);
+    return measure(text, &columns);
 }
 
 struct phrase phrase(const char *format, ...)
@@ -177,7 +185,7 @@ struct phrase padded(const char *text, int columns)
     char *safe = printable("%s", text);
     bool cut = text_columns(safe) > columns;
     int used = columns - cut;
-    int bytes = (int)walk(safe, &used);
+    int bytes = (int)measure(safe, &used);
     struct phrase result = phrase("%.*s%-*s", bytes, safe, columns - used, cut ? "~" : "");
     free(safe);
     return result;

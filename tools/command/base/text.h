@@ -9,15 +9,15 @@
 
 void text_init(void);
 
-/* Whether the user's locale is UTF-8, so that bars may be drawn with blocks. */
-bool can_draw_blocks(void);
-
 /* Whether NO_COLOR and TERM allow colour, and the output is a terminal. */
 bool wants_colour(void);
 
 /* Formats, with control characters and whatever is not UTF-8 shown as \xNN. The caller frees. */
 __attribute__((format(printf, 1, 0))) char *format_printable(const char *format, va_list values);
 PRINTF(1) char *printable(const char *format, ...);
+
+/* Prints a line with users' text in it, at once. */
+PRINTF(1) void print_line(const char *format, ...);
 
 /* Of printable text: the columns that it takes, and how many of its bytes fit in `columns`. */
 int text_columns(const char *text);

@@ -1,3 +1,4 @@
+/* Collects lines, wraps paragraphs, and prints them in colour. */
 #include "display/page.h"
 
 #include <stdio.h>
@@ -14,9 +15,9 @@ struct page page_for_output(void)
 
 void add_line(struct page *page, enum tone tone, const char *format, ...)
 {
-    if (page->count == page->room) {
-        page->room = 2 * page->room + 32;
-        page->lines = must(reallocarray(page->lines, page->room, sizeof *page->lines));
+    if (page->count == page->capacity) {
+        page->capacity = 2 * page->capacity + 32;
+        page->lines = allocated(reallocarray(page->lines, page->capacity, sizeof *page->lines));
     }
     va_list values;
     va_start(values, format);

@@ -21,7 +21,7 @@ struct line {
 struct page {
     int columns; /* where paragraphs wrap; 0 for nowhere */
     struct line *lines;
-    size_t count, room;
+    size_t count, capacity;
 };
 
 /* A page as wide as the terminal, or one that never wraps if the output is not a terminal. */

@@ -1,3 +1,4 @@
+/* Draws pages and reads keys, with ncurses. */
 #include "display/screen.h"
 
 #include "base/command.h"
@@ -8,7 +9,7 @@
 #include <unistd.h>
 
 static SCREEN *terminal;
-static attr_t looks[BAD + 1] = {[HEADING] = A_BOLD, [BAD] = A_BOLD};
+static attr_t tone_attributes[BAD + 1] = {[HEADING] = A_BOLD, [BAD] = A_BOLD};
 
 static void choose_colours(void)
 {
@@ -19,7 +20,7 @@ static void choose_colours(void)
     short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
     for (int tone = GOOD; tone <= BAD; tone++) {
         init_pair((short)tone, colours[tone], background);
-        looks[tone] |= COLOR_PAIR(tone);
+        tone_attributes[tone] |= COLOR_PAIR(tone);
     }
 }
 
@@ -60,16 +61,16 @@ void clear_screen_rows(void)
     erase();
 }
 
-static void draw(int row, const char *text, attr_t look)
+static void draw(int row, const char *text, attr_t attributes)
 {
-    attrset(look);
+    attrset(attributes);
     mvaddnstr(row, 0, text, (int)text_fitting(text, COLS));
 }
 
 void draw_lines(int row, const struct page *page, size_t first, int count)
 {
     for (int i = 0; i < count && first + i < page->count && row + i < LINES; i++)
-        draw(row + i, page->lines[first + i].text, looks[page->lines[first + i].tone]);
+        draw(row + i, page->lines[first + i].text, tone_attributes[page->lines[first + i].tone]);
 }
 
 void draw_status(const char *text)
@@ -105,7 +106,8 @@ enum action await_action(double seconds)
         {{KEY_HOME, 'g'}, TO_START},
         {{KEY_END, 'G'}, TO_END},
     };
-    /* ncurses may resume its wait after a signal, so no wait is long. */
+    /* ncurses may resume its wait after a signal. So each wait is short, or Ctrl-C would be slow.
+     */
     timeout(seconds > 0.25 ? 250 : seconds > 0 ? (int)(seconds * 1000) + 1 : 0);
     int key = getch();
     for (size_t i = 0; key > 0 && i < COUNT_OF(bindings); i++)

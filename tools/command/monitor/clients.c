@@ -1,67 +1,68 @@
-/* The list of a table's writers, readers and consumers. */
+/* Lists a table's clients: its writers, readers and named consumers. */
 #include "monitor/report.h"
 
-/* Only `top` knows rates, and it has no room for totals as well. */
-#define ROW_FORMAT "%s %7s %s %-24s %7s %6s %s"
+/* The fifth column is a rate in `top`, and a total in `stats`, which has only one snapshot. */
+#define LINE_FORMAT "%s %7s %s %-24s %7s %6s %s"
 
-struct row {
-    const json_t *holder;
+struct client_line {
+    const json_t *client;
     struct phrase who;
-    struct phrase flow;
+    struct phrase amount;
     struct phrase notes;
 };
 
-static void add_row(struct page *page, const struct row *row)
+static void add_client_line(struct page *page, const struct client_line *line)
 {
-    const json_t *holder = row->holder;
-    struct phrase state = phrase("%s", text_at(holder, "state"));
-    enum tone tone = text_is(holder, "state", "dead") ? BAD : PLAIN;
-    if (true_at(holder, "dropped"))
+    const json_t *client = line->client;
+    struct phrase state = phrase("%s", text_at(client, "state"));
+    enum tone tone = text_is(client, "state", "dead") ? BAD : PLAIN;
+    if (true_at(client, "dropped"))
         state = phrase("dropped");
-    else if (text_is(holder, "state", "waiting"))
-        state = phrase("waiting: %s %s", text_at(holder, "waiting_for"),
-                       in_time(real_at(holder, "waiting_seconds")).text);
-    else if (text_is(holder, "state", "stopped")) {
+    else if (text_is(client, "state", "waiting"))
+        state = phrase("waiting: %s %s", text_at(client, "waiting_for"),
+                       in_time(real_at(client, "waiting_seconds")).text);
+    else if (text_is(client, "state", "stopped")) {
         tone = WARNING;
-        extend_phrase(&state, "%s", true_at(holder, "pinned") ? " inside a read" : "");
+        extend_phrase(&state, "%s", true_at(client, "pinned") ? " inside a read" : "");
     }
-    add_line(page, tone, ROW_FORMAT, padded(row->who.text, 13).text,
-             member(holder, "pid") ? phrase("%lld", (long long)integer_at(holder, "pid")).text
+    add_line(page, tone, LINE_FORMAT, padded(line->who.text, 13).text,
+             member(client, "pid") ? phrase("%lld", (long long)integer_at(client, "pid")).text
                                    : "-",
-             padded(text_at(holder, "process"), 10).text, state.text, row->flow.text,
-             member(holder, "lag") ? rounded(real_at(holder, "lag")).text : "", row->notes.text);
+             padded(text_at(client, "process"), 10).text, state.text, line->amount.text,
+             member(client, "lag") ? rounded(real_at(client, "lag")).text : "", line->notes.text);
 }
 
-static void add_note(struct row *row, const char *key)
+static void add_note(struct client_line *line, const char *key)
 {
-    if (integer_at(row->holder, key))
-        extend_phrase(&row->notes, "%s %s ", key, rounded(real_at(row->holder, key)).text);
+    if (integer_at(line->client, key))
+        extend_phrase(&line->notes, "%s %s ", key, rounded(real_at(line->client, key)).text);
 }
 
 static void add_writer(struct page *page, const json_t *writer, const struct history *history)
 {
-    struct row row = {.holder = writer,
-                      .who = phrase("writer %lld", (long long)integer_at(writer, "index"))};
-    row.flow =
+    struct client_line line = {
+        .client = writer, .who = phrase("writer %lld", (long long)integer_at(writer, "index"))};
+    line.amount =
         history ? rate_phrase(writer_rate(history, writer)) : rounded(real_at(writer, "inserted"));
     if (member(writer, "node"))
-        row.notes = phrase("node %lld ", (long long)integer_at(writer, "node"));
-    add_note(&row, "takeovers");
-    add_row(page, &row);
+        line.notes = phrase("node %lld ", (long long)integer_at(writer, "node"));
+    add_note(&line, "takeovers");
+    add_client_line(page, &line);
 }
 
 static void add_reader(struct page *page, const json_t *reader, const struct history *history)
 {
-    struct row row = {.holder = reader};
+    struct client_line line = {.client = reader};
     if (member(reader, "consumer"))
-        row.who = phrase("\"%s\"", text_at(reader, "consumer"));
+        line.who = phrase("\"%s\"", text_at(reader, "consumer"));
     else
-        row.who = phrase("%s %lld", text_at(reader, "kind"), (long long)integer_at(reader, "slot"));
-    row.flow =
+        line.who =
+            phrase("%s %lld", text_at(reader, "kind"), (long long)integer_at(reader, "slot"));
+    line.amount =
         history ? rate_phrase(reader_rate(history, reader)) : rounded(real_at(reader, "taken"));
-    add_note(&row, "lost");
-    add_note(&row, "revoked");
-    add_row(page, &row);
+    add_note(&line, "lost");
+    add_note(&line, "revoked");
+    add_client_line(page, &line);
 }
 
 static bool has_slot(const json_t *stats, const json_t *consumer)
@@ -72,14 +73,16 @@ static bool has_slot(const json_t *stats, const json_t *consumer)
     return false;
 }
 
-/* With thousands of writers, the few readers would be out of sight below them. */
-static void add_those_in(struct page *page, const json_t *stats, const struct history *history,
-                         const char *state)
+/* Writers come last. There may be thousands, and the few readers would be out of sight below them.
+ */
+static void add_clients_in_state(struct page *page, const json_t *stats,
+                                 const struct history *history, const char *state)
 {
     FOR_EACH (consumer, member(stats, "consumers"))
         if (text_is(consumer, "state", state) && !has_slot(stats, consumer))
-            add_row(page, &(struct row){.holder = consumer,
-                                        .who = phrase("\"%s\"", text_at(consumer, "name"))});
+            add_client_line(
+                page, &(struct client_line){.client = consumer,
+                                            .who = phrase("\"%s\"", text_at(consumer, "name"))});
     FOR_EACH (reader, member(stats, "readers"))
         if (text_is(reader, "state", state))
             add_reader(page, reader, history);
@@ -88,13 +91,13 @@ static void add_those_in(struct page *page, const json_t *stats, const struct hi
             add_writer(page, writer, history);
 }
 
-void report_holders(struct page *page, const json_t *stats, const struct history *history)
+void report_clients(struct page *page, const json_t *stats, const struct history *history)
 {
     static const char *const states[] = {"dead", "stopped", "waiting", "alive", "free"};
-    add_line(page, HEADING, ROW_FORMAT, padded("WHO", 13).text, "PID", padded("PROCESS", 10).text,
+    add_line(page, HEADING, LINE_FORMAT, padded("WHO", 13).text, "PID", padded("PROCESS", 10).text,
              "STATE", history ? "RATE/s" : "TOTAL", "LAG", "");
     for (size_t i = 0; i < COUNT_OF(states); i++)
-        add_those_in(page, stats, history, states[i]);
+        add_clients_in_state(page, stats, history, states[i]);
 
     int64_t free_seats = 0;
     FOR_EACH (writer, member(stats, "writers"))

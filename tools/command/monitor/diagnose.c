@@ -1,47 +1,49 @@
+/* The rules that find why a table is stuck. Each looks for one cause, and says what to do. */
 #include "monitor/diagnose.h"
 
 /* Shorter waits are part of a healthy run. */
 #define STUCK_SECONDS 1.0
 
-struct selection {
+/* Some of a table's clients. A finding counts them, and names the example. */
+struct group {
     int64_t count;
-    const json_t *first;
+    const json_t *example;
     double longest_wait;
 };
 
-static void include(struct selection *selection, const json_t *holder)
+static void add_to_group(struct group *group, const json_t *client)
 {
-    if (selection->count++ == 0)
-        selection->first = holder;
-    if (real_at(holder, "waiting_seconds") > selection->longest_wait)
-        selection->longest_wait = real_at(holder, "waiting_seconds");
+    if (group->count++ == 0)
+        group->example = client;
+    if (real_at(client, "waiting_seconds") > group->longest_wait)
+        group->longest_wait = real_at(client, "waiting_seconds");
 }
 
-static struct selection in_state(const json_t *stats, const char *list, const char *state)
+static struct group in_state(const json_t *stats, const char *list, const char *state)
 {
-    struct selection selection = {0};
-    FOR_EACH (holder, member(stats, list))
-        if (text_is(holder, "state", state))
-            include(&selection, holder);
-    return selection;
+    struct group group = {0};
+    FOR_EACH (client, member(stats, list))
+        if (text_is(client, "state", state))
+            add_to_group(&group, client);
+    return group;
 }
 
-static struct selection waiting_for(const json_t *stats, const char *list, const char *reason)
+static struct group waiting_for(const json_t *stats, const char *list, const char *reason)
 {
-    struct selection selection = {0};
-    FOR_EACH (holder, member(stats, list))
-        if (text_is(holder, "state", "waiting") && text_is(holder, "waiting_for", reason))
-            include(&selection, holder);
-    return selection;
+    struct group group = {0};
+    FOR_EACH (client, member(stats, list))
+        if (text_is(client, "state", "waiting") && text_is(client, "waiting_for", reason))
+            add_to_group(&group, client);
+    return group;
 }
 
-static struct selection samplers(const json_t *stats, bool (*chosen)(const json_t *reader))
+static struct group samplers(const json_t *stats, bool (*chosen)(const json_t *reader))
 {
-    struct selection selection = {0};
+    struct group group = {0};
     FOR_EACH (reader, member(stats, "readers"))
         if (text_is(reader, "kind", "sampler") && chosen(reader))
-            include(&selection, reader);
-    return selection;
+            add_to_group(&group, reader);
+    return group;
 }
 
 static bool waits_for_rows(const json_t *reader)
@@ -57,14 +59,14 @@ static struct phrase *add_finding(struct diagnosis *diagnosis, enum tone tone, c
     return &finding->detail;
 }
 
-static enum tone urgency(const struct selection *waiters)
+static enum tone urgency(const struct group *waiters)
 {
     return waiters->longest_wait >= STUCK_SECONDS ? BAD : WARNING;
 }
 
-static struct phrase process_of(const json_t *holder)
+static struct phrase process_of(const json_t *client)
 {
-    return phrase("pid %lld, %s", (long long)integer_at(holder, "pid"), text_at(holder, "process"));
+    return phrase("pid %lld, %s", (long long)integer_at(client, "pid"), text_at(client, "process"));
 }
 
 static struct phrase and_others(int64_t count)
@@ -72,17 +74,17 @@ static struct phrase and_others(int64_t count)
     return count > 1 ? phrase(", like %s", counted(count - 1, "other").text) : phrase("%s", "");
 }
 
-static void tell_wait(struct phrase *detail, const struct selection *waiters, const char *noun)
+static void append_wait(struct phrase *detail, const struct group *waiters, const char *noun)
 {
     if (waiters->count)
         extend_phrase(detail, " %s %s waited %s.", counted(waiters->count, noun).text,
                       waiters->count == 1 ? "has" : "have", in_time(waiters->longest_wait).text);
 }
 
-static void tell_how_to_resume(struct phrase *detail, const json_t *holder)
+static void append_how_to_resume(struct phrase *detail, const json_t *client)
 {
     extend_phrase(detail, " Resume it with `kill -CONT %lld`, or kill it.",
-                  (long long)integer_at(holder, "pid"));
+                  (long long)integer_at(client, "pid"));
 }
 
 static void find_shutdown(const json_t *stats, struct diagnosis *diagnosis)
@@ -94,39 +96,39 @@ static void find_shutdown(const json_t *stats, struct diagnosis *diagnosis)
 
 static void find_stopped_reader(const json_t *stats, struct diagnosis *diagnosis)
 {
-    struct selection stopped = in_state(stats, "readers", "stopped");
+    struct group stopped = in_state(stats, "readers", "stopped");
     if (!stopped.count)
         return;
     FOR_EACH (reader, member(stats, "readers"))
         if (text_is(reader, "state", "stopped") && true_at(reader, "pinned"))
-            stopped.first = reader;
-    struct selection waiters = waiting_for(stats, "writers", "reader");
+            stopped.example = reader;
+    struct group waiters = waiting_for(stats, "writers", "reader");
     struct phrase *detail = add_finding(diagnosis, urgency(&waiters), "stopped reader");
-    *detail = phrase("%s %lld (%s) is stopped%s%s.", text_at(stopped.first, "kind"),
-                     (long long)integer_at(stopped.first, "slot"), process_of(stopped.first).text,
-                     true_at(stopped.first, "pinned") ? " inside a read" : "",
-                     and_others(stopped.count).text);
-    tell_wait(detail, &waiters, "writer");
-    tell_how_to_resume(detail, stopped.first);
+    *detail = phrase(
+        "%s %lld (%s) is stopped%s%s.", text_at(stopped.example, "kind"),
+        (long long)integer_at(stopped.example, "slot"), process_of(stopped.example).text,
+        true_at(stopped.example, "pinned") ? " inside a read" : "", and_others(stopped.count).text);
+    append_wait(detail, &waiters, "writer");
+    append_how_to_resume(detail, stopped.example);
 }
 
 /* A reader under a debugger, or stopped in another pid namespace, may not show as stopped. */
 static void find_slow_reader(const json_t *stats, struct diagnosis *diagnosis)
 {
-    struct selection waiters = waiting_for(stats, "writers", "reader");
+    struct group waiters = waiting_for(stats, "writers", "reader");
     if (waiters.longest_wait < STUCK_SECONDS)
         return;
-    struct selection pinned = {0};
+    struct group pinned = {0};
     FOR_EACH (reader, member(stats, "readers")) {
         if (true_at(reader, "pinned") && text_is(reader, "state", "stopped"))
             return;
         if (true_at(reader, "pinned"))
-            include(&pinned, reader);
+            add_to_group(&pinned, reader);
     }
     struct phrase *detail = add_finding(diagnosis, BAD, "stalled reader");
     *detail = phrase("a reader (%s) has not finished its read.",
-                     pinned.count == 1 ? process_of(pinned.first).text : "one of those pinned");
-    tell_wait(detail, &waiters, "writer");
+                     pinned.count == 1 ? process_of(pinned.example).text : "one of those pinned");
+    append_wait(detail, &waiters, "writer");
     extend_phrase(detail, " A shorter stall_timeout lets writers pass it.");
 }
 
@@ -149,7 +151,7 @@ static const json_t *worst_consumer(const json_t *stats)
 static void find_consumer(const json_t *stats, struct diagnosis *diagnosis)
 {
     const json_t *consumer = worst_consumer(stats);
-    struct selection waiters = waiting_for(stats, "writers", "consumer");
+    struct group waiters = waiting_for(stats, "writers", "consumer");
     if (!consumer || (is_running(consumer) && !waiters.count))
         return;
     bool absent = text_is(consumer, "state", "free");
@@ -162,7 +164,7 @@ static void find_consumer(const json_t *stats, struct diagnosis *diagnosis)
     *detail = phrase("\"%s\" (%s) is %s behind.", text_at(consumer, "name"),
                      absent ? "no process" : process_of(consumer).text,
                      counted(integer_at(consumer, "lag"), "row").text);
-    tell_wait(detail, &waiters, "writer");
+    append_wait(detail, &waiters, "writer");
     if (absent || dead)
         extend_phrase(detail, " Start it, or run `replayring drop %s %s`.",
                       shell_word(text_at(stats, "name")).text,
@@ -173,24 +175,24 @@ static void find_missing_writers(const json_t *stats, struct diagnosis *diagnosi
 {
     bool running = in_state(stats, "writers", "alive").count > 0 ||
                    in_state(stats, "writers", "waiting").count > 0;
-    struct selection dead = in_state(stats, "writers", "dead");
-    struct selection lost = dead.count ? dead : in_state(stats, "writers", "stopped");
+    struct group dead = in_state(stats, "writers", "dead");
+    struct group lost = dead.count ? dead : in_state(stats, "writers", "stopped");
     if (!lost.count && (running || true_at(stats, "shutdown")))
         return;
-    struct selection waiters = in_state(stats, "readers", "waiting");
+    struct group waiters = in_state(stats, "readers", "waiting");
     struct phrase *detail =
         running ? add_finding(diagnosis, WARNING, dead.count ? "dead writer" : "stopped writer")
                 : add_finding(diagnosis, lost.count ? BAD : urgency(&waiters), "no live writer");
     if (lost.count)
-        *detail = phrase("writer %lld (%s) is %s%s.", (long long)integer_at(lost.first, "index"),
-                         process_of(lost.first).text, text_at(lost.first, "state"),
+        *detail = phrase("writer %lld (%s) is %s%s.", (long long)integer_at(lost.example, "index"),
+                         process_of(lost.example).text, text_at(lost.example, "state"),
                          and_others(lost.count).text);
     else
         *detail = phrase("every seat is free.");
     if (!running)
-        tell_wait(detail, &waiters, "reader");
+        append_wait(detail, &waiters, "reader");
     if (lost.count && !dead.count)
-        tell_how_to_resume(detail, lost.first);
+        append_how_to_resume(detail, lost.example);
     else
         extend_phrase(detail, dead.count ? " A new writer takes its seat over." : " Start one.");
 }
@@ -198,7 +200,7 @@ static void find_missing_writers(const json_t *stats, struct diagnosis *diagnosi
 static void find_too_few_rows(const json_t *stats, struct diagnosis *diagnosis)
 {
     struct phrase size = counted(integer_at(stats, "size"), unit_of(stats));
-    struct selection waiters = waiting_for(stats, "readers", "min_size");
+    struct group waiters = waiting_for(stats, "readers", "min_size");
     struct phrase detail;
     if (waiters.count || (integer_at(stats, "size") < integer_at(stats, "min_size") &&
                           integer_at(stats, "min_size") > 1))
@@ -208,15 +210,15 @@ static void find_too_few_rows(const json_t *stats, struct diagnosis *diagnosis)
         detail = phrase("the table holds %s, but not one view that a sampler can draw.", size.text);
     else
         return;
-    tell_wait(&detail, &waiters, "sampler");
+    append_wait(&detail, &waiters, "sampler");
     *add_finding(diagnosis, urgency(&waiters), "too few rows") = detail;
 }
 
 static void find_pacing(const json_t *stats, struct diagnosis *diagnosis)
 {
     const json_t *pacing = member(stats, "pacing");
-    struct selection writers = waiting_for(stats, "writers", "pacing");
-    struct selection waiters = writers.count ? writers : waiting_for(stats, "readers", "pacing");
+    struct group writers = waiting_for(stats, "writers", "pacing");
+    struct group waiters = writers.count ? writers : waiting_for(stats, "readers", "pacing");
     if (!waiters.count)
         return;
     double balance = real_at(pacing, "balance");
@@ -225,7 +227,7 @@ static void find_pacing(const json_t *stats, struct diagnosis *diagnosis)
                      writers.count ? "writers" : "samplers",
                      rounded(balance < 0 ? -balance : balance).text,
                      rounded(real_at(pacing, "error_buffer")).text);
-    tell_wait(detail, &waiters, writers.count ? "writer" : "sampler");
+    append_wait(detail, &waiters, writers.count ? "writer" : "sampler");
     if (!writers.count)
         extend_phrase(detail, " Only more %ss release them.", unit_of(stats));
     else if (samplers(stats, is_running).count)

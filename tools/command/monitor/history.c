@@ -1,3 +1,4 @@
+/* Works out rates from one snapshot and the one before. */
 #include "monitor/history.h"
 
 #include <string.h>
@@ -20,10 +21,10 @@ static void push(struct series *series, double value)
     series->rates[series->count++] = value;
 }
 
-void record(struct history *history, json_t *stats, double time)
+void history_record(struct history *history, json_t *stats, double time)
 {
     if (!text_is(history->stats, "id", text_at(stats, "id")))
-        forget(history);
+        history_clear(history);
     json_decref(history->previous);
     history->previous = history->stats;
     history->stats = json_incref(stats);
@@ -33,7 +34,7 @@ void record(struct history *history, json_t *stats, double time)
     push(&history->sampled, rate(history, stats, history->previous, "sampled"));
 }
 
-void forget(struct history *history)
+void history_clear(struct history *history)
 {
     json_decref(history->stats);
     json_decref(history->previous);

@@ -19,10 +19,10 @@ struct history {
 };
 
 /* Takes a reference to `stats`. Another table under the same name starts a history of its own. */
-void record(struct history *history, json_t *stats, double time);
-void forget(struct history *history);
+void history_record(struct history *history, json_t *stats, double time);
+void history_clear(struct history *history);
 
-/* These are negative until there are two looks to compare. */
+/* These are negative until there are two snapshots to compare. */
 double latest_rate(const struct series *series);
 double writer_rate(const struct history *history, const json_t *writer);
 double reader_rate(const struct history *history, const json_t *reader);

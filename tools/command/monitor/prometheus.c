@@ -1,3 +1,4 @@
+/* Lists every metric, with where in the stats its value is, and prints them. */
 #include "monitor/prometheus.h"
 
 #include "base/process.h"
@@ -94,25 +95,25 @@ static void print_label(const char *before, const char *name, const json_t *valu
 }
 
 /* Prints a sample up to its second label, after the metric's heading if it is the first. */
-static void begin_sample(const struct metric *metric, const json_t *stats, bool *begun)
+static void begin_sample(const struct metric *metric, const json_t *stats, bool *has_heading)
 {
     const char *suffix = strrchr(metric->name, '_');
-    if (!*begun)
+    if (!*has_heading)
         printf("# HELP replayring_%s %s\n# TYPE replayring_%s %s\n", metric->name, metric->help,
                metric->name, suffix && strcmp(suffix, "_total") == 0 ? "counter" : "gauge");
-    *begun = true;
+    *has_heading = true;
     printf("replayring_%s", metric->name);
     print_label("{", "table", member(stats, "name"));
 }
 
 static void print_sample(const struct metric *metric, const json_t *stats, const json_t *object,
-                         bool *begun)
+                         bool *has_heading)
 {
     const json_t *value =
         metric->key ? member(object, metric->key) : json_boolean(!member(stats, "error"));
     if (!value)
         return;
-    begin_sample(metric, stats, begun);
+    begin_sample(metric, stats, has_heading);
     const struct source *source = metric->source;
     for (size_t i = 0; i < COUNT_OF(source->labels) && source->labels[i].name; i++)
         print_label(",", source->labels[i].name, member(object, source->labels[i].key));
@@ -124,40 +125,41 @@ static void print_sample(const struct metric *metric, const json_t *stats, const
         printf("} %zu\n", json_is_array(value) ? json_array_size(value) : json_is_true(value));
 }
 
-static void print_states(const struct metric *metric, const json_t *stats, const json_t *holders,
-                         bool *begun)
+static void print_states(const struct metric *metric, const json_t *stats, const json_t *clients,
+                         bool *has_heading)
 {
     static const char *const states[] = {"free", "alive", "waiting", "stopped", "dead"};
     /* Stats leave free slots out. */
     for (size_t i = metric->source == &readers; i < COUNT_OF(states); i++) {
         size_t count = 0;
-        FOR_EACH (holder, holders)
-            count += text_is(holder, "state", states[i]);
-        begin_sample(metric, stats, begun);
+        FOR_EACH (client, clients)
+            count += text_is(client, "state", states[i]);
+        begin_sample(metric, stats, has_heading);
         printf(",state=\"%s\"} %zu\n", states[i], count);
     }
 }
 
-static void print_metric_of_table(const struct metric *metric, const json_t *stats, bool *begun)
+static void print_metric_of_table(const struct metric *metric, const json_t *stats,
+                                  bool *has_heading)
 {
     const json_t *found = stats;
     for (size_t i = 0; i < COUNT_OF(metric->source->path) && metric->source->path[i]; i++)
         found = member(found, metric->source->path[i]);
     if (!json_is_array(found))
-        print_sample(metric, stats, found, begun);
+        print_sample(metric, stats, found, has_heading);
     else if (strcmp(metric->key, "state") == 0)
-        print_states(metric, stats, found, begun);
+        print_states(metric, stats, found, has_heading);
     else
         FOR_EACH (element, found)
-            print_sample(metric, stats, element, begun);
+            print_sample(metric, stats, element, has_heading);
 }
 
 void print_metrics(const json_t *snapshots)
 {
     /* The format wants all of a metric's samples together. */
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        bool begun = false;
+        bool has_heading = false;
         FOR_EACH (stats, snapshots)
-            print_metric_of_table(&metrics[i], stats, &begun);
+            print_metric_of_table(&metrics[i], stats, &has_heading);
     }
 }

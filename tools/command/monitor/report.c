@@ -1,3 +1,4 @@
+/* Describes a table's counters, options and fields. */
 #include "monitor/report.h"
 
 #include "monitor/diagnose.h"

@@ -1,4 +1,4 @@
-/* One table described for a person: the text of `stats`, and the lower part of `top`. */
+/* One table described for a person: the text of `stats`, and the details in `top`. */
 #ifndef COMMAND_REPORT_H
 #define COMMAND_REPORT_H
 
@@ -11,7 +11,7 @@
 void report_table(struct page *page, const json_t *stats, const struct history *history);
 
 /* Its writers, readers and consumers, those in trouble first. */
-void report_holders(struct page *page, const json_t *stats, const struct history *history);
+void report_clients(struct page *page, const json_t *stats, const struct history *history);
 
 void report_fields(struct page *page, const json_t *stats);
 

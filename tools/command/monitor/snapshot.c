@@ -1,3 +1,4 @@
+/* Takes tables' stats from the library, and reads their members. */
 #include "monitor/snapshot.h"
 
 #include "base/text.h"
@@ -17,8 +18,8 @@ static json_t *failed_snapshot(const char *name, const char *error, bool absent)
     /* A stray file's name need not be UTF-8, and JSON must. */
     char *safe_name = printable("%s", name);
     char *safe_error = printable("%s", error);
-    json_t *snapshot = must(json_pack("{ss ss so*}", "name", safe_name, "error", safe_error,
-                                      "absent", absent ? json_true() : NULL));
+    json_t *snapshot = allocated(json_pack("{ss ss so*}", "name", safe_name, "error", safe_error,
+                                           "absent", absent ? json_true() : NULL));
     free(safe_name);
     free(safe_error);
     return snapshot;
@@ -48,7 +49,7 @@ json_t *take_snapshots(void)
     char **names;
     if (rr_list(&names) != RR_OK)
         return NULL;
-    json_t *snapshots = must(json_array());
+    json_t *snapshots = allocated(json_array());
     for (char **name = names; *name; name++) {
         json_t *snapshot = take_snapshot(*name);
         if (!true_at(snapshot, "absent"))
@@ -98,9 +99,9 @@ json_t *member(const json_t *object, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
-bool is_running(const json_t *holder)
+bool is_running(const json_t *client)
 {
-    return text_is(holder, "state", "alive") || text_is(holder, "state", "waiting");
+    return text_is(client, "state", "alive") || text_is(client, "state", "waiting");
 }
 
 const char *unit_of(const json_t *stats)

@@ -1,4 +1,4 @@
-/* A table's stats at one moment, as the library's JSON. Looking disturbs nobody. */
+/* A snapshot is a table's stats at one moment, as the library's JSON. Taking one delays nobody. */
 #ifndef COMMAND_SNAPSHOT_H
 #define COMMAND_SNAPSHOT_H
 
@@ -31,8 +31,8 @@ json_t *member(const json_t *object, const char *key); /* NULL also for null */
     for (size_t item##_at = 0; item##_at < json_array_size(array); item##_at++)                    \
         for (json_t * (item) = json_array_get(array, item##_at); (item); (item) = NULL)
 
-/* Whether the holder of a seat, slot or name is alive or waiting. */
-bool is_running(const json_t *holder);
+/* Whether a client is alive or waiting. A client is a writer, a reader or a named consumer. */
+bool is_running(const json_t *client);
 
 /* What `size` counts: "row" or "step". */
 const char *unit_of(const json_t *stats);

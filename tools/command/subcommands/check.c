@@ -1,3 +1,4 @@
+/* `replayring check`: verifies a table or a checkpoint. */
 #include "display/page.h"
 #include "monitor/snapshot.h"
 #include "support/transfer.h"
@@ -38,13 +39,14 @@ static int check_checkpoint(const struct arguments *arguments, const char *path)
     if (transfer_end(&transfer, rr_check_checkpoint(path, &transfer.opts)) != EXIT_SUCCESS)
         return EXIT_FAILURE;
     double age = (double)time(NULL) - (double)transfer.result.saved_at / 1e9;
-    say("checkpoint %s is sound: %s, saved %s ago; read %s", path,
-        counted((int64_t)transfer.result.rows, "row").text, in_time(age > 0 ? age : 0).text,
-        transfer_summary(&transfer).text);
+    print_line("checkpoint %s is sound: %s, saved %s ago; read %s", path,
+               counted((int64_t)transfer.result.rows, "row").text, in_time(age > 0 ? age : 0).text,
+               transfer_summary(&transfer).text);
     return EXIT_SUCCESS;
 }
 
-/* No table's name has a slash. Without one, a table comes before a directory. */
+/* An operand with a slash is a directory, since no table's name has one. Any other is a table,
+ * unless there is no such table and there is such a directory. */
 static bool names_a_directory(const char *operand)
 {
     struct stat about;

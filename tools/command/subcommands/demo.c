@@ -1,4 +1,4 @@
-/* Runs producers and consumers on an unnamed table, and prints what they do. */
+/* `replayring demo`: runs producers and consumers on an unnamed table, and prints their rates. */
 #include "base/command.h"
 #include "display/page.h"
 #include "support/demo_workers.h"
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define MAX_EACH 64
-#define ROW_FORMAT "%7s %9s %9s %10s %15s %6s"
+#define LINE_FORMAT "%7s %9s %9s %10s %15s %6s"
 
 struct demo {
     rr_table *table;
@@ -55,13 +55,14 @@ static void start_worker(struct demo *demo, int worker)
 static bool reap(struct demo *demo, int worker, int options)
 {
     pid_t pid = demo->pids[worker];
-    int ending;
-    if (pid == 0 || waitpid(pid, &ending, options) != pid)
+    int wait_status;
+    if (pid == 0 || waitpid(pid, &wait_status, options) != pid)
         return false;
     demo->pids[worker] = 0;
-    if (WIFSIGNALED(ending) && (WTERMSIG(ending) == SIGKILL || WTERMSIG(ending) == SIGTERM))
+    if (WIFSIGNALED(wait_status) &&
+        (WTERMSIG(wait_status) == SIGKILL || WTERMSIG(wait_status) == SIGTERM))
         return true;
-    if (ending != 0)
+    if (wait_status != 0)
         demo->failed = fail("the %s with pid %d failed", role(demo, worker), pid);
     return false;
 }
@@ -90,26 +91,26 @@ static void stop_workers(struct demo *demo)
     }
 }
 
-static rr_counters count(const struct demo *demo)
+static rr_counters read_counters(const struct demo *demo)
 {
     rr_counters counters = {.size = sizeof counters};
     rr_count(demo->table, &counters);
     return counters;
 }
 
-static void introduce(const struct demo *demo)
+static void print_introduction(const struct demo *demo)
 {
     struct page page = page_for_output();
     add_line(&page, PLAIN, "table %s: %s in %s", rr_table_name(demo->table),
              counted((int64_t)rr_table_capacity(demo->table), "row").text,
-             in_bytes((double)count(demo).bytes).text);
+             in_bytes((double)read_counters(demo).bytes).text);
     for (int worker = 0; worker < demo->producers + demo->consumers; worker++)
         add_line(&page, PLAIN, "%s %d %s", role(demo, worker), demo->pids[worker],
                  worker < demo->producers ? "adds one row at a time"
                                           : "draws batches of 256, and checks every row");
     add_line(&page, PLAIN, "Try `replayring top` in another terminal, or `kill -9` one of them.");
     add_line(&page, PLAIN, " ");
-    add_line(&page, HEADING, ROW_FORMAT, "SECONDS", "SIZE", "ADDED/s", "SAMPLED/s", "VERIFIED",
+    add_line(&page, HEADING, LINE_FORMAT, "SECONDS", "SIZE", "ADDED/s", "SAMPLED/s", "VERIFIED",
              "WRONG");
     print_page(&page);
 }
@@ -117,13 +118,13 @@ static void introduce(const struct demo *demo)
 static void watch(struct demo *demo, double seconds)
 {
     double start = monotonic_seconds();
-    rr_counters before = count(demo);
+    rr_counters before = read_counters(demo);
     for (double then = 0; then < seconds && !interrupted && !demo->failed;) {
         fflush(stdout);
         sleep_seconds(fmin(floor(then) + 1, seconds) - then);
         double now = monotonic_seconds() - start;
-        rr_counters after = count(demo);
-        printf(ROW_FORMAT "\n", phrase("%.1f", now).text, grouped((int64_t)after.held).text,
+        rr_counters after = read_counters(demo);
+        printf(LINE_FORMAT "\n", phrase("%.1f", now).text, grouped((int64_t)after.held).text,
                rounded((double)(after.inserted - before.inserted) / (now - then)).text,
                rounded((double)(after.sampled - before.sampled) / (now - then)).text,
                grouped(demo->board->verified).text, grouped(demo->board->wrong).text);
@@ -138,12 +139,12 @@ static void watch(struct demo *demo, double seconds)
     }
 }
 
-static int conclude(const struct demo *demo)
+static int print_totals(const struct demo *demo)
 {
     int64_t wrong = demo->board->wrong;
     struct page page = page_for_output();
     add_line(&page, wrong ? BAD : GOOD, "%s added, %s sampled and verified, %s wrong",
-             counted((int64_t)count(demo).inserted, "row").text,
+             counted((int64_t)read_counters(demo).inserted, "row").text,
              grouped(demo->board->verified).text, grouped(wrong).text);
     print_page(&page);
     return wrong || demo->failed ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -154,12 +155,12 @@ static int run(const struct arguments *arguments)
     struct demo demo = {.producers = 1, .consumers = 1};
     double seconds = 10;
     flag_duration(arguments, "seconds", &seconds);
-    flag_count(arguments, "producers", MAX_EACH, &demo.producers);
-    flag_count(arguments, "consumers", MAX_EACH, &demo.consumers);
+    flag_integer(arguments, "producers", MAX_EACH, &demo.producers);
+    flag_integer(arguments, "consumers", MAX_EACH, &demo.consumers);
 
     void *shared =
         mmap(NULL, sizeof *demo.board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    demo.board = must(shared == MAP_FAILED ? NULL : shared);
+    demo.board = allocated(shared == MAP_FAILED ? NULL : shared);
     catch_interrupts();
     signal(SIGCHLD, SIG_DFL);
     if (create_demo_table(demo.producers, &demo.table) != RR_OK)
@@ -167,11 +168,11 @@ static int run(const struct arguments *arguments)
     for (int worker = 0; worker < demo.producers + demo.consumers && !demo.failed; worker++)
         start_worker(&demo, worker);
     if (!demo.failed) {
-        introduce(&demo);
+        print_introduction(&demo);
         watch(&demo, seconds);
     }
     stop_workers(&demo);
-    int status = conclude(&demo);
+    int status = print_totals(&demo);
     rr_close(demo.table);
     return status;
 }

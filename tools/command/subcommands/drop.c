@@ -1,3 +1,4 @@
+/* `replayring drop`: frees a table's writers from a named consumer. */
 #include "base/command.h"
 #include "replayring.h"
 

@@ -1,3 +1,4 @@
+/* `replayring gc`: removes the unnamed tables that nobody uses. */
 #include "base/command.h"
 #include "replayring.h"
 

@@ -1,3 +1,4 @@
+/* `replayring load`: makes a table of a checkpoint. */
 #include "support/transfer.h"
 
 #include <stdlib.h>
@@ -76,8 +77,8 @@ static int run(const struct arguments *arguments)
     struct phrase dropped = {""};
     if (result->missed)
         dropped = phrase("; %s did not fit", counted((int64_t)result->missed, "older row").text);
-    say("loaded %s into table \"%s\": read %s%s", counted((int64_t)result->rows, "row").text,
-        opts.name, transfer_summary(&transfer).text, dropped.text);
+    print_line("loaded %s into table \"%s\": read %s%s", counted((int64_t)result->rows, "row").text,
+               opts.name, transfer_summary(&transfer).text, dropped.text);
     return EXIT_SUCCESS;
 }
 

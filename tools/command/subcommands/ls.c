@@ -1,10 +1,11 @@
+/* `replayring ls`: lists the tables. */
 #include "base/command.h"
 #include "monitor/diagnose.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ROW_FORMAT "%s%*s %13s %13s %10s %7s %7s  %s"
+#define LINE_FORMAT "%s%*s %13s %13s %10s %7s %7s  %s"
 
 static int print_names(void)
 {
@@ -20,11 +21,11 @@ static int print_names(void)
     return EXIT_SUCCESS;
 }
 
-static struct phrase running_among(const json_t *holders)
+static struct phrase running_among(const json_t *clients)
 {
     int64_t running = 0;
-    FOR_EACH (holder, holders)
-        running += is_running(holder);
+    FOR_EACH (client, clients)
+        running += is_running(client);
     return grouped(running);
 }
 
@@ -36,7 +37,7 @@ static void print_tables(const json_t *snapshots)
             widest = text_columns(text_at(stats, "name"));
 
     struct page page = {0};
-    add_line(&page, HEADING, ROW_FORMAT, "NAME", widest - 4, "", "SIZE", "CAPACITY", "MEMORY",
+    add_line(&page, HEADING, LINE_FORMAT, "NAME", widest - 4, "", "SIZE", "CAPACITY", "MEMORY",
              "WRITERS", "READERS", "STATE");
     FOR_EACH (stats, snapshots) {
         const char *name = text_at(stats, "name");
@@ -47,7 +48,7 @@ static void print_tables(const json_t *snapshots)
             add_line(&page, tone, "%s%*s %s: %s", name, gap, "", state, text_at(stats, "error"));
         else
             add_line(
-                &page, tone, ROW_FORMAT, name, gap, "", grouped(integer_at(stats, "size")).text,
+                &page, tone, LINE_FORMAT, name, gap, "", grouped(integer_at(stats, "size")).text,
                 grouped(integer_at(stats, "capacity")).text, in_bytes(real_at(stats, "bytes")).text,
                 running_among(member(stats, "writers")).text,
                 running_among(member(stats, "readers")).text, state);

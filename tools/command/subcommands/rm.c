@@ -1,3 +1,4 @@
+/* `replayring rm`: removes tables. */
 #include "base/command.h"
 #include "replayring.h"
 

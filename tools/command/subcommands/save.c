@@ -1,10 +1,11 @@
+/* `replayring save`: saves a table as a checkpoint, once or at intervals. */
 #include "monitor/snapshot.h"
 #include "support/transfer.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#define LOOK_SECONDS 0.5
+#define REMOVAL_CHECK_SECONDS 0.5
 
 static int save_once(rr_table *table, const struct arguments *arguments)
 {
@@ -18,8 +19,8 @@ static int save_once(rr_table *table, const struct arguments *arguments)
     struct phrase missed = {""};
     if (result->missed)
         missed = phrase("; writers overtook %s", counted((int64_t)result->missed, "row").text);
-    say("saved %s to %s: wrote %s%s", counted((int64_t)result->rows, "row").text, path,
-        transfer_summary(&transfer).text, missed.text);
+    print_line("saved %s to %s: wrote %s%s", counted((int64_t)result->rows, "row").text, path,
+               transfer_summary(&transfer).text, missed.text);
     return EXIT_SUCCESS;
 }
 
@@ -33,8 +34,9 @@ static bool was_removed(const rr_table *table)
     return removed;
 }
 
-/* It stays with one table: an empty successor of the same name must not replace the checkpoint.
- * A failure is reported, and the next turn tries again. */
+/* The table stays open throughout. If it were opened by name each time, a new and empty table of
+ * that name would replace the checkpoint. A failed save is reported, and the next one tries again.
+ */
 static int save_repeatedly(rr_table *table, const struct arguments *arguments, double interval)
 {
     for (double due = 0; !interrupted && !was_removed(table);) {
@@ -42,7 +44,7 @@ static int save_repeatedly(rr_table *table, const struct arguments *arguments, d
             due = monotonic_seconds() + interval;
             (void)save_once(table, arguments);
         }
-        sleep_seconds(fmin(due - monotonic_seconds(), LOOK_SECONDS));
+        sleep_seconds(fmin(due - monotonic_seconds(), REMOVAL_CHECK_SECONDS));
     }
     interrupted = 0;
     return save_once(table, arguments);
@@ -59,10 +61,10 @@ static int run(const struct arguments *arguments)
         status = open_monitor(arguments->operands[0], &table);
     if (status != RR_OK)
         return fail_in_library();
-    status =
+    int exit_status =
         interval > 0 ? save_repeatedly(table, arguments, interval) : save_once(table, arguments);
     rr_close(table);
-    return status;
+    return exit_status;
 }
 
 const struct command save_command = {

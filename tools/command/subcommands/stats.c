@@ -1,3 +1,4 @@
+/* `replayring stats`: describes a table as text, JSON or Prometheus metrics. */
 #include "base/command.h"
 #include "monitor/prometheus.h"
 #include "monitor/report.h"
@@ -9,7 +10,7 @@ static void print_text(const json_t *stats)
     struct page page = page_for_output();
     report_table(&page, stats, NULL);
     add_line(&page, PLAIN, " ");
-    report_holders(&page, stats, NULL);
+    report_clients(&page, stats, NULL);
     add_line(&page, PLAIN, " ");
     report_fields(&page, stats);
     print_page(&page);
@@ -36,7 +37,7 @@ static int run(const struct arguments *arguments)
                           : fail_usage(arguments->command, "stats needs NAME, or --prometheus");
 
     json_t *stats = take_snapshot(arguments->operands[0]);
-    json_t *only = must(json_pack("[o]", stats));
+    json_t *only = allocated(json_pack("[o]", stats));
     int status = EXIT_SUCCESS;
     if (member(stats, "error"))
         status = fail("%s", text_at(stats, "error"));

@@ -1,3 +1,4 @@
+/* Writes rows that can be verified, and verifies the rows that it samples. */
 #include "support/demo_workers.h"
 
 #include "base/process.h"
@@ -27,9 +28,10 @@ int create_demo_table(int producers, rr_table **table)
     return rr_create(fields, COUNT_OF(fields), CAPACITY, &opts, table);
 }
 
-static void derive(uint64_t serial, struct values *values)
+static void values_of_serial(uint64_t serial, struct values *values)
 {
-    /* 23 bits, so that a float holds the sums exactly; never 0, so that blank memory fails. */
+    /* The base has 23 bits, so that a float holds each sum exactly. It is never 0, so that a row of
+     * zeros counts as wrong. */
     float base = (float)(int32_t)(serial * UINT64_C(0x9e3779b97f4a7c15) >> 41) + 1;
     for (int i = 0; i < OBS; i++)
         values->obs[i] = base + (float)i;
@@ -54,7 +56,7 @@ int produce(rr_table *table, struct scoreboard *board)
                           {values.action, sizeof values.action},
                           {&values.reward, sizeof values.reward}};
     for (; status == RR_OK && !board->stop; serial++) {
-        derive(serial, &values);
+        values_of_serial(serial, &values);
         status = rr_add(writer, row, COUNT_OF(row), NULL);
     }
     rr_writer_close(writer);
@@ -76,7 +78,7 @@ int consume(rr_table *table, struct scoreboard *board)
         int right = 0;
         for (int i = 0; i < BATCH; i++) {
             struct values expected;
-            derive(serials[i], &expected);
+            values_of_serial(serials[i], &expected);
             right += same_bytes(obs[i], expected.obs, sizeof expected.obs) &&
                      same_bytes(actions[i], expected.action, sizeof expected.action) &&
                      rewards[i] == expected.reward;

@@ -1,3 +1,4 @@
+/* Shows the progress of a checkpoint's save, load or check, and sums it up. */
 #include "support/transfer.h"
 
 #include <stdio.h>
@@ -15,26 +16,26 @@ static bool shows_progress(void)
     return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
 }
 
-/* Kept within one line, or the next could not replace it. */
+/* The text is cut to the terminal's width. If it wrapped, the next draw could not erase it. */
 static void draw(struct transfer *transfer, const char *line)
 {
     struct winsize size = {0};
     (void)ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     int fitting = (int)text_fitting(line, (size.ws_col ? size.ws_col : 80) - 1);
     fprintf(stderr, CLEAR_LINE "%.*s", fitting, line);
-    transfer->drawn = monotonic_seconds();
+    transfer->drawn_at = monotonic_seconds();
 }
 
 static bool on_progress(void *context, uint64_t done, uint64_t total)
 {
     struct transfer *transfer = context;
     double now = monotonic_seconds();
-    if (total > 0 && now - transfer->drawn >= REDRAW_SECONDS && shows_progress()) {
+    if (total > 0 && now - transfer->drawn_at >= REDRAW_SECONDS && shows_progress()) {
         double share = (double)done / (double)total;
         draw(transfer,
              phrase("%s %s %3d%%  %s of %s, %s/s", transfer->verb, bar(share, 20).text,
                     (int)(100 * share), in_bytes((double)done).text, in_bytes((double)total).text,
-                    in_bytes((double)done / (now - transfer->began)).text)
+                    in_bytes((double)done / (now - transfer->began_at)).text)
                  .text);
     }
     return interrupted;
@@ -64,7 +65,7 @@ void transfer_begin(struct transfer *transfer, const struct arguments *arguments
     *transfer = (struct transfer){.opts = RR_CHECKPOINT_OPTS_INIT,
                                   .result = {.size = sizeof transfer->result},
                                   .verb = verb,
-                                  .began = monotonic_seconds()};
+                                  .began_at = monotonic_seconds()};
     transfer->opts.io = chosen_io(arguments);
     transfer->opts.result = &transfer->result;
     transfer->opts.progress = on_progress;
@@ -76,7 +77,7 @@ void transfer_begin(struct transfer *transfer, const struct arguments *arguments
 int transfer_end(struct transfer *transfer, int status)
 {
     rr_set_wait_hook(NULL, NULL);
-    if (transfer->drawn > 0)
+    if (transfer->drawn_at > 0)
         fputs(CLEAR_LINE, stderr);
     return status == RR_OK ? EXIT_SUCCESS : fail_in_library();
 }
@@ -85,21 +86,10 @@ struct phrase transfer_summary(const struct transfer *transfer)
 {
     const rr_checkpoint_result *result = &transfer->result;
     struct phrase text = phrase("%s in %.2f s, by %s%s", in_bytes((double)result->transferred).text,
-                                monotonic_seconds() - transfer->began,
+                                monotonic_seconds() - transfer->began_at,
                                 result->io == RR_IO_URING ? "io_uring" : "pread and pwrite",
                                 result->direct ? " with O_DIRECT" : "");
     if (result->uring_errno)
         extend_phrase(&text, " (io_uring: %s)", strerror(result->uring_errno));
     return text;
-}
-
-void say(const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    char *line = format_printable(format, values);
-    va_end(values);
-    puts(line);
-    fflush(stdout);
-    free(line);
 }

@@ -14,8 +14,8 @@ struct transfer {
     rr_checkpoint_opts opts;
     rr_checkpoint_result result;
     const char *verb;
-    double began;
-    double drawn; /* when the bar was last drawn; 0 while there is none */
+    double began_at;
+    double drawn_at; /* when the bar was last drawn; 0 while there is none */
 };
 
 /* Readies `opts` for one call, which an interrupt ends. The transfer must not move afterwards. */
@@ -26,8 +26,5 @@ int transfer_end(struct transfer *transfer, int status);
 
 /* "1.2 GiB in 0.8 s, by io_uring with O_DIRECT" */
 struct phrase transfer_summary(const struct transfer *transfer);
-
-/* Prints a line with users' text in it, at once. */
-PRINTF(1) void say(const char *format, ...);
 
 #endif
