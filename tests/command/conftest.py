@@ -19,6 +19,8 @@ def directory(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="replayring-test-", dir=parent) as path:
         monkeypatch.setenv("REPLAYRING_DIR", path)
         monkeypatch.setenv("LC_ALL", "C.UTF-8")
+        # No test may reach the host's logind.
+        monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={path}/no-bus")
         monkeypatch.delenv("NO_COLOR", raising=False)
         yield Path(path)
 

@@ -35,7 +35,7 @@ def doctor_after(script, status=0, as_user=False):
 
 def test_doctor_covers_each_topic_and_leaves_nothing(directory):
     text = run("doctor")
-    for topic in ("shared memory", "cgroup", "logout", "NUMA", "huge pages", "io_uring"):
+    for topic in ("shared memory", "cgroup", "NUMA", "huge pages", "io_uring"):
         mark, words = finding(text, topic)
         assert mark == "ok" or "remedy" in words
     assert finding(text, "creation")[0] == "ok"
@@ -66,26 +66,51 @@ def test_cgroup_limit_is_shown():
     assert re.search("room for 500.0 MiB.*\n.*--memory", words)
 
 
+# Answers as the real one does, from $REMOVE_IPC and $LINGER. Without a value, the call fails.
+BUSCTL = """#!/bin/sh
+logind="--auto-start=no --timeout=2 call org.freedesktop.login1 /org/freedesktop/login1"
+get="org.freedesktop.DBus.Properties Get ss org.freedesktop.login1"
+case "$*" in
+"$logind $get.Manager RemoveIPC") value=$REMOVE_IPC ;;
+"$logind/user/_$(id -u) $get.User Linger") value=$LINGER ;;
+esac
+[ -n "$value" ] || { echo "Call failed" >&2; exit 1; }
+echo "v b $value"
+"""
+IN_DEV_SHM = "mount -t tmpfs none /dev/shm; unset REPLAYRING_DIR"
+
+
+@pytest.fixture
+def busctl(tmp_path, monkeypatch):
+    (tmp_path / "busctl").write_text(BUSCTL)
+    (tmp_path / "busctl").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+
+
 @pytest.mark.parametrize(
-    ("settings", "mark"),
+    ("settings", "as_user", "mark"),
     [
-        ({"a": "#RemoveIPC=no"}, "warning"),
-        ({"a": "RemoveIPC = no"}, "ok"),
-        ({"a": "RemoveIPC=off", "b": "RemoveIPC=yes"}, "warning"),
+        ("REMOVE_IPC=true LINGER=false", True, "warning"),
+        ("REMOVE_IPC=true", True, "warning"),
+        ("REMOVE_IPC=false LINGER=false", True, "ok"),
+        ("REMOVE_IPC=true LINGER=true", True, "ok"),
+        ("REMOVE_IPC=true LINGER=false", False, "ok"),
+        ("REMOVE_IPC=true LINGER=false REPLAYRING_DIR=/run", True, "ok"),
     ],
 )
-def test_systemd_s_remove_ipc_is_noticed(settings, mark):
-    script = """
-        mount -t tmpfs none /dev/shm; unset REPLAYRING_DIR
-        mount -t tmpfs none /run; mkdir -p /run/systemd/seats /run/systemd/logind.conf.d
-        for d in /etc/systemd /usr/lib/systemd /var/lib/systemd; do
-            [ ! -d $d ] || mount -t tmpfs none $d
-        done
-    """
-    for name, line in settings.items():
-        script += f"echo '{line}' > /run/systemd/logind.conf.d/{name}.conf\n"
-    found, words = finding(doctor_after(script, as_user=True), "logout")
+def test_systemd_s_remove_ipc_is_noticed(busctl, settings, as_user, mark):
+    script = f"{IN_DEV_SHM}; mount -t tmpfs none /run; export {settings}"
+    found, words = finding(doctor_after(script, as_user=as_user), "logout")
     assert (found, "enable-linger" in words) == (mark, mark == "warning")
+
+
+def test_logout_is_not_mentioned_where_logind_does_not_answer(busctl):
+    assert "logout" not in doctor_after(IN_DEV_SHM, as_user=True)
+
+
+def test_logout_is_not_mentioned_where_there_is_no_busctl(tmp_path):
+    text = doctor_after(f"export PATH={tmp_path}")
+    assert "creation" in text and "logout" not in text
 
 
 def refuse_calls():

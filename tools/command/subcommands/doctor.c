@@ -105,7 +105,10 @@ static void examine_tables(struct page *page)
 
 static void examine_logout(struct page *page, const rr_host_info *host)
 {
-    bool at_risk = strncmp(host->directory, "/dev/shm", 8) == 0 && logout_removes_shared_memory();
+    enum answer removes = logout_removes_shared_memory();
+    if (removes == NO_ANSWER)
+        return;
+    bool at_risk = removes == ANSWER_YES && strncmp(host->directory, "/dev/shm", 8) == 0;
     add_finding(page, at_risk ? WARNING : GOOD, "logout",
                 phrase(at_risk
                            ? "systemd's RemoveIPC deletes your tables when your last session ends"

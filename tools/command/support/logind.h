@@ -1,10 +1,14 @@
-/* What systemd-logind does to a user's files in /dev/shm. */
+/* What systemd-logind does to a user's files in /dev/shm when their last session ends. */
 #ifndef COMMAND_LOGIND_H
 #define COMMAND_LOGIND_H
 
-#include <stdbool.h>
+enum answer {
+    NO_ANSWER, /* logind is not running, or cannot be reached */
+    ANSWER_NO,
+    ANSWER_YES,
+};
 
-/* Whether it deletes this user's when their last session ends. */
-bool logout_removes_shared_memory(void);
+/* Whether it deletes this user's files. */
+enum answer logout_removes_shared_memory(void);
 
 #endif
