@@ -73,7 +73,7 @@ def test_field_takes_each_option_of_the_library_and_no_other():
 
 
 def test_defaults_of_create_are_the_library_s():
-    """plan() passes on only what it is given, so with other defaults it would plan another table."""
+    """plan() passes on only what it is given, so other defaults would make it wrong."""
     bare = _core.create(CORE_FIELDS, {"capacity": 8, "name": "t"})
     assert settings(rr.create(FIELDS, 8, name="u")) == settings(bare)
     # The library compares the options itself here, also those that stats leave out.

@@ -1,5 +1,4 @@
-/* What a subcommand is, and how it reads its arguments and fails. meson.build says how to add one.
- */
+/* What a subcommand is: its arguments, and its failures. To add one, see meson.build. */
 #ifndef COMMAND_COMMAND_H
 #define COMMAND_COMMAND_H
 

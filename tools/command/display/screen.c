@@ -106,8 +106,7 @@ enum action await_action(double seconds)
         {{KEY_HOME, 'g'}, TO_START},
         {{KEY_END, 'G'}, TO_END},
     };
-    /* ncurses may resume its wait after a signal. So each wait is short, or Ctrl-C would be slow.
-     */
+    /* ncurses may resume its wait after a signal, so a long wait would delay Ctrl-C. */
     timeout(seconds > 0.25 ? 250 : seconds > 0 ? (int)(seconds * 1000) + 1 : 0);
     int key = getch();
     for (size_t i = 0; key > 0 && i < COUNT_OF(bindings); i++)

@@ -73,8 +73,7 @@ static bool has_slot(const json_t *stats, const json_t *consumer)
     return false;
 }
 
-/* Writers come last. There may be thousands, and the few readers would be out of sight below them.
- */
+/* Writers come last, since thousands of them would push the few readers out of sight. */
 static void add_clients_in_state(struct page *page, const json_t *stats,
                                  const struct history *history, const char *state)
 {
