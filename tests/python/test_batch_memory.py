@@ -1,4 +1,4 @@
-"""A sampler refills an earlier array only if nobody could tell."""
+"""A later batch may get the memory of an earlier one, but only where nobody could tell."""
 
 import weakref
 
