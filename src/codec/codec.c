@@ -37,7 +37,8 @@ void rri_encoder_close(struct rri_encoder *encoder)
     free(encoder->winners);
 }
 
-/* About how long a patch would be, from windows spread over the value, which move on each turn. */
+/* About how long a patch would be, from windows spread over the value, which move on with each
+ * value. */
 static size_t estimate_patch(const struct rri_encoder *encoder, const uint8_t *value,
                              const uint8_t *key)
 {
@@ -100,7 +101,7 @@ struct rri_encoded rri_encode(struct rri_encoder *encoder,
                               uint8_t *to)
 {
     size_t size = encoder->size;
-    uint64_t turn = encoder->count++;
+    uint64_t number = encoder->count++;
     struct rri_encoded best = {to, size, NULL};
     size_t length = encoder->key
                         ? try_patch(encoder, scratch, to, size - size / 8, value, encoder->key)
@@ -108,10 +109,10 @@ struct rri_encoded rri_encode(struct rri_encoder *encoder,
     if (length != RRI_NO_PATCH)
         best = (struct rri_encoded){to, length, encoder->key};
     /* A patch that has just become long may mean a new scene. */
-    if (best.length > size / 16 && (encoder->lz4_wins || turn % LZ4_EVERY == 0))
+    if (best.length > size / 16 && (encoder->lz4_wins || number % LZ4_EVERY == 0))
         try_lz4(encoder, scratch, value, to, &best);
 
-    if (turn % VOTE_EVERY == 0) {
+    if (number % VOTE_EVERY == 0) {
         if (wants_new_key(encoder, scratch, value, &best.length)) {
             encoder->key = best.key = memcpy(to, encoder->winners, size);
             encoder->regret = 0;

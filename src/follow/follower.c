@@ -8,14 +8,14 @@
 
 #include <stdlib.h>
 
-void rri_tenancy_release(struct rri_tenancy *tenancy)
+void rri_reader_release(struct rri_reader *reader)
 {
-    if (!tenancy || atomic_fetch_sub(&tenancy->references, 1) > 1)
+    if (!reader || atomic_fetch_sub(&reader->references, 1) > 1)
         return;
-    rri_slot_release(&tenancy->claim);
-    rr_close(tenancy->table);
-    free(tenancy->view);
-    free(tenancy);
+    rri_slot_release(&reader->claim);
+    rr_close(reader->table);
+    free(reader->view);
+    free(reader);
 }
 
 static enum rri_outcome try_start(rr_follower *follower, struct rri_position *position,
@@ -80,27 +80,27 @@ static int hold_name(rr_follower *follower, const rr_follower_opts *opts)
 static int set_up(rr_follower *follower, const rr_follower_opts *opts,
                   struct rri_selection *selection)
 {
-    struct rri_tenancy *tenancy = follower->tenancy;
+    struct rri_reader *reader = follower->reader;
     const rr_table *table = follower->table;
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     if ((unsigned)opts->start > RR_START_NEWEST)
         return rri_fail(RR_INVALID, "%d is no place to `start`", (int)opts->start);
-    rr_sampler_opts shape = RR_SAMPLER_OPTS_INIT;
-    shape.fields = opts->fields;
-    shape.field_count = opts->field_count;
-    RRI_TRY(rri_view_new(table, &shape, &tenancy->view));
-    follower->view = tenancy->view;
+    rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
+    view_opts.fields = opts->fields;
+    view_opts.field_count = opts->field_count;
+    RRI_TRY(rri_view_new(table, &view_opts, &reader->view));
+    follower->view = reader->view;
     RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, false, selection));
     if (opts->consumer)
         RRI_TRY(hold_name(follower, opts));
-    RRI_TRY(rri_slot_claim(&table->shared, RRI_FOLLOWER_SLOT, &tenancy->claim));
-    follower->slot = tenancy->claim.slot;
+    RRI_TRY(rri_slot_claim(&table->shared, RRI_FOLLOWER_SLOT, &reader->claim));
+    follower->slot = reader->claim.slot;
     if (follower->consumer >= 0) {
         struct rri_consumer *consumer = &table->consumers[follower->consumer];
         RRI_POKE(&follower->slot->consumer, (uint32_t)follower->consumer + 1);
         RRI_POKE(&consumer->pid, RRI_PEEK(&follower->slot->owner.pid));
-        atomic_store(&consumer->slot, tenancy->claim.index + 1);
+        atomic_store(&consumer->slot, reader->claim.index + 1);
     }
     return find_positions(follower, selection, opts->start);
 }
@@ -112,14 +112,14 @@ int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower 
     RRI_TRY(rri_check_usable(table));
     RRI_TAKE_OPTS(opts, rr_follower_opts);
     rr_follower *fresh = malloc(sizeof *fresh);
-    struct rri_tenancy *tenancy = malloc(sizeof *tenancy);
-    if (!fresh || !tenancy) {
+    struct rri_reader *reader = malloc(sizeof *reader);
+    if (!fresh || !reader) {
         free(fresh);
-        free(tenancy);
+        free(reader);
         return rri_fail_memory();
     }
-    *tenancy = (struct rri_tenancy){.table = rr_retain(table), .references = 1};
-    *fresh = (rr_follower){.tenancy = tenancy, .table = table, .consumer = -1};
+    *reader = (struct rri_reader){.table = rr_retain(table), .references = 1};
+    *fresh = (rr_follower){.reader = reader, .table = table, .consumer = -1};
     struct rri_selection selection = {0};
     int status = set_up(fresh, opts, &selection);
     free(selection.rings);
@@ -139,7 +139,7 @@ void rr_follower_close(rr_follower *follower)
         RRI_POKE(&follower->slot->consumer, 0);
     }
     rri_lock_close(&follower->name);
-    rri_tenancy_release(follower->tenancy);
+    rri_reader_release(follower->reader);
     free(follower->positions);
     free(follower);
 }

@@ -6,15 +6,15 @@
 #include "view/gather.h"
 #include "view/selection.h"
 
-/* What a follower's leases need of it, which may outlive it. */
-struct rri_tenancy {
+/* What a follower shares with its leases, which may outlive it. */
+struct rri_reader {
     rr_table *table;
     struct rri_view *view;
     struct rri_claim claim;
     _Atomic size_t references;
 };
 
-void rri_tenancy_release(struct rri_tenancy *tenancy);
+void rri_reader_release(struct rri_reader *reader);
 
 /* Where a follower is in one of its rings. */
 struct rri_position {
@@ -24,7 +24,7 @@ struct rri_position {
 };
 
 struct rr_follower {
-    struct rri_tenancy *tenancy;
+    struct rri_reader *reader;
     const rr_table *table;
     const struct rri_view *view;
     struct rri_slot *slot;
@@ -43,8 +43,7 @@ struct rr_follower {
 RRI_INLINE int rri_check_follower(const rr_follower *follower)
 {
     RRI_REQUIRE(follower);
-    return rri_lock_is_ours(&follower->tenancy->claim.lock) ? RR_OK
-                                                            : rri_fail_inherited("follower");
+    return rri_lock_is_ours(&follower->reader->claim.lock) ? RR_OK : rri_fail_inherited("follower");
 }
 
 RRI_INLINE bool rri_has_rows(const struct rri_position *position)

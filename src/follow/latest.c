@@ -24,10 +24,10 @@ static int shared_view(rr_table *table, const struct rri_view **view)
     *view = atomic_load(&table->latest_view);
     if (*view)
         return RR_OK;
-    const rr_sampler_opts shape = RR_SAMPLER_OPTS_INIT;
+    const rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
     struct rri_view *made;
     struct rri_view *found = NULL;
-    RRI_TRY(rri_view_new(table, &shape, &made));
+    RRI_TRY(rri_view_new(table, &view_opts, &made));
     if (!atomic_compare_exchange_strong(&table->latest_view, &found, made))
         free(made);
     *view = atomic_load(&table->latest_view);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 struct rr_lease {
-    struct rri_tenancy *tenancy;
+    struct rri_reader *reader;
     struct rri_lease_ticket ticket;
     const char *rows;
     uint32_t ring;
@@ -54,7 +54,7 @@ static int lease_next(rr_follower *follower, void *context)
             continue;
         }
         enum rri_outcome outcome =
-            rri_lease_and_unpin(&table->shared, follower->tenancy->claim.index, ring, first,
+            rri_lease_and_unpin(&table->shared, follower->reader->claim.index, ring, first,
                                 &lease->ticket, &lease->rows);
         if (outcome == RRI_SUCCEEDED) {
             lease->ring = ring->index;
@@ -96,13 +96,13 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
     rr_lease *fresh = malloc(sizeof *fresh);
     if (!fresh)
         return rri_fail_memory();
-    *fresh = (rr_lease){.tenancy = follower->tenancy, .max_rows = max_rows};
+    *fresh = (rr_lease){.reader = follower->reader, .max_rows = max_rows};
     int status = rri_follow(follower, timeout_ns, lease_next, fresh);
     if (status <= 0) {
         free(fresh);
         return status;
     }
-    atomic_fetch_add(&fresh->tenancy->references, 1);
+    atomic_fetch_add(&fresh->reader->references, 1);
     *lease = fresh;
     return RR_OK;
 }
@@ -111,9 +111,9 @@ void rr_lease_release(rr_lease *lease)
 {
     if (!lease)
         return;
-    if (rri_lock_is_ours(&lease->tenancy->claim.lock))
+    if (rri_lock_is_ours(&lease->reader->claim.lock))
         rri_lease_return(&lease->ticket);
-    rri_tenancy_release(lease->tenancy);
+    rri_reader_release(lease->reader);
     free(lease);
 }
 
@@ -126,14 +126,14 @@ int64_t rr_lease_id(const rr_lease *lease, size_t row)
 {
     if (!lease || row >= lease->count)
         return -1;
-    return rri_id(lease->tenancy->table, lease->ring, lease->first + row);
+    return rri_id(lease->reader->table, lease->ring, lease->first + row);
 }
 
 const void *rr_lease_data(const rr_lease *lease, size_t output, size_t *stride)
 {
-    if (!lease || output >= lease->tenancy->view->count)
+    if (!lease || output >= lease->reader->view->count)
         return NULL;
     if (stride)
-        *stride = rri_schema_of(lease->tenancy->table)->row.bytes;
-    return lease->rows + lease->tenancy->view->plans[output].column->offset;
+        *stride = rri_schema_of(lease->reader->table)->row.bytes;
+    return lease->rows + lease->reader->view->plans[output].column->offset;
 }

@@ -14,7 +14,7 @@ int64_t rri_wall_now(void); /* nanoseconds since 1970 */
 bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns);
 void rri_wake_all(_Atomic uint32_t *word);
 
-/* One turn of a spin loop. */
+/* One pause in a spin loop. */
 RRI_INLINE void rri_relax(void)
 {
 #if defined(__x86_64__)

@@ -27,8 +27,8 @@ struct rri_survey {
     uint64_t longest;
 };
 
-/* Picks rows for the places in [from, *end), and sets `end` to where its picks end. It reads no
- * row, so some may hold no view: the caller drops those, and calls again for the places left. */
+/* Tries to fill the picks in [from, *end), and sets `end` to where its picks end. It reads no row,
+ * so some may hold no view: the caller drops those, and calls again for the rest. */
 enum rri_outcome rri_uniform_choose(struct rri_uniform *uniform, struct rri_survey *survey,
                                     uint64_t *state, struct rri_picks *picks, size_t from,
                                     size_t *end);
