@@ -158,6 +158,8 @@ replayring_shared = shared_library(
   ],
   link_depends: 'replayring.map',
   version: meson.project_version(),
+  # Programs ask for the library by this number, so it never follows the release's.
+  soversion: '0',
   install: installs_library,
   build_by_default: installs_library,
 )

@@ -21,6 +21,11 @@ HEADERS = re.sub(
     flags=re.S,
 )
 LIBRARY = Path(rr.__file__).parents[2]
+STRUCTS = {
+    name: body for body, name in re.findall(r"typedef struct \w+ \{(.*?)\} (\w+);", HEADERS, re.S)
+}
+# These may grow at their ends, since the caller tells the library how much of one it has.
+SIZED_STRUCTS = {name for name, body in STRUCTS.items() if re.match(r"\s*size_t size;", body)}
 
 
 def struct_statements(struct, body):
@@ -40,7 +45,7 @@ def struct_statements(struct, body):
 
 
 def c_statements():
-    for body, struct in re.findall(r"typedef struct \w+ \{(.*?)\} (\w+);", HEADERS, re.S):
+    for struct, body in STRUCTS.items():
         yield from struct_statements(struct, body)
     enums = " ".join(re.findall(r"typedef enum \w+ \{(.*?)\}", HEADERS, re.S))
     macros = re.findall(r"#define (RR_\w+) +(?:\(|\d|INT|UINT)", HEADERS)
@@ -58,7 +63,30 @@ def c_facts():
         prototypes = Path(directory, "prototypes").read_text()
     facts += [f"function {line}" for line in re.findall(r"extern (.*\brr_\w+ \(.*);", prototypes)]
     symbols = subprocess.check_output(["nm", "-D", LIBRARY / "libreplayring.so"], text=True)
-    return facts + [f"symbol {name}" for name in re.findall(r" T (\S+)", symbols)]
+    facts += [f"symbol {name}" for name in re.findall(r" T (\S+)", symbols)]
+    dynamic = subprocess.check_output(["objdump", "-p", LIBRARY / "libreplayring.so"], text=True)
+    return facts + [f"soname {name}" for name in re.findall(r"SONAME +(\S+)", dynamic)]
+
+
+def struct_sizes(facts):
+    """Each (struct, bytes) that these facts state."""
+    matches = (re.fullmatch(r"struct (\w+) has (\d+) bytes", fact) for fact in facts)
+    return [(match[1], int(match[2])) for match in matches if match]
+
+
+def broken_facts(recorded, present):
+    """The recorded facts that have stopped being true.
+
+    An earlier size of a sized struct stays true as long as the library accepts it, which
+    test_struct_sizes.py tries.
+    """
+    sizes = dict(struct_sizes(present))
+    outgrown = {
+        f"struct {struct} has {size} bytes"
+        for struct, size in struct_sizes(recorded)
+        if struct in SIZED_STRUCTS and size < sizes[struct]
+    }
+    return sorted(set(recorded) - set(present) - outgrown)
 
 
 def parameter_facts(name, arguments):
@@ -116,7 +144,8 @@ SHARED_BASES = {
     if base.__module__.startswith("replayring")
 }
 
-RECORDS = {HERE / "c-interface.txt": c_facts, HERE / "python-interface.txt": python_facts}
+C_RECORD = HERE / "c-interface.txt"
+RECORDS = {C_RECORD: c_facts, HERE / "python-interface.txt": python_facts}
 
 if __name__ == "__main__":
     for record, describe in RECORDS.items():
