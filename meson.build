@@ -33,6 +33,7 @@ subdir('src')
 subdir('tools')
 if get_option('python')
   subdir('src/python')
+  subdir('src/python/licenses')
   subdir('perf')
 endif
 if not get_option('tests').disabled()

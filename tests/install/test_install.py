@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -70,8 +71,18 @@ def built_wheel(tools, clone, tmp_path_factory):
     dist = tmp_path_factory.mktemp("dist")
     run(tools / "python", "-m", "build", "--sdist", "--outdir", dist, clone)
     (sdist,) = dist.glob("replayring-*.tar.gz")
-    run(tools / "pip", "wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", dist, sdist)
+    options = ["--no-deps", "--no-cache-dir", f"--config-settings=build-dir={dist / 'build'}"]
+    run(tools / "pip", "wheel", *options, "--wheel-dir", dist, sdist)
     (wheel,) = dist.glob("*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def repaired_wheel(tools, built_wheel, tmp_path_factory):
+    dist = tmp_path_factory.mktemp("portable")
+    path = f"{tools}{os.pathsep}{os.environ['PATH']}"
+    run("auditwheel", "repair", "--wheel-dir", dist, built_wheel, PATH=path)
+    (wheel,) = dist.glob("*manylinux*.whl")
     return wheel
 
 
@@ -104,18 +115,32 @@ def test_a_source_distribution_installs(built_wheel, tmp_path, tables):
     assert [re.match(r"\w+", line)[0] for line in installed] == ["numpy", "replayring"]
 
 
+def files_of(wheel, pattern):
+    with zipfile.ZipFile(wheel) as archive:
+        return [archive.read(name) for name in archive.namelist() if re.search(pattern, name)]
+
+
+def test_a_wheel_has_the_readme(built_wheel, clone):
+    (metadata,) = files_of(built_wheel, r"\.dist-info/METADATA$")
+    assert b"Description-Content-Type: text/markdown" in metadata
+    assert (clone / "README.md").read_bytes() in metadata
+
+
+def test_a_wheel_s_build_links_only_what_the_wheel_holds(built_wheel):
+    files = [path for path in (built_wheel.parent / "build").glob("[st]*/**/*") if path.is_file()]
+    linked = [path.name.split(".")[0] for path in files if os.access(path, os.X_OK)]
+    assert sorted(linked) == ["_core", "replayring"]
+
+
 def test_a_git_url_installs(clone, tmp_path, tables):
     scripts = new_venv(tmp_path)
     pip_install(scripts, f"git+{clone.as_uri()}")
     check_installation(scripts, tables)
 
 
-def test_a_repaired_wheel_needs_no_compiler_and_no_library(tools, built_wheel, tmp_path, tables):
-    path = f"{tools}{os.pathsep}{os.environ['PATH']}"
-    run("auditwheel", "repair", "--wheel-dir", tmp_path, built_wheel, PATH=path)
-    (wheel,) = tmp_path.glob("*manylinux*.whl")
+def test_a_repaired_wheel_needs_no_compiler_and_no_library(repaired_wheel, tmp_path, tables):
     scripts = new_venv(tmp_path / "venv")
-    pip_install(scripts, "--only-binary", ":all:", wheel, PATH=scripts)
+    pip_install(scripts, "--only-binary", ":all:", repaired_wheel, PATH=scripts)
     package = check_installation(scripts, tables)
 
     binaries = [*package.glob("*.so"), *package.parent.glob("replayring.scripts/*")]
@@ -123,6 +148,32 @@ def test_a_repaired_wheel_needs_no_compiler_and_no_library(tools, built_wheel, t
     needed = re.findall(r"(lib\w+)\S* => (\S+)", run("ldd", *binaries))
     from_host = {name for name, path in needed if not Path(path).is_relative_to(tmp_path)}
     assert from_host <= {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s"}
+
+
+@pytest.mark.skipif(not shutil.which("dpkg"), reason="the licences come from Debian's packages")
+def test_a_repaired_wheel_has_the_licence_of_all_that_it_holds(repaired_wheel):
+    with zipfile.ZipFile(repaired_wheel) as archive:
+        bundled = re.findall(r"\.libs/(lib\w+)-\w+(\.so\S*)", "\n".join(archive.namelist()))
+    assert len(bundled) >= 5
+    licences = files_of(repaired_wheel, "^replayring/licenses/.")
+    for file in ["xxhash.h", *map("".join, bundled)]:
+        package = run("dpkg", "--search", f"*/{file}").split(":")[0]
+        text = Path("/usr/share/doc", package, "copyright").read_bytes()
+        assert text in licences, f"add that of {package} to src/python/licenses/meson.build"
+        # A name with no version is only a link to the newest one, which may not be the one meant.
+        for path in re.findall(r"/usr/share/common-licenses/\w+-[\d.]*\d", text.decode()):
+            assert Path(path).read_bytes() in licences, path
+
+
+def test_the_soname_does_not_follow_the_version(tmp_path):
+    source, build = tmp_path / "source", tmp_path / "build"
+    run("git", "clone", "--quiet", ROOT, source)
+    project = source / "meson.build"
+    project.write_text(re.sub(r"\bversion: '.*'", "version: '7.8.9'", project.read_text(), count=1))
+    run("meson", "setup", build, source, "-Dtests=disabled", "-Dbuildtype=plain")
+    run("ninja", "-C", build, "src/libreplayring.so.7.8.9")
+    dynamic = run("objdump", "-p", build / "src/libreplayring.so")
+    assert re.findall(r"SONAME +(\S+)", dynamic) == ["libreplayring.so.0"]
 
 
 @pytest.mark.parametrize("missing", LIBRARIES)

@@ -1,4 +1,7 @@
+# A wheel holds neither these nor the shared library that they link.
+is_wheel = get_option('python') and get_option('tests').disabled()
+
 # drain.rs is built by the test that runs it, so that the build needs no Rust.
 foreach name : ['producer', 'consumer']
-  executable(name, name + '.c', dependencies: replayring_dep)
+  executable(name, name + '.c', dependencies: replayring_dep, build_by_default: not is_wheel)
 endforeach
