@@ -1,0 +1,258 @@
+"""Reads a table's file as docs/table-format.md says, without the library."""
+
+import ctypes
+import fcntl
+import math
+import mmap
+import struct
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+from format_reader import DTYPES, decompressed
+
+(HEADER, CONTROL, SEATS, HEADS, SLOTS, LEASES, CONSUMERS, CURSORS) = range(8)
+(DIRECTORIES, LOGS, PRIORITIES, ROWS) = range(8, 12)
+EPISODES, PRIORITIZED = 1, 2
+
+
+def align(a, b):
+    return -(-a // b) * b
+
+
+def pow2(a):
+    return 1 << (a - 1).bit_length()
+
+
+def checksum(data):
+    function = ctypes.CDLL("libxxhash.so.0").XXH64
+    function.restype = ctypes.c_uint64
+    return function(bytes(data), ctypes.c_size_t(len(data)), ctypes.c_uint64(0))
+
+
+def unpack(data, offset, layout, names):
+    values = struct.unpack_from("<" + layout, data, offset)
+    return SimpleNamespace(**dict(zip(names.split(), values, strict=True)))
+
+
+def is_locked(file, byte):
+    question = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, byte, 1, 0)
+    return (
+        struct.unpack_from("h", fcntl.fcntl(file, fcntl.F_OFD_GETLK, question))[0] != fcntl.F_UNLCK
+    )
+
+
+class Field:
+    def __init__(self, name, entry):
+        dtype, ndim, self.stacked, self.finite, self.compress, *shape = entry
+        self.name, self.dtype, self.shape = name, np.dtype("<" + DTYPES[dtype]), shape[:ndim]
+        if self.stacked:
+            self.shape[0] //= self.stacked
+        self.size = self.dtype.itemsize * math.prod(self.shape)
+        self.in_heap = self.compress or self.size < 0
+        self.in_row = 16 if self.in_heap else self.size
+        self.alignment = 8 if self.in_heap else 64 if self.size >= 65536 else self.dtype.itemsize
+
+    def is_observation(self):
+        return self.name[:4] in (b"obs", b"obs\xff", b"obs\xfe")
+
+
+def place_fields(fields, episodes):
+    """Gives each field its offset, and returns the size of a row."""
+    end = 12 if episodes else 1
+    for field in sorted(fields, key=lambda f: (episodes and f.is_observation(), f.alignment)):
+        field.offset = align(end, field.alignment)
+        end = field.offset + field.in_row
+    return align(end, max(4 if episodes else 1, *(field.alignment for field in fields)))
+
+
+@dataclass
+class Geometry:
+    """Of each ring of one seat."""
+
+    capacity: int
+    chunk_shift: int
+    chunks: int
+
+    def work_out_sizes(self, header, total_capacity, row_bytes):
+        self.chunk_rows = 2**self.chunk_shift
+        assert (
+            self.chunks > align(self.capacity, self.chunk_rows) // self.chunk_rows + header.leases
+        )
+        self.ring_bytes = align(self.chunks * self.chunk_rows * row_bytes, 64)
+        self.directory_bytes = align(4 * pow2(self.chunks), 64)
+        self.leaves = self.capacity + self.chunk_rows
+        self.blocks = self.heap_directory_bytes = 0
+        if header.memory:
+            self.blocks = header.memory * self.capacity // total_capacity // header.block_bytes
+            self.heap_directory_bytes = align(4 * pow2(self.blocks), 64)
+        self.heap_bytes = self.blocks * header.block_bytes
+        self.seat_bytes = align(header.streams * (self.ring_bytes + self.heap_bytes), mmap.PAGESIZE)
+
+
+class Reader:
+    """`data` is the file, or as much of its start as the caller will ask about."""
+
+    def __init__(self, data):
+        self.data = data
+        self.header = header = unpack(
+            data,
+            0,
+            "16sIIQQqQqddQQ8I",
+            "magic layout bytes checksum id created min_size stall_timeout samples_per_insert "
+            "error_buffer memory block_bytes flags fields writers streams readers leases consumers "
+            "chunk_rows",
+        )
+        assert (header.magic, header.layout) == (b"replayring table", 1)
+        assert header.checksum == checksum(data[32 : header.bytes])
+        assert not any(data[128:256])
+        self.episodes = bool(header.flags & EPISODES)
+        self.prioritized = bool(header.flags & PRIORITIZED)
+        self.rings = header.writers * header.streams
+
+        fields_at = 768 + 16 * header.writers
+        names_at = fields_at + 128 * header.fields
+        self.seats = [Geometry(*entry) for entry in struct.iter_unpack("<QII", data[768:fields_at])]
+        *names, after_names = data[names_at : header.bytes].split(b"\0")
+        assert (len(names), after_names) == (header.fields + header.consumers, b"")
+        entries = struct.iter_unpack("<IIIHH12q16x", data[fields_at:names_at])
+        self.fields, self.consumer_names = list(map(Field, names, entries)), names[header.fields :]
+        self.row_bytes = place_fields(self.fields, self.episodes)
+
+        self.total_capacity = total = header.streams * sum(seat.capacity for seat in self.seats)
+        self.heads_per_seat = 2 * header.streams if header.memory else align(header.streams, 2)
+        self.log_entries = pow2(max(64, min(total // 32, 8192), min(total // 128, 65536)))
+        for seat in self.seats:
+            seat.work_out_sizes(header, total, self.row_bytes)
+        self.place_sections()
+
+    def section_sizes(self):
+        header, seats = self.header, self.seats
+        return [
+            header.bytes,
+            1024,
+            64 * header.writers,
+            32 * self.heads_per_seat * header.writers,
+            256 * header.readers,
+            64 * header.leases,
+            64 * header.consumers,
+            8 * align(self.rings, 8) * header.consumers,
+            header.streams
+            * sum(seat.directory_bytes + seat.heap_directory_bytes for seat in seats),
+            self.prioritized * 4 * self.log_entries * header.readers,
+            self.prioritized * 8 * header.streams * sum(seat.leaves for seat in seats),
+            sum(seat.seat_bytes for seat in seats),
+        ]
+
+    def place_sections(self):
+        sections, end = [], 0
+        for number, size in enumerate(self.section_sizes()):
+            offset = align(end, mmap.PAGESIZE if number == ROWS else 64)
+            sections.append((offset, size))
+            end = offset + size
+        assert list(struct.iter_unpack("<QQ", self.data[256:768])) == sections + [(0, 0)] * 20
+        self.starts, self.file_bytes = [offset for offset, _ in sections], end
+
+    def words(self, section, offset, layout, names):
+        return unpack(self.data, self.starts[section] + offset, layout, names)
+
+    def word(self, section, offset, layout):
+        return self.words(section, offset, layout, "value").value
+
+    def control(self):
+        names = "epoch shutdown slots_used largest_priority paced_samples saves saved_at saved_rows"
+        return self.words(CONTROL, 0, "Q56xIIf180xQ120xQqQ", names)
+
+    def seat(self, index):
+        return self.words(SEATS, 64 * index, "I20x16sQQ", "pid process takeovers revocations")
+
+    def slot(self, index):
+        names = "pin log_begun log_done pid kind consumer taken lost sampled redrawn updated late"
+        return self.words(SLOTS, 256 * index, "Q56xQQ48xI36xII16xQQ8xQQQQ", names)
+
+    def logged_leaves(self, slot):
+        """The newest entries of a slot's priority log."""
+        done, entries = self.slot(slot).log_done, self.log_entries
+        positions = range(max(done - entries, 0), done)
+        return [self.word(LOGS, 4 * (slot * entries + at % entries), "I") for at in positions]
+
+    def leases(self):
+        """The slot, ring and chunk of each that is held."""
+        words = (self.word(LEASES, 64 * index, "Q") for index in range(self.header.leases))
+        return [
+            ((word >> 48) - 1, word >> 32 & 0xFFFF, word & 0xFFFFFFFF) for word in words if word
+        ]
+
+    def consumer(self, index):
+        return self.words(CONSUMERS, 64 * index, "III", "slot pid dropped")
+
+    def cursor(self, consumer, ring):
+        return self.word(CURSORS, 8 * (consumer * align(self.rings, 8) + ring), "Q")
+
+
+class Ring:
+    def __init__(self, table, index):
+        self.table, self.index = table, index
+        streams = table.header.streams
+        seat, stream = divmod(index, streams)
+        self.geometry = own = table.seats[seat]
+        earlier = [table.seats[ring // streams] for ring in range(index)]
+        self.directory_at = sum(g.directory_bytes + g.heap_directory_bytes for g in earlier)
+        self.first_leaf = sum(g.leaves for g in earlier)
+        seat_at = table.starts[ROWS] + sum(g.seat_bytes for g in table.seats[:seat])
+        self.rows_at = seat_at + stream * own.ring_bytes
+        self.heap_at = seat_at + streams * own.ring_bytes + stream * own.heap_bytes
+
+        entry = seat * table.heads_per_seat + stream
+        self.words = table.words(HEADS, 32 * entry, "4Q", "head tail cut steps")
+        if own.blocks:
+            self.heap = table.words(HEADS, 32 * (entry + streams), "4Q", "head tail evicted raw")
+        head, tail = self.words.head, self.words.tail
+        self.live = range(max(0, head - own.capacity, min(tail, head)), head)
+
+    def id(self, number):
+        return number * pow2(self.table.rings) + self.index
+
+    def chunk(self, number):
+        entry = number // self.geometry.chunk_rows % pow2(self.geometry.chunks)
+        return self.table.word(DIRECTORIES, self.directory_at + 4 * entry, "I")
+
+    def row_at(self, number):
+        rows = self.geometry.chunk_rows
+        return self.rows_at + (self.chunk(number) * rows + number % rows) * self.table.row_bytes
+
+    def row_header(self, number):
+        if self.table.episodes:
+            return unpack(self.table.data, self.row_at(number), "B3xII", "flags step steps")
+        return unpack(self.table.data, self.row_at(number), "B", "flags")
+
+    def span(self, number, field):
+        return struct.unpack_from("<QII", self.table.data, self.row_at(number) + field.offset)
+
+    def block(self, position):
+        size, own = self.table.header.block_bytes, self.geometry
+        entry = own.directory_bytes + 4 * (position // size % pow2(own.blocks))
+        at = self.heap_at + size * self.table.word(DIRECTORIES, self.directory_at + entry, "I")
+        return self.table.data[at : at + size]
+
+    def value(self, number, field):
+        """For a stacked field, the newest frame."""
+        if field.in_heap:
+            position, length, key_distance = self.span(number, field)
+            block, at = self.block(position), position % self.table.header.block_bytes
+            data = block[at : at + length]
+            if field.compress:
+                data = decompressed(block, at, length, key_distance, field.size)
+        else:
+            at = self.row_at(number) + field.offset
+            data = self.table.data[at : at + field.size]
+        return np.frombuffer(data, field.dtype).reshape(field.shape)
+
+    def leaf(self, number):
+        return self.first_leaf + number % self.geometry.leaves
+
+    def priority(self, number):
+        """NaN for a row that a reset wrote."""
+        word = self.table.words(PRIORITIES, 8 * self.leaf(number), "fI", "priority lap")
+        assert word.lap == number // self.geometry.leaves + 1
+        return word.priority
