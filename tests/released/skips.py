@@ -1,0 +1,52 @@
+"""The tests of earlier releases that today's code need not pass, each with its reason.
+
+A test belongs here only if it asserts what docs/compatibility.md does not promise, such as a
+message's wording, or a refusal that has been lifted. Any other failure is a break, to be fixed.
+"""
+
+import os
+
+import pytest
+
+OLD_MANUAL = "it wants all that today's command offers to be in the old manual"
+
+# By pytest's id. One without parameters stands for all of that test's cases.
+PYTHON_TESTS = {
+    "197646f": {
+        "tests/command/test_command_metrics.py::test_the_manual_lists_every_field": OLD_MANUAL,
+        "tests/command/test_command_metrics.py::test_the_manual_lists_every_metric": OLD_MANUAL,
+        "tests/command/test_command_usage.py::test_every_subcommand_and_option_is_documented": (
+            OLD_MANUAL
+        ),
+        "tests/python/test_examples.py::test_stub_matches_the_extension": (
+            "it holds the private extension to the old stub, so any addition would fail it"
+        ),
+    },
+}
+
+# As "program/suite/test", such as "unit/leases/some_behaviour".
+C_TESTS = {
+    "197646f": {},
+}
+
+
+def reasons_to_skip(names, lists):
+    """The reason for each of these tests that is on the list of the release being tried."""
+    reasons = {}
+    for entry, reason in lists.get(os.environ["RELEASE"], {}).items():
+        matches = [name for name in names if entry in (name, name.partition("[")[0])]
+        if not matches:
+            raise pytest.UsageError(f"{__file__} lists {entry}, but there is no such test")
+        if not reason.strip():
+            raise pytest.UsageError(f"{__file__} gives no reason for {entry}")
+        reasons |= dict.fromkeys(matches, reason)
+    return reasons
+
+
+# First, so that it also sees the tests that `-m` leaves out.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    reasons = reasons_to_skip([item.nodeid for item in items], PYTHON_TESTS)
+    for item in items:
+        if item.nodeid in reasons:
+            item.add_marker(pytest.mark.skip(reason=reasons[item.nodeid]))
