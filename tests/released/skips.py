@@ -13,6 +13,12 @@ OLD_MANUAL = "it wants all that today's command offers to be in the old manual"
 # By pytest's id. One without parameters stands for all of that test's cases.
 PYTHON_TESTS = {
     "197646f": {
+        "tests/command/test_command_doctor.py::test_doctor_covers_each_topic_and_leaves_nothing": (
+            "it wants a line on logouts in doctor's text, also where logind does not answer"
+        ),
+        "tests/command/test_command_doctor.py::test_systemd_s_remove_ipc_is_noticed": (
+            "it fakes logind's configuration files, and doctor asks the running logind"
+        ),
         "tests/command/test_command_metrics.py::test_the_manual_lists_every_field": OLD_MANUAL,
         "tests/command/test_command_metrics.py::test_the_manual_lists_every_metric": OLD_MANUAL,
         "tests/command/test_command_usage.py::test_every_subcommand_and_option_is_documented": (
