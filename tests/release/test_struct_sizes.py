@@ -1,5 +1,6 @@
 """The library accepts each option and result struct at every size that it ever had."""
 
+import re
 import signal
 import subprocess
 
@@ -30,9 +31,8 @@ def test_a_struct_of_a_recorded_size_works_and_nothing_beyond_it_is_touched(
 
 def test_options_have_no_padding(tmp_path):
     """An old program leaves any bytes in its padding, so no later option could be put there."""
-    (tmp_path / "headers.c").write_text("#include <replayring.h>\n")
+    control = "typedef struct {\n    long a;\n    char b;\n} padded_opts;\n"
+    (tmp_path / "headers.c").write_text(f"#include <replayring.h>\n{control}")
     command = ["gcc", "-fsyntax-only", "-Wpadded", f"-I{ROOT}/include", tmp_path / "headers.c"]
     warnings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    padded = [name for name in SIZED_STRUCTS if f"}} {name};" in warnings]
-    assert "rr_plan_result" in padded, "the compiler does not show padding as this test expects"
-    assert [name for name in padded if name.endswith("_opts")] == [], "end these with `reserved`"
+    assert re.findall(r"\} (\w+_opts);", warnings) == ["padded_opts"], "end these with `reserved`"
