@@ -32,7 +32,11 @@ PYTHON_TESTS = {
 
 # As "program/suite/test", such as "unit/leases/some_behaviour".
 C_TESTS = {
-    "197646f": {},
+    "197646f": {
+        "unit/create/options_from_a_later_header_work_unless_they_ask_for_more": (
+            "it wants any option beyond its own header's refused, and later releases add some"
+        ),
+    },
 }
 
 
