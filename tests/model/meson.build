@@ -1,34 +1,68 @@
-# docs/reliability.md describes the model. It does not depend on how the library is compiled, so
-# sanitizer and cross builds leave it out.
+# docs/ordering.md describes the models. They do not depend on how the library is compiled, so
+# sanitizer and cross builds leave them out.
 if get_option('b_sanitize') != 'none' or meson.is_cross_build()
   subdir_done()
 endif
 
 model_check = find_program('check.py')
+model_cache = ['--cache', meson.current_build_dir() / 'verifiers']
 
+# A configuration is a model, and the sizes that differ from those at the top of its file.
 model_small = {
-  'takeover': ['ROWS=5', 'KILLS=1'],
-  'two_writers': ['ROWS=5', 'OTHER_RETIREMENTS=1'],
-  'leases': ['ROWS=6', 'LEASES=1', 'COPIES=0'],
-  'partly_filled_chunks': ['ROWS=9', 'CAPACITY=3', 'CHUNK_ROWS=2'],
+  'copies': ['ring', 'ROWS=5'],
+  'takeover': ['ring', 'ROWS=5', 'KILLS=1'],
+  'two_writers': ['ring', 'ROWS=5', 'OTHER_RETIREMENTS=1'],
+  'leases': ['ring', 'ROWS=6', 'LEASES=1', 'COPIES=0', 'READS=2'],
+  'partly_filled_chunks': ['ring', 'ROWS=10', 'CAPACITY=3', 'CHUNK_ROWS=2'],
   'unpinned_reads': [
-    'ROWS=9', 'CAPACITY=3', 'CHUNK_ROWS=2', 'KILLS=1', 'OTHER_STREAMS=1', 'PEEKS=1', 'COPIES=0',
+    'ring', 'ROWS=10', 'CAPACITY=3', 'CHUNK_ROWS=2', 'PRIORITIES=1', 'KILLS=1', 'OTHER_STREAMS=1',
+    'READERS=0', 'UNPINNED=1',
   ],
+  'checked_pins': ['ring', 'ROWS=4', 'READS=1', 'UNPINNED=1'],
+  'heap': ['ring', 'ROWS=7', 'CAPACITY=3', 'CHUNK_ROWS=3', 'BLOCK_BYTES=2', 'READS=1'],
+  'heap_takeover': ['ring', 'ROWS=5', 'CAPACITY=3', 'BLOCK_BYTES=2', 'KILLS=1', 'READS=1'],
+  'saved_heap': [
+    'ring', 'ROWS=5', 'CAPACITY=3', 'BLOCK_BYTES=2', 'KILLS=1', 'READERS=0', 'UNPINNED=1',
+  ],
+  'consumer': ['ring', 'ROWS=6', 'CAPACITY=4', 'BLOCK_BYTES=3', 'CONSUMER=1'],
+  'saved_consumer': ['ring', 'ROWS=3', 'CONSUMER=1', 'UNPINNED=1'],
+  'cuts': ['cut'],
+  'priority_log': ['priorities', 'UPDATES=3', 'TAKEOVERS=1'],
+  'late_updates': ['priorities', 'CAPACITY=1', 'ROWS=3', 'FIRST_ROWS=1', 'UPDATES=2'],
 }
-foreach name, defines : model_small
-  test('model_holds_with_' + name, model_check, args: defines, suite: 'model', timeout: 120)
-endforeach
-
-model_large = {
-  'leases_takeover_and_two_writers': ['ROWS=6', 'LEASES=1', 'KILLS=1', 'OTHER_RETIREMENTS=1'],
-  'two_readers': ['ROWS=4', 'READERS=2'],
-  'two_streams': ['ROWS=5', 'OTHER_STREAMS=1', 'OTHER_RETIREMENTS=1'],
-}
-foreach name, defines : model_large
+foreach name, configuration : model_small
   test(
     'model_holds_with_' + name,
     model_check,
-    args: ['--large', defines],
+    args: [configuration, model_cache],
+    suite: 'model',
+    timeout: 120,
+  )
+endforeach
+
+model_large = {
+  'leases_takeover_and_two_writers': [
+    'ring', 'ROWS=6', 'LEASES=1', 'KILLS=1', 'OTHER_RETIREMENTS=1', 'READS=2',
+  ],
+  'many_leases': ['ring', 'ROWS=6', 'LEASES=1', 'READS=4'],
+  'two_readers': ['ring', 'ROWS=4', 'READERS=2', 'READS=2'],
+  'two_readers_and_a_lease': ['ring', 'ROWS=5', 'LEASES=1', 'READERS=2', 'READS=1'],
+  'two_streams': ['ring', 'ROWS=5', 'OTHER_STREAMS=1', 'OTHER_RETIREMENTS=1'],
+  'heap_takeover_and_two_reads': [
+    'ring', 'ROWS=5', 'CAPACITY=3', 'BLOCK_BYTES=2', 'KILLS=1', 'READS=2',
+  ],
+  'consumer_and_takeover': [
+    'ring', 'ROWS=6', 'CAPACITY=4', 'BLOCK_BYTES=3', 'CONSUMER=1', 'KILLS=1',
+  ],
+  'two_updaters': ['priorities', 'UPDATERS=2', 'UPDATES=2'],
+  'groups_of_updates': ['priorities', 'UPDATES=5', 'LOG_ENTRIES=4', 'GROUP=2'],
+  'updates_and_evictions': ['priorities', 'ROWS=4', 'UPDATES=3'],
+}
+foreach name, configuration : model_large
+  test(
+    'model_holds_with_' + name,
+    model_check,
+    args: [configuration, '--large', model_cache],
     suite: ['model', 'slow'],
     timeout: 900,
   )
@@ -36,35 +70,70 @@ endforeach
 
 # Each flaw goes into a configuration that holds without it, and must break the assertion named.
 model_flaws = {
-  'no_pin_fence': ['takeover', 'copied_row_is_right'],
-  'no_scan_fence': ['takeover', 'copied_row_is_right'],
-  'no_unpin_fence': ['leases', 'leased_row_is_right'],
-  'relaxed_head': ['takeover', 'copied_row_is_right'],
-  'no_revocation_check': ['takeover', 'copied_row_is_right'],
+  'relaxed_head_store': ['copies', 'copied_row_is_right'],
+  'relaxed_head_load': ['copies', 'copied_row_is_right'],
+  'relaxed_cut_store': ['cuts', 'ended_episode_stays_ended'],
+  'relaxed_cut_load': ['cuts', 'ended_episode_stays_ended'],
+  'relaxed_checked_cut': ['cuts', 'check_finds_no_fault'],
+  'relaxed_stamp': ['copies', 'copied_row_is_right'],
+  'no_pin_fence': ['copies', 'copied_row_is_right'],
+  'no_scan_fence': ['copies', 'copied_row_is_right'],
+  'no_fence_after_reading': ['copies', 'copied_row_is_right'],
+  'relaxed_pin': ['copies', 'reads_end_before_reuse'],
+  'relaxed_unpin': ['copies', 'reads_end_before_reuse'],
+  'relaxed_scan': ['copies', 'reads_end_before_reuse'],
+  'relaxed_revocation': ['copies', 'reads_end_before_reuse'],
+  'relaxed_failed_revocation': ['copies', 'reads_end_before_reuse'],
+  'relaxed_checked_pin': ['checked_pins', 'check_finds_no_fault'],
+  'relaxed_lease_return': ['leases', 'reads_end_before_reuse'],
+  'relaxed_lease_load': ['leases', 'reads_end_before_reuse'],
+  'relaxed_acknowledgement': ['saved_consumer', 'saved_bounds_are_possible'],
+  'relaxed_consumer_limit': ['consumer', 'consumer_loses_no_row'],
+  'relaxed_saved_cursor': ['saved_consumer', 'saved_bounds_are_possible'],
+  'relaxed_checked_cursor': ['saved_consumer', 'check_finds_no_fault'],
+  'relaxed_log_done_store': ['priority_log', 'weights_match_priorities'],
+  'relaxed_log_done_load': ['priority_log', 'weights_match_priorities'],
+  'relaxed_checked_log_done': ['priority_log', 'check_finds_no_fault'],
+  'no_fence_before_log_entries': ['priority_log', 'weights_match_priorities'],
+  'no_fence_after_log_entries': ['priority_log', 'weights_match_priorities'],
+  'no_fence_before_reuse': ['unpinned_reads', 'saved_priority_is_right'],
+  'no_fence_at_takeover': ['unpinned_reads', 'saved_row_is_right'],
+  'relaxed_checked_tail': ['saved_heap', 'check_finds_no_fault'],
+  'no_lease_fence': ['leases', 'leased_row_is_right'],
+
+  'no_revocation_check': ['copies', 'copied_row_is_right'],
   'no_lease_withdrawal': ['leases', 'leased_row_is_right'],
+  'no_check_without_pin': ['unpinned_reads', 'counted_row_is_right'],
   'short_directory': ['takeover', 'copied_row_is_right'],
   'leases_before_pins': ['leases', 'leased_row_is_right'],
-  'early_stamp': ['takeover', 'copied_row_is_right'],
+  'early_stamp': ['copies', 'copied_row_is_right'],
   'cached_epoch': ['two_writers', 'copied_row_is_right'],
-  'safe_ignores_pins': ['takeover', 'copied_row_is_right'],
+  'safe_ignores_pins': ['copies', 'copied_row_is_right'],
   'takeover_frees': ['takeover', 'copied_row_is_right'],
-  'kept_goes_by_head': ['unpinned_reads', 'copied_row_is_right'],
+  'value_judged_by_chunk': ['heap', 'copied_row_is_right'],
+  'priority_judged_by_chunk': ['unpinned_reads', 'saved_priority_is_right'],
+  'heap_head_before_tail': ['heap_takeover', 'copied_row_is_right'],
+  'last_byte_used': ['heap_takeover', 'copied_row_is_right'],
+  'heap_end_before_head': ['saved_heap', 'saved_value_is_right'],
+  'no_second_look_at_log': ['priority_log', 'weights_match_priorities'],
+  'unfinished_entries_passed': ['priority_log', 'weights_match_priorities'],
+  'swap_ignores_lap': ['late_updates', 'priority_is_of_its_row'],
 }
 foreach name, flaw : model_flaws
   test(
     'model_fails_with_' + name,
     model_check,
-    args: model_small[flaw[0]] + ['FLAW_' + name.to_upper(), '--expect', flaw[1]],
+    args: [model_small[flaw[0]], '--flaw', name, '--expect', flaw[1], model_cache],
     suite: 'model',
     timeout: 120,
   )
 endforeach
 
-foreach name, limit : {'depth': '--depth=50', 'memory': '--megabytes=16'}
+foreach name, limit : {'depth': '--depth=50', 'memory': '--megabytes=150'}
   test(
     'model_search_out_of_' + name + '_is_no_pass',
     model_check,
-    args: model_small['takeover'] + [limit, '--expect', 'cut_short'],
+    args: [model_small['heap_takeover'], limit, '--expect', 'cut_short', model_cache],
     suite: 'model',
     timeout: 120,
   )

@@ -1,31 +1,28 @@
-/* The reclamation protocol of src/ring: one ring, its writer, its readers, and the writer of
- * another ring of the same table. docs/reliability.md says what is left out.
+/* One ring, with its heap, its writer, and all who read it. docs/ordering.md says what is left out.
  *
- * Each d_step is one access to shared memory with the private work around it. Variables are zeroed
- * once they are of no more use, which merges states and has no other meaning.
- *
- * Defining a name that begins with FLAW_ removes one safeguard; an assertion must then fail. */
+ * Variables are zeroed once they are of no more use, which merges states and has no other
+ * meaning. */
 
+/* The table. */
 #ifndef CAPACITY
 #define CAPACITY 1 /* rows in a full ring */
 #endif
 #ifndef CHUNK_ROWS
 #define CHUNK_ROWS 1
 #endif
-#ifndef ROWS
-#define ROWS 5 /* added in all */
+#ifndef BLOCK_BYTES
+#define BLOCK_BYTES 0 /* with more, each row has a value of one byte in a heap */
 #endif
-#ifndef READERS
-#define READERS 1 /* 1 or 2 */
-#endif
-#ifndef COPIES
-#define COPIES 1 /* whether readers copy rows */
-#endif
-#ifndef PEEKS
-#define PEEKS 0 /* whether they also read rows with no pin */
+#ifndef PRIORITIES
+#define PRIORITIES 0 /* whether rows have them */
 #endif
 #ifndef LEASES
-#define LEASES 0 /* the lease cap, 0 or 1 */
+#define LEASES 0 /* the number of lease words, 0 or 1 */
+#endif
+
+/* Its writers. */
+#ifndef ROWS
+#define ROWS 5 /* added in all */
 #endif
 #ifndef KILLS
 #define KILLS 0 /* of the writer, each followed by a takeover */
@@ -34,51 +31,150 @@
 #define OTHER_STREAMS 0 /* retirements by the same writer in its other rings */
 #endif
 #ifndef OTHER_RETIREMENTS
-#define OTHER_RETIREMENTS 0 /* by the other writer; with 0 there is no other writer */
+#define OTHER_RETIREMENTS 0 /* by another writer; with 0 there is no other writer */
 #endif
 
-#define SPARES 1
-#define UNUSED_CHUNKS (1 + SPARES + LEASES) /* when the head of a full ring is at a boundary */
-#define CHUNKS ((CAPACITY + CHUNK_ROWS - 1) / CHUNK_ROWS + UNUSED_CHUNKS)
-#ifdef FLAW_SHORT_DIRECTORY
-#define ENTRIES (CHUNKS - 1)
+/* Its readers. */
+#ifndef READERS
+#define READERS 1 /* that pin: 0, 1 or 2 */
+#endif
+#ifndef READS
+#define READS 0 /* by each; 0 is for ever, which only one reader with no leases can afford */
+#endif
+#ifndef COPIES
+#define COPIES 1 /* whether they copy rows; with LEASES they lease them too */
+#endif
+#ifndef CONSUMER
+#define CONSUMER 0 /* whether the one reader is a named consumer */
+#endif
+#ifndef UNPINNED
+#define UNPINNED 0 /* whether a process counts, checks or saves, with no pin */
+#endif
+
+/* The numbers of the processes. Readers and their slots count from 1. */
+#define WRITER 0
+#define THIRD_PARTY 3 /* the other writer, or the process with no pin */
+#if OTHER_RETIREMENTS && UNPINNED
+#error "the other writer and the process with no pin have the same number"
+#endif
+
+/* A heap is a second ring, whose rows are bytes and whose chunks are called blocks. It keeps one
+ * block before the one being filled. Each has one spare chunk, and the ring another for a lease. */
+#define RING 0
+#define HEAP 1
+#define RING_CHUNKS ((CAPACITY + CHUNK_ROWS - 1) / CHUNK_ROWS + 2 + LEASES)
+#if BLOCK_BYTES
+#define RINGS 2
+#define HEAP_BLOCKS 3
+#define either(ring, of_ring, of_heap) ((ring) == RING -> of_ring : of_heap)
 #else
-#define ENTRIES CHUNKS
+#define RINGS 1
+#define HEAP_BLOCKS 0
+#define either(ring, of_ring, of_heap) (of_ring)
+#endif
+#define capacity(ring) either(ring, CAPACITY, BLOCK_BYTES)
+#define chunk_rows(ring) either(ring, CHUNK_ROWS, BLOCK_BYTES)
+#define chunks(ring) either(ring, RING_CHUNKS, HEAP_BLOCKS)
+#define entries(ring) (chunks(ring) - flaw(short_directory))
+#define chunk_start(ring, row) ((row) / chunk_rows(ring) * chunk_rows(ring))
+#define LEAVES (CAPACITY + CHUNK_ROWS)
+
+/* The shared words. First come those that readers store. */
+#define LEASE 0 /* 0, or a chunk + 1 */
+#define CURSOR 1
+#define PIN(slot) (1 + (slot)) /* 0, or an epoch */
+#define EPOCH 4
+#define TAIL 5
+#define HEAD(ring) (6 + (ring))
+#define DIRECTORIES 8
+#define CELLS (DIRECTORIES + RING_CHUNKS + HEAP_BLOCKS)
+#define PRIORITY_WORDS (CELLS + RING_CHUNKS * CHUNK_ROWS + HEAP_BLOCKS * BLOCK_BYTES)
+#define WORDS (PRIORITY_WORDS + PRIORITIES * LEAVES)
+
+#define ENTRY(ring, row) \
+    (DIRECTORIES + (ring) * RING_CHUNKS + (row) / chunk_rows(ring) % entries(ring))
+#define CELL(ring, chunk, row) \
+    (CELLS + (ring) * RING_CHUNKS * CHUNK_ROWS + (chunk) * chunk_rows(ring) + \
+     (row) % chunk_rows(ring))
+#define PRIORITY(row) (PRIORITY_WORDS + (row) % LEAVES)
+/* No word, but a name for what a consumer reads from the tail: that this row is not evicted. */
+#define STILL_LIVE(row) (WORDS + (row))
+
+#define min(a, b) ((a) < (b) -> (a) : (b))
+#define max(a, b) ((a) > (b) -> (a) : (b))
+#define minus(a, b) ((a) > (b) -> (a) - (b) : 0)
+
+/* What a word should hold: unlike any other row's, and unlike fresh memory. With a heap, a row
+ * holds the position of its value. */
+#define mark(number) ((number) + 1)
+#if BLOCK_BYTES
+byte position_of[ROWS];
+#define contents(row) mark(position_of[row])
+#else
+#define contents(row) mark(row)
 #endif
 
-/* The shared words. The writer is process 0; readers and their slots count from 1. */
-#define EPOCH 1
-#define HEAD 2
-#define LEASE 3 /* 0, or a chunk + 1 */
-#define PIN(slot) (LEASE + (slot)) /* 0, or an epoch */
-#define DIRECTORY (PIN(READERS) + 1)
-#define ENTRY(row) (DIRECTORY + (row) / CHUNK_ROWS % ENTRIES)
-#define CELL(chunk, row) (DIRECTORY + ENTRIES + (chunk) * CHUNK_ROWS + (row) % CHUNK_ROWS)
-#define WORDS CELL(CHUNKS, 0)
+bool writer_has_ended;
 
-#define oldest(head) ((head) > CAPACITY -> (head) - CAPACITY : 0)
-#define contents(row) ((row) + 1) /* unlike any other row's, and unlike fresh memory */
+/* The flaws. First those that weaken an ordering, then those that change the steps. */
+mtype = {
+    relaxed_head_store, relaxed_head_load, relaxed_stamp, no_pin_fence, no_scan_fence,
+    no_fence_after_reading, relaxed_pin, relaxed_unpin, relaxed_scan, relaxed_revocation,
+    relaxed_failed_revocation, relaxed_lease_return, relaxed_lease_load, relaxed_acknowledgement,
+    relaxed_consumer_limit, relaxed_saved_cursor, no_fence_before_reuse, no_lease_fence,
+    no_fence_at_takeover, relaxed_checked_pin, relaxed_checked_cursor, relaxed_checked_tail,
 
-#include "memory.pml"
-#include "writer.pml"
-#include "reader.pml"
+    no_revocation_check, no_lease_withdrawal, no_check_without_pin, short_directory,
+    leases_before_pins, early_stamp, cached_epoch, safe_ignores_pins, takeover_frees,
+    value_judged_by_chunk, priority_judged_by_chunk, heap_head_before_tail, last_byte_used,
+    heap_end_before_head
+}
+
+/* The assertions. */
+hidden byte copied_row_is_right, leased_row_is_right, counted_row_is_right;
+hidden byte reads_end_before_reuse, no_chunk_is_lost, consumer_loses_no_row;
+hidden byte saved_row_is_right, saved_priority_is_right, saved_value_is_right;
+hidden byte saved_bounds_are_possible, check_finds_no_fault;
+
+#include "memory/memory.pml"
+#include "ring/read.pml"
+#include "ring/fill.pml"
+#include "ring/writer.pml"
+#if READERS
+#include "ring/reader.pml"
+#endif
+#if UNPINNED
+#include "ring/unpinned.pml"
+#endif
 
 init {
+    byte me;
+
     atomic {
-        memory[EPOCH] = 1;
-        run writer(0);
-        run drain(0);
-        run reader(1);
-        run drain(1);
-#if READERS > 1
-        run reader(2);
-        run drain(2);
+        choose_flaw();
+        store(EPOCH, 1, RELAXED);
+        will_load(LEASE, EPOCH - LEASE);
+        postpone_loads_of_pins();
+        run writer(WRITER);
+#if READERS
+        for (me : 1 .. READERS) {
+            will_load(EPOCH, WORDS - EPOCH);
+#if LEASES
+            will_load(LEASE, 1);
+#endif
+            postpone_loads_of_rows();
+            run reader(me)
+        }
 #endif
 #if KILLS
         run killer();
 #endif
 #if OTHER_RETIREMENTS
-        run other_writer(PROCESSES)
+        run other_writer(THIRD_PARTY);
+#endif
+#if UNPINNED
+        me = THIRD_PARTY;
+        start_unpinned_reader()
 #endif
     }
 }
