@@ -129,6 +129,13 @@ foreach name, flaw : model_flaws
   )
 endforeach
 
+test(
+  'ordering_page_lists_every_label_and_flaw',
+  find_program('check_index.py'),
+  args: model_flaws.keys(),
+  suite: 'model',
+)
+
 foreach name, limit : {'depth': '--depth=50', 'memory': '--megabytes=150'}
   test(
     'model_search_out_of_' + name + '_is_no_pass',
