@@ -50,6 +50,7 @@ static int check_ids(const rr_table *table, const int64_t *ids, size_t count)
     return RR_OK;
 }
 
+/* The swap is ordered after the store of `log_begun`, so that no kill leaves it unlisted. */
 static bool swap_priority(_Atomic uint64_t *word, uint64_t wanted)
 {
     uint64_t found = RRI_PEEK(word);
@@ -84,14 +85,14 @@ static size_t update_group(const rr_table *table, const struct rri_claim *claim,
         RRI_POKE(rri_log_entry(table, claim->index, begun + live), leaves[live]);
         live++;
     }
-    /* E9 release, both stores; they pair with the acquires in read_log(). */
-    atomic_store_explicit(&slot->log_begun, begun + live, memory_order_release);
+    RRI_POKE(&slot->log_begun, begun + live);
     RRI_CRASH_POINT("priority.logged");
     size_t updated = 0;
     for (size_t i = 0; i < live; i++) {
         updated += swap_priority(&table->priorities[leaves[i]], words[i]);
         RRI_CRASH_POINT("priority.swapped");
     }
+    /* E9 release, pairs with the acquire in read_log(): whoever sees it sees the new priorities. */
     atomic_store_explicit(&slot->log_done, begun + live, memory_order_release);
     return updated;
 }

@@ -7,7 +7,6 @@ int rr_shutdown(rr_table *table)
     RRI_TRY(rri_check_usable(table));
     struct rri_control *control = table->shared.control;
     atomic_store(&control->shutdown, 1);
-    atomic_thread_fence(memory_order_seq_cst);
     rri_wake_all(&control->shutdown);
     rri_bell_ring(&control->rows_bell);
     rri_bell_ring(&control->room_bell);

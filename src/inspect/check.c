@@ -41,6 +41,8 @@ static RRI_PRINTF(2) void fault(struct checker *checker, const char *format, ...
         checker->hook(checker->context, text);
 }
 
+/* For the word that must be behind another: the pin (E6), `log_done` (E9), the cut (E2), the tail
+ * (E11) and a cursor (E8). Without it, the load of the other word could return an older value. */
 static uint64_t acquire(const _Atomic uint64_t *word)
 {
     return atomic_load_explicit((_Atomic uint64_t *)word, memory_order_acquire);
@@ -80,10 +82,10 @@ static void check_slot(struct checker *checker, uint32_t index)
     const struct rri_shared_words *shared = &checker->table->shared;
     struct rri_slot *slot = &shared->slots[index];
     uint64_t pin = acquire(&slot->pin);
-    if (pin > acquire(&shared->control->epoch))
+    if (pin > RRI_PEEK(&shared->control->epoch))
         fault(checker, "slot %u is pinned in an epoch that has not come", index);
     uint64_t done = acquire(&slot->log_done);
-    if (done > acquire(&slot->log_begun))
+    if (done > RRI_PEEK(&slot->log_begun))
         fault(checker, "slot %u has finished more priority updates than it began", index);
     if (RRI_PEEK(&slot->kind) >= RRI_SLOT_KINDS ||
         RRI_PEEK(&slot->consumer) > rri_settings_of(checker->table)->consumer_count)
@@ -117,7 +119,7 @@ static const char *head_fault(const rr_table *table, const struct rri_ring *ring
     uint64_t cursor = 0;
     for (uint32_t i = 0; i < rri_settings_of(table)->consumer_count; i++)
         cursor = rri_max(cursor, acquire(rri_cursor(table, i, ring->index)));
-    uint64_t head = acquire(&ring->words->head);
+    uint64_t head = RRI_PEEK(&ring->words->head);
     if (head > (uint64_t)INT64_MAX >> table->ring_bits)
         return "its head is past the last possible id";
     if (behind > head)
@@ -161,7 +163,7 @@ static const char *priority_fault(const rr_table *table, const struct rri_ring *
 {
     uint64_t word = RRI_PEEK(&table->priorities[rri_leaf(ring, seq)]);
     uint32_t laps_on = (uint32_t)((word >> 32) - (rri_priority_word(ring, seq, 0) >> 32));
-    /* No fence orders the next occupant's word after the eviction of this row. */
+    /* The word is already the next occupant's: this row was evicted while we looked. */
     if (laps_on == 1)
         return NULL;
     if (laps_on != 0)

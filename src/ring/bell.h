@@ -12,7 +12,6 @@
 RRI_INLINE void rri_bell_arm(_Atomic uint32_t *bell)
 {
     atomic_store(bell, 1);
-    atomic_thread_fence(memory_order_seq_cst);
     RRI_CRASH_POINT("wait.armed");
 }
 

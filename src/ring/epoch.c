@@ -4,9 +4,10 @@
 
 uint64_t rri_stamp(struct rri_reclaimer *reclaimer)
 {
-    /* E3 release, pairs with the acquire in rri_pin(): a later epoch implies the eviction. */
+    /* E3 release, pairs with the fence in rri_pin(). Without it a reader could pin a later epoch,
+     * and still see the rows that were evicted before it. */
     reclaimer->last_stamp =
-        atomic_fetch_add_explicit(&reclaimer->shared->control->epoch, 1, memory_order_acq_rel);
+        atomic_fetch_add_explicit(&reclaimer->shared->control->epoch, 1, memory_order_release);
     return reclaimer->last_stamp;
 }
 
@@ -16,7 +17,7 @@ static void revoke_pin(struct rri_reclaimer *reclaimer, struct rri_slot *slot, u
 {
     RRI_CRASH_POINT("pin.revoking");
     /* E6 acquire, also on failure, when the reader's own unpin got there first. */
-    if (atomic_compare_exchange_strong_explicit(&slot->pin, &pin, 0, memory_order_acq_rel,
+    if (atomic_compare_exchange_strong_explicit(&slot->pin, &pin, 0, memory_order_acquire,
                                                 memory_order_acquire))
         rri_tally(reclaimer->revocations, 1);
 }

@@ -24,14 +24,12 @@
 
 RRI_INLINE void rri_pin(const struct rri_shared_words *shared, struct rri_slot *slot)
 {
-    /* E3 acquire, pairs with the fetch_add in rri_stamp(). Without it a reader could pin a new
-     * epoch, and still see the rows that were evicted before it. */
-    uint64_t epoch = atomic_load_explicit(&shared->control->epoch, memory_order_acquire);
+    uint64_t epoch = RRI_PEEK(&shared->control->epoch);
     /* E6 release: a scan that sees this pin also knows that the last one's reads are over. */
     atomic_store_explicit(&slot->pin, epoch, memory_order_release);
     RRI_CRASH_POINT("pin.stored");
     /* E4, pairs with the fence in rri_scan(). Without it the reader could miss an eviction while
-     * the writer misses this pin. */
+     * the writer misses this pin. It is also the acquire of E3, for the epoch above. */
     atomic_thread_fence(memory_order_seq_cst);
 }
 

@@ -34,6 +34,9 @@ bool rri_fill_start(struct rri_fill *fill, const struct rri_ring *ring, const ch
                     struct rri_retired *retired, struct rri_reclaimer *reclaimer)
 {
     struct rri_bounds bounds = rri_ring_bounds(ring);
+    /* E11 release, as in rri_fill_open_chunk(), for a writer that goes on in a chunk that another
+     * opened. Without it a reader could see our bytes there, and still a head from before them. */
+    atomic_thread_fence(memory_order_release);
     *fill = (struct rri_fill){.ring = *ring, .head = bounds.head, .retired = retired};
     fill->ring.rows = rows;
     fill->first_live = bounds.oldest >> ring->chunk_shift;

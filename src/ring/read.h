@@ -6,10 +6,7 @@
  * Why that works. Before a writer reuses a chunk or a block, it has evicted the rows there, and
  * then fenced (E5, in rri_scan()). The reader fences after its copy, and then reads the bounds. So
  * if the copy saw any new byte, the bounds show the eviction that came before that byte. A row that
- * is still live was therefore whole.
- *
- * Only the oldest row tells this. That the head has not moved proves nothing, since the writer's
- * fence follows the eviction, but may come before its latest stores of the head. */
+ * is still live was therefore whole. */
 #ifndef RR_RING_READ_H
 #define RR_RING_READ_H
 

@@ -134,9 +134,10 @@ static bool read_log(struct rri_index *index, uint32_t slot_index, bool wanted)
     const rr_table *table = index->view->table;
     const struct rri_slot *slot = &table->shared.slots[slot_index];
     uint64_t from = index->log_positions[slot_index];
-    /* E9 acquire, both loads; they pair with the releases in update_group(). */
+    /* E9 acquire, pairs with the release in update_group(). Without it we could pass an entry while
+     * we still see its old priority, and keep that weight for good. */
     uint64_t done = atomic_load_explicit(&slot->log_done, memory_order_acquire);
-    uint64_t begun = atomic_load_explicit(&slot->log_begun, memory_order_acquire);
+    uint64_t begun = RRI_PEEK(&slot->log_begun);
     index->log_positions[slot_index] = done;
     uint64_t safe = table->config.layout.log_entries - rri_update_group(table);
     if (!wanted || begun - from > safe)
