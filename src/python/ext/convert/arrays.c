@@ -2,6 +2,10 @@
  * array does not keep its whole batch. */
 #include "convert/arrays.h"
 
+enum {
+    MOST_RECYCLED_BYTES = 128 << 10
+};
+
 /* Takes over the reference to `owner`. */
 INLINE PyObject *wrap(const Node *leaf, const LeadingAxes *leading, const npy_intp *strides,
                       void *data, int flags, PyObject *owner)
@@ -42,6 +46,42 @@ PyObject *array_new(const Node *leaf, const LeadingAxes *leading)
 PyObject *array_of_rows(const Node *leaf, size_t rows)
 {
     return allocate(leaf, &(LeadingAxes){1, {(npy_intp)rows}});
+}
+
+/* Its last user may have changed its shape, dtype or flags, or kept its base or a weakref. */
+INLINE bool is_as_new(PyObject *object, const Node *leaf, size_t rows)
+{
+    if (!object || Py_REFCNT(object) != 1) {
+        return false;
+    }
+    PyArrayObject *array = (PyArrayObject *)object;
+    PyObject *base = PyArray_BASE(array);
+    return base && Py_IS_TYPE(base, &allocation_type) && Py_REFCNT(base) == 1 &&
+           !((PyArrayObject_fields *)array)->weakreflist && PyArray_DESCR(array) == leaf->descr &&
+           PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY) &&
+           has_shape(array, leaf, &(LeadingAxes){1, {(npy_intp)rows}});
+}
+
+PyObject *array_recycled(const Node *leaf, size_t rows, Recent *recent)
+{
+    for (size_t i = 0; i < 2; i++) {
+        if (is_as_new(recent->arrays[i], leaf, rows)) {
+            return Py_NewRef(recent->arrays[i]);
+        }
+    }
+    PyObject *array = array_of_rows(leaf, rows);
+    if (array && rows * leaf->bytes <= MOST_RECYCLED_BYTES) {
+        PyObject *oldest = recent->arrays[1];
+        *recent = (Recent){{Py_NewRef(array), recent->arrays[0]}};
+        Py_XDECREF(oldest);
+    }
+    return array;
+}
+
+void recent_clear(Recent *recent)
+{
+    Py_CLEAR(recent->arrays[0]);
+    Py_CLEAR(recent->arrays[1]);
 }
 
 PyObject *array_within(const Node *leaf, size_t rows, Allocation *allocation, size_t offset)

@@ -11,6 +11,17 @@ PyObject *array_new(const Node *leaf, const LeadingAxes *leading);
 /* The same, as [rows, ...]. It is quicker, since the number of leading axes is a constant. */
 PyObject *array_of_rows(const Node *leaf, size_t rows);
 
+/* The last two small arrays that were made for one purpose; two, since a loop still holds its last
+ * batch while it draws the next. It starts as zeros. */
+typedef struct Recent {
+    PyObject *arrays[2];
+} Recent;
+
+/* array_of_rows(), or a recent array that nobody refers to any more. Without this, a batch of 256
+ * small rows takes about a tenth longer. */
+PyObject *array_recycled(const Node *leaf, size_t rows, Recent *recent);
+void recent_clear(Recent *recent);
+
 /* A writable array of `rows` inside an Allocation, which it keeps alive. */
 PyObject *array_within(const Node *leaf, size_t rows, Allocation *allocation, size_t offset);
 

@@ -15,9 +15,19 @@ bool buffers_init(Buffers *buffers, size_t count)
     return true;
 }
 
+bool buffers_recycle(Buffers *buffers)
+{
+    buffers->recent = PyMem_Calloc(buffers->count, sizeof(Recent));
+    return buffers->recent || PyErr_NoMemory();
+}
+
 void buffers_free(Buffers *buffers)
 {
     buffers_release(buffers);
+    for (size_t i = 0; buffers->recent && i < buffers->count; i++) {
+        recent_clear(&buffers->recent[i]);
+    }
+    PyMem_Free(buffers->recent);
     PyMem_Free(buffers->bufs);
     PyMem_Free(buffers->holds);
     memset(buffers, 0, sizeof *buffers);
@@ -180,7 +190,9 @@ bool buffers_allocate(Buffers *buffers, const FieldTree *tree, size_t rows)
 {
     for (size_t i = 0; i < buffers->count; i++) {
         const Node *leaf = tree->leaves[i];
-        PyObject *array = UNLIKELY(leaf->ragged) ? PyList_New(0) : array_of_rows(leaf, rows);
+        PyObject *array = UNLIKELY(leaf->ragged) ? PyList_New(0)
+                          : buffers->recent      ? array_recycled(leaf, rows, &buffers->recent[i])
+                                                 : array_of_rows(leaf, rows);
         if (!array) {
             return false;
         }

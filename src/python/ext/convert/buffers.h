@@ -9,11 +9,15 @@ typedef struct Buffers {
     size_t count;
     rr_buf *bufs;
     Hold *holds;
+    Recent *recent; /* for each field, if buffers_allocate() recycles arrays; else NULL */
 } Buffers;
 
 /* `buffers` starts as zeros. Free it after a failure too. */
 bool buffers_init(Buffers *buffers, size_t count);
 void buffers_free(Buffers *buffers);
+
+/* Makes buffers_allocate() recycle arrays, which must then never be truncated. */
+bool buffers_recycle(Buffers *buffers);
 
 /* Lets go of the call's objects. Every call ends with this, whether or not it failed. */
 INLINE void buffers_release(Buffers *buffers)

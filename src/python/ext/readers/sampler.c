@@ -6,6 +6,7 @@
 typedef struct Sampler {
     Handle handle;
     bool prioritized;
+    Recent ids, probabilities, weights;
 } Sampler;
 
 /* ---- Drawing -------------------------------------------------------------------------------- */
@@ -18,11 +19,11 @@ typedef struct DrawCall {
 } DrawCall;
 
 /* An array to fill: `reused`, if that is of the right kind, or else a new one. */
-INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *reused, size_t count)
+INLINE PyObject *reuse_or_make(const Node *leaf, PyObject *reused, size_t count, Recent *recent)
 {
     LeadingAxes leading = {1, {(npy_intp)count}};
     return reused && is_output(leaf, reused, &leading) ? Py_NewRef(reused)
-                                                       : array_of_rows(leaf, count);
+                                                       : array_recycled(leaf, count, recent);
 }
 
 INLINE bool take_outputs(DrawCall *call, PyObject *out)
@@ -35,18 +36,21 @@ INLINE bool take_outputs(DrawCall *call, PyObject *out)
 
 INLINE bool make_ids_and_weights(DrawCall *call, const Batch *reused, bool prioritized)
 {
-    call->ids = reuse_or_make(&builtin_leaves.ids, reused ? reused->ids : NULL, call->count);
+    Sampler *self = (Sampler *)call->handle;
+    call->ids =
+        reuse_or_make(&builtin_leaves.ids, reused ? reused->ids : NULL, call->count, &self->ids);
     call->opts.ids = array_data(call->ids);
     if (!call->ids || !prioritized) {
         return call->ids != NULL;
     }
-    call->probabilities = reuse_or_make(&builtin_leaves.probabilities,
-                                        reused ? reused->probabilities : NULL, call->count);
+    call->probabilities =
+        reuse_or_make(&builtin_leaves.probabilities, reused ? reused->probabilities : NULL,
+                      call->count, &self->probabilities);
     if (!call->probabilities) {
         return false;
     }
-    call->weights =
-        reuse_or_make(&builtin_leaves.weights, reused ? reused->weights : NULL, call->count);
+    call->weights = reuse_or_make(&builtin_leaves.weights, reused ? reused->weights : NULL,
+                                  call->count, &self->weights);
     call->opts.probabilities = array_data(call->probabilities);
     call->opts.weights = array_data(call->weights);
     return call->weights != NULL;
@@ -255,10 +259,21 @@ PyObject *open_sampler(Handle *table, PyObject *options)
     static const HandleKind kind = {"sampler", close_object, outputs, open_options, open_object};
     rr_sampler_opts opts = RR_SAMPLER_OPTS_INIT;
     Sampler *self = (Sampler *)handle_open(&sampler_type, &kind, table, options, &opts, NULL);
-    if (self) {
-        self->prioritized = opts.alpha >= 0;
+    if (!self) {
+        return NULL;
     }
-    return (PyObject *)self;
+    self->prioritized = opts.alpha >= 0;
+    return handle_or_null(&self->handle, buffers_recycle(&self->handle.buffers));
+}
+
+static void sampler_dealloc(Sampler *self)
+{
+    /* Afterwards, since freeing an array can run code, which could follow a weak reference here. */
+    Recent recent[] = {self->ids, self->probabilities, self->weights};
+    handle_dealloc(&self->handle);
+    for (size_t i = 0; i < sizeof recent / sizeof *recent; i++) {
+        recent_clear(&recent[i]);
+    }
 }
 
 static PyMethodDef methods[] = {
@@ -284,6 +299,7 @@ static PyGetSetDef properties[] = {
 PyTypeObject sampler_type = {
     HANDLE_SLOTS("Sampler", Sampler, 0),
     .tp_doc = "Draws random batches from a table. See Table.sampler().",
+    .tp_dealloc = (destructor)sampler_dealloc,
     .tp_repr = (reprfunc)sampler_repr,
     .tp_methods = methods,
     .tp_getset = properties,

@@ -1,4 +1,4 @@
-"""A later batch may get the memory of an earlier one, but only where nobody could tell."""
+"""A sampler refills an earlier array only if nobody could tell."""
 
 import weakref
 
