@@ -60,6 +60,26 @@ typedef bool (*rr_wait_hook)(void *context, const char *reason, int64_t waited_n
 /* Sets the calling thread's hook. NULL removes it. */
 RR_API void rr_set_wait_hook(rr_wait_hook hook, void *context);
 
+/* What a warning is about. A later release may add more. */
+typedef enum rr_warning {
+    RR_WARN_FINAL_OBS,   /* `final_obs` suggests that the autoreset mode is wrong */
+    RR_WARN_RESET_TICK,  /* a resetting tick has a reward or a flag */
+    RR_WARN_EPISODE_END, /* a transition starts where an episode has just ended */
+    RR_WARN_UNUSED,      /* an option has no effect */
+} rr_warning;
+
+/* A warning hook hears of input that is allowed but is probably a mistake. The message is one line,
+ * which names the likely cause. A handle gives each kind of warning once. The hook must not use the
+ * handle that warns.
+ *
+ * If it returns true, the call ends with RR_INTERRUPTED and changes nothing. The same warning then
+ * comes again next time. */
+typedef bool (*rr_warning_hook)(void *context, rr_warning kind, const char *message);
+
+/* Sets the hook of the whole process. NULL removes it, and warnings are then dropped. Call it
+ * before other threads use the library. */
+RR_API void rr_set_warning_hook(rr_warning_hook hook, void *context);
+
 /* Frees a result whose call says that the caller frees it. */
 RR_API void rr_free(void *memory);
 

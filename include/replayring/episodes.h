@@ -25,7 +25,14 @@ RR_API int rr_step(rr_writer *writer, const rr_buf *values, size_t field_count, 
                    bool truncated, const rr_write_opts *opts);
 
 /* Adds a step from `obs`, with no need for rr_reset(). It continues the open episode if `obs`
- * equals that episode's last observation, bit for bit. Otherwise it starts another. */
+ * equals that episode's last observation, bit for bit. Otherwise it starts another.
+ *
+ * If the writer's `autoreset` is RR_AUTORESET_NEXT_STEP, the call after an episode's end may be the
+ * environment's resetting tick. It is taken for one if it starts from that episode's last
+ * observation and has no reward and no flag. It then stores no step, and its id is -1.
+ *
+ * That cannot be told from a real step where an episode may start where the last one ended, as with
+ * discrete observations. There the call stores the step, and warns: see rr_set_warning_hook(). */
 RR_API int rr_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                          const rr_buf *values, size_t field_count, bool terminated, bool truncated,
                          const rr_write_opts *opts);
@@ -42,11 +49,12 @@ RR_API int rr_vector_reset(rr_writer *writer, const rr_buf *obs, size_t obs_coun
  * a step from one episode into the next.
  *
  * With RR_AUTORESET_NEXT_STEP, the stream's next call is a reset. It stores no step, and its id is
- * -1.
+ * -1. It warns if that tick has a reward or a flag, since a real one has neither.
  *
  * With RR_AUTORESET_SAME_STEP, `values` holds the first observation of the next episode, and
  * `final_obs` must hold the true last one of this episode. Its entries for the other streams are
- * not read. It may be NULL when no episode ends, and in the other modes.
+ * not read. It may be NULL when no episode ends. The other modes do not need it, and warn if it is
+ * given and differs from `values` where an episode ends.
  *
  * With RR_AUTORESET_DISABLED, call rr_vector_reset() for the streams that ended. */
 RR_API int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_count,

@@ -63,7 +63,10 @@ typedef struct rr_field {
     /* Compresses each value losslessly, which gains most if it is like the values before it. The
      * table then needs `memory`. */
     bool compress;
-    uint8_t reserved[26]; /* zero */
+    /* The values are text: a write refuses what is not UTF-8, and Python reads them as `str`. The
+     * field must be RR_UINT8, with the shape {RR_VARIABLE}. A value has no NUL added at its end. */
+    bool text;
+    uint8_t reserved[25]; /* zero */
 } rr_field;
 
 /* Returns the bytes in one value of a field. The field must be one that the library returned. */

@@ -83,12 +83,16 @@ typedef struct rr_sample_opts {
     float *weights; /* (available * probability) ** -beta, normalized */
     double beta;
     rr_normalize normalize;
-    uint32_t reserved; /* zero */
+    /* What RR_TOO_SMALL means. If this is false, nothing was drawn. If it is true, the batch was
+     * drawn, and the three arrays above are filled: read it with rr_get() and more room. Drawing
+     * again instead would favour short values, if a writer moves the rows meanwhile. */
+    bool keep_draw;
+    uint8_t reserved[3]; /* zero */
 } rr_sample_opts;
 
 /* clang-format off */
 #define RR_SAMPLE_OPTS_INIT \
-    {sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, 0}
+    {sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, false, {0}}
 /* clang-format on */
 RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
 
@@ -98,8 +102,9 @@ RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
  * It waits while there are too few rows, or for pacing, and gives RR_TIMEOUT if that takes too
  * long. Under pacing, a `count` above twice the `error_buffer` gives RR_INVALID.
  *
- * Caveat: if writers overwrite the drawn rows in every try for a second, it gives RR_BUSY, whatever
- * the timeout. Create the table with a larger capacity, or with a stall timeout. */
+ * Caveat: if writers overwrite the drawn rows in most tries, trying again counts as waiting. If
+ * they do so in every try for a second, it gives RR_BUSY, however long the timeout. Create the
+ * table with a larger capacity, or with a stall timeout. */
 RR_API int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t output_count,
                      const rr_sample_opts *opts);
 
@@ -120,7 +125,7 @@ RR_API void rr_sampler_set_state(rr_sampler *sampler, uint64_t state);
  * priority wins. Priorities are stored as float32.
  *
  * It gives RR_INVALID, and sets nothing, if a priority is negative, NaN or infinite, or if an id
- * never existed. The -1 that rr_vector_step() gives for a reset is such an id, so leave it out. */
+ * never existed. It passes over the -1 that a write gives for a resetting tick. */
 RR_API int rr_update_priorities(rr_table *table, const int64_t *ids, const double *priorities,
                                 size_t count, size_t *updated);
 

@@ -139,10 +139,8 @@ RR_API int rr_list(char ***names);
 RR_API int rr_gc(size_t *removed);
 
 /* Ends every wait on this table with RR_CLOSED, in every process, now and later. A call that need
- * not wait still works, so what the table holds can be drained.
- *
- * Caveat: a read that was waiting can give RR_CLOSED although a row was added just before the
- * shutdown. To get every row, read on until rr_follower_lag() is 0. */
+ * not wait still works, so what the table holds can be drained. A follower that reads until
+ * RR_CLOSED gets every row that was added before the shutdown. */
 RR_API int rr_shutdown(rr_table *table);
 
 /* These describe a table. What they return lasts as long as the handle.
@@ -166,7 +164,7 @@ RR_API uint64_t rr_size(const rr_table *table);
 /* Lists the ids of what rr_size() counts, ring by ring and oldest first. The caller frees them. */
 RR_API int rr_ids(rr_table *table, int64_t **ids, size_t *count);
 
-/* Gives the seat and the stream that each id came from. Either output may be NULL. */
+/* Gives the seat and the stream that each id came from, and -1 for an id of -1. Either output may be NULL. */
 RR_API int rr_id_origins(const rr_table *table, const int64_t *ids, size_t count, int32_t *writers,
                          int32_t *streams);
 

@@ -54,10 +54,12 @@ typedef struct rr_write_opts {
     uint32_t stream;       /* for the calls on one stream */
     uint32_t stream_count; /* for the vector calls: the length of `streams` */
     /* For the vector calls: the stream that each entry of the leading axis goes to. No stream may
-     * appear twice. NULL means all of the seat's streams, in order. */
+     * appear twice. NULL means all of the seat's streams, in order. If these are given, they must
+     * include the `stream` of a call on one stream, or that call is refused. */
     const uint32_t *streams;
     /* Give one priority for all the rows, or one for each. With none, rows get the largest priority
-     * ever given to the table, and at least 1. */
+     * that any row of the table has had, and at least 1. A reset stores no step, so it has no use
+     * for its priority. */
     const double *priorities;
     size_t priority_count;
     int64_t *ids; /* if not NULL, gets one id per row */
@@ -91,7 +93,9 @@ RR_API int rr_vector_extend(rr_writer *writer, const rr_buf *values, size_t fiel
  * does closing the writer.
  *
  * The reserved row holds old bytes, so a field that you leave out would read as part of an old row.
- * Fill every field. */
+ * Fill every field.
+ *
+ * Either call may be given the row's priority. If both are, the commit's counts. */
 RR_API int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count,
                       const rr_write_opts *opts);
 RR_API int rr_commit(rr_writer *writer, const rr_write_opts *opts);

@@ -72,6 +72,14 @@ int rri_check_size(size_t size, size_t first_size);
 /* Fills a struct whose size was checked, from the `bytes` at `from`. Its size stays as it is. */
 void rri_fill_sized(void *to, const void *from, size_t bytes);
 
+/* A count whose array is NULL would otherwise be ignored, and with it what the caller asked for. */
+#define RRI_CHECK_ARRAY(opts, array, count)                                                        \
+    do {                                                                                           \
+        if (RRI_UNLIKELY((opts)->count && !(opts)->array))                                         \
+            return rri_fail(RR_INVALID, "`" #count "` is %zu, but `" #array "` is NULL",           \
+                            (size_t)(opts)->count);                                                \
+    } while (0)
+
 RRI_INLINE int rri_check_timeout(int64_t timeout_ns)
 {
     return timeout_ns < 0 ? rri_fail(RR_INVALID, "the timeout is negative") : RR_OK;

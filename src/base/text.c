@@ -24,6 +24,17 @@ size_t rri_utf8_width(const char *text)
     return code < least[width] || code > 0x10ffff || surrogate ? 0 : width;
 }
 
+size_t rri_find_not_utf8(const char *text, size_t bytes)
+{
+    size_t at = 0;
+    for (size_t width = 1; at < bytes && width; at += width) {
+        /* Near the end, a copy with a NUL after it keeps the look inside the text. */
+        char last[5] = "";
+        width = rri_utf8_width(bytes - at >= 4 ? text + at : memcpy(last, text + at, bytes - at));
+    }
+    return at;
+}
+
 bool rri_is_control(const char *text)
 {
     const unsigned char *bytes = (const unsigned char *)text;

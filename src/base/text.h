@@ -7,6 +7,9 @@
 /* The bytes in the character at `text`, which ends in NUL; 0 if that is not UTF-8. */
 size_t rri_utf8_width(const char *text);
 
+/* The position of the first byte that is not UTF-8, or `bytes`. The text may hold NULs. */
+size_t rri_find_not_utf8(const char *text, size_t bytes);
+
 /* Whether the valid character at `text` is a C0 or C1 control, which a terminal would obey. */
 bool rri_is_control(const char *text);
 

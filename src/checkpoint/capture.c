@@ -5,6 +5,7 @@
 #include "flow/priority.h"
 #include "os/sleep.h"
 #include "ring/read.h"
+#include "ring/wait.h"
 #include "table/counts.h"
 #include "table/heap.h"
 

@@ -12,7 +12,8 @@ static struct rri_saved_field saved_field(const struct rri_schema *schema, size_
                                     .ndim = field->ndim,
                                     .stacked = field->stacked,
                                     .flags = (field->finite ? RRI_SAVED_FINITE : 0) |
-                                             (field->compress ? RRI_SAVED_COMPRESS : 0),
+                                             (field->compress ? RRI_SAVED_COMPRESS : 0) |
+                                             (field->text ? RRI_SAVED_TEXT : 0),
                                     .offset = schema->columns[index].offset};
     memcpy(saved.shape, field->shape, sizeof saved.shape);
     return saved;
@@ -63,7 +64,6 @@ static int decode(struct rri_config *config, const struct rri_manifest *manifest
         .field_count = (uint32_t)rri_count_of(manifest, RRI_ARRAY_FIELDS),
         .writers = (uint32_t)rri_count_of(manifest, RRI_ARRAY_CAPACITIES),
         .consumer_count = (uint32_t)rri_count_of(manifest, RRI_ARRAY_DROPPED),
-        .features = from->features,
     };
     RRI_EACH_SAVED_SETTING(RRI_COPY_SETTING)
     RRI_TRY(rri_config_begin(config, to));
@@ -74,7 +74,8 @@ static int decode(struct rri_config *config, const struct rri_manifest *manifest
                             .ndim = saved->ndim,
                             .stacked = saved->stacked,
                             .finite = saved->flags & RRI_SAVED_FINITE,
-                            .compress = saved->flags & RRI_SAVED_COMPRESS};
+                            .compress = saved->flags & RRI_SAVED_COMPRESS,
+                            .text = saved->flags & RRI_SAVED_TEXT};
         memcpy(field->shape, saved->shape, sizeof field->shape);
     }
     rri_config_point_at_names(config, manifest->names, rri_count_of(manifest, RRI_ARRAY_NAMES));
@@ -89,7 +90,8 @@ int rri_config_from_manifest(struct rri_config *config, const struct rri_manifes
         return status == RR_INVALID ? RR_CORRUPT : status;
     /* Rows are saved as they lie in memory, so the two must agree on where each field is. */
     bool same = config->schema.row.bytes == manifest->header.row_bytes &&
-                config->settings.block_bytes == manifest->header.block_bytes;
+                config->settings.block_bytes == manifest->header.block_bytes &&
+                config->settings.features == manifest->header.features;
     for (size_t i = 0; i < config->schema.count; i++) {
         struct rri_saved_field expected = saved_field(&config->schema, i);
         same &= memcmp(&expected, &manifest->fields[i], sizeof expected) == 0;

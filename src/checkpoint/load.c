@@ -46,6 +46,7 @@ static int examine(struct rri_checkpoint_dir *dir, const char *path, const rr_ch
 static int change_config(struct rri_config *config, const struct rri_config *saved,
                          const rr_load_opts *changes)
 {
+    RRI_CHECK_ARRAY(changes, capacities, capacity_count);
     if (changes->capacities && changes->capacity_count != saved->settings.writers)
         return rri_fail(RR_INVALID, "the checkpoint has %u writers, but %zu capacities were given",
                         saved->settings.writers, changes->capacity_count);

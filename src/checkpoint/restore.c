@@ -137,5 +137,7 @@ int rri_restore(struct rri_checkpoint_dir *dir, rr_table *table)
     /* The table's count is the sum over the slots that were ever used. */
     RRI_POKE(&table->shared.slots[0].sampled, manifest->header.sampled);
     RRI_POKE(&control->slots_used, 1);
+    if (rri_settings_of(table)->min_size > manifest->header.min_size)
+        RRI_POKE(&control->sampled_before_load, manifest->header.sampled);
     return RR_OK;
 }

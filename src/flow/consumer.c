@@ -93,6 +93,8 @@ static void explain_owner(const struct rri_wait *wait, char *text, size_t size)
     rri_append(text, size, "consumer \"%s\" of table \"%s\", which is held by ",
                attempt->table->config.consumers[attempt->consumer], attempt->table->name);
     rri_append_owner(text, size, &owner);
+    if (owner.is_caller)
+        rri_append(text, size, "; close its earlier follower first, or go on using that one");
 }
 
 int rri_consumer_hold(const rr_table *table, const char *name, int64_t timeout_ns,

@@ -11,18 +11,33 @@ double rri_balance(const rr_table *table, uint64_t inserts)
            (double)RRI_PEEK(&table->shared.control->paced_samples);
 }
 
-uint64_t rri_insert_allowance(const rr_table *table)
+bool rri_has_reached_min_size(rr_table *table)
+{
+    uint64_t min_size = rri_settings_of(table)->min_size;
+    if (min_size <= 1 || RRI_PEEK(&table->reached_min_size))
+        return true;
+    if (rri_sampled(table) <= RRI_PEEK(&table->shared.control->sampled_before_load) &&
+        rr_size(table) < min_size)
+        return false;
+    RRI_POKE(&table->reached_min_size, true);
+    return true;
+}
+
+uint64_t rri_insert_allowance(rr_table *table)
 {
     const struct rri_settings *settings = rri_settings_of(table);
     uint64_t inserts = rri_inserted(table);
     double slack = settings->error_buffer - rri_balance(table, inserts);
     if (slack >= 0) {
-        double rows = slack / settings->samples_per_insert;
+        /* Writers do not see what the others have been allowed. With a share each, all that they
+         * have yet to publish is one `error_buffer` at most. */
+        double share = settings->writers > 1 ? settings->error_buffer / settings->writers : slack;
+        double rows = (slack < share ? slack : share) / settings->samples_per_insert;
         return 1 + (rows < 0x1p62 ? (uint64_t)rows : UINT64_C(1) << 62);
     }
     /* Samplers that cannot draw will never catch up. */
     return inserts < RRI_PEEK(&table->shared.control->inserts_wanted) ||
-           rr_size(table) < settings->min_size;
+           !rri_has_reached_min_size(table);
 }
 
 bool rri_may_sample(const rr_table *table, uint64_t *inserts)

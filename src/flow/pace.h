@@ -15,8 +15,13 @@ RRI_INLINE bool rri_is_paced(const rr_table *table)
 /* Positive when the writers are ahead, in samples. */
 double rri_balance(const rr_table *table, uint64_t inserts);
 
+/* Whether the table has ever held `min_size`. Once is enough, since resets and `memory` make a full
+ * table's count waver. No word records it: that somebody has sampled shows it, also after a load.
+ */
+bool rri_has_reached_min_size(rr_table *table);
+
 /* How many inserts a writer may make before it asks again; 0 if it must wait. */
-uint64_t rri_insert_allowance(const rr_table *table);
+uint64_t rri_insert_allowance(rr_table *table);
 
 /* `inserts` is the sampler's last count, which this brings up to date if that is what it takes. */
 bool rri_may_sample(const rr_table *table, uint64_t *inserts);

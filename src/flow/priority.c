@@ -4,40 +4,34 @@
 
 #include <float.h>
 
-int rri_check_priorities(const rr_table *table, const double *priorities, size_t count,
-                         uint32_t *largest)
+int rri_check_priorities(const rr_table *table, const double *priorities, size_t count)
 {
     if (!rri_settings_of(table)->prioritized)
         return rri_fail(RR_INVALID, "table \"%s\" has no priorities; create it with `prioritized`",
                         table->name);
     if (count)
         RRI_REQUIRE(priorities);
-    *largest = 0;
     for (size_t i = 0; i < count; i++) {
         if (RRI_UNLIKELY(!(priorities[i] >= 0 && priorities[i] <= FLT_MAX)))
             return rri_fail(RR_INVALID,
                             "the priority at position %zu is %g; it must be a finite float32, and "
                             "not negative",
                             i, priorities[i]);
-        *largest = (uint32_t)rri_max(*largest, rri_priority_bits(priorities[i]));
     }
     return RR_OK;
 }
 
-void rri_raise_default_priority(const rr_table *table, uint32_t bits)
-{
-    _Atomic uint32_t *largest = &table->shared.control->max_priority;
-    uint32_t known = RRI_PEEK(largest);
-    while (known < bits && !atomic_compare_exchange_weak(largest, &known, bits)) {
-    }
-}
-
-static int check_ids(const rr_table *table, const int64_t *ids, size_t count)
+/* Counts in `resets` the -1s, which a write gives for a resetting tick. */
+static int check_ids(const rr_table *table, const int64_t *ids, size_t count, size_t *resets)
 {
     bool episodes = rri_settings_of(table)->episodes;
     for (size_t i = 0; i < count; i++) {
         uint32_t index;
         uint64_t seq;
+        if (RRI_UNLIKELY(ids[i] == -1)) {
+            ++*resets;
+            continue;
+        }
         if (!rri_split_id(table, ids[i], &index, &seq) ||
             seq >= rri_ring_head(&table->rings[index]))
             return rri_fail_unknown_id(table, ids[i], i);
@@ -69,6 +63,7 @@ static size_t update_group(const rr_table *table, const struct rri_claim *claim,
     struct rri_slot *slot = claim->slot;
     uint64_t begun = RRI_PEEK(&slot->log_begun);
     size_t live = 0;
+    uint32_t largest = 0;
     /* E10 release, pairs with the fence in read_log(): whoever reads one of these entries also sees
      * the `log_begun` that shows it to be lapped. */
     atomic_thread_fence(memory_order_release);
@@ -83,8 +78,10 @@ static size_t update_group(const rr_table *table, const struct rri_claim *claim,
         leaves[live] = (uint32_t)rri_leaf(ring, seq);
         words[live] = rri_priority_word(ring, seq, rri_priority_bits(priorities[i]));
         RRI_POKE(rri_log_entry(table, claim->index, begun + live), leaves[live]);
+        largest = (uint32_t)rri_max(largest, (uint32_t)words[live]);
         live++;
     }
+    rri_raise_default_priority(table, largest);
     RRI_POKE(&slot->log_begun, begun + live);
     RRI_CRASH_POINT("priority.logged");
     size_t updated = 0;
@@ -105,18 +102,17 @@ int rr_update_priorities(rr_table *table, const int64_t *ids, const double *prio
     RRI_TRY(rri_check_usable(table));
     if (count)
         RRI_REQUIRE(ids);
-    uint32_t largest;
-    RRI_TRY(rri_check_priorities(table, priorities, count, &largest));
-    RRI_TRY(check_ids(table, ids, count));
+    size_t resets = 0;
+    RRI_TRY(rri_check_priorities(table, priorities, count));
+    RRI_TRY(check_ids(table, ids, count, &resets));
     struct rri_claim *claim;
     RRI_TRY(rri_borrow_slot(table, &claim));
-    rri_raise_default_priority(table, largest);
     size_t total = 0;
     for (size_t done = 0; done < count; done += rri_update_group(table))
         total += update_group(table, claim, ids + done, priorities + done,
                               rri_min(rri_update_group(table), count - done));
     rri_tally(&claim->slot->updated, total);
-    rri_tally(&claim->slot->late, count - total);
+    rri_tally(&claim->slot->late, count - resets - total);
     rri_return_slot(table, claim);
     if (updated)
         *updated = total;

@@ -37,7 +37,9 @@ RRI_INLINE uint32_t rri_priority_bits(double priority)
     float narrow = (float)priority;
     uint32_t bits;
     memcpy(&bits, &narrow, sizeof bits);
-    return bits & INT32_MAX;
+    bits &= INT32_MAX;
+    /* A priority too small for a float must not become 0, which is never drawn. */
+    return bits == 0 && priority > 0 ? 1 : bits;
 }
 
 /* Finite and not negative, whatever the word holds. */
@@ -49,16 +51,24 @@ RRI_INLINE float rri_priority_in(uint64_t word)
     return priority;
 }
 
-/* The bits of the largest of 1 and all priorities ever given. */
+/* The bits of the largest of 1 and all priorities that rows have had. */
 RRI_INLINE uint32_t rri_default_priority(const rr_table *table)
 {
     return (uint32_t)rri_max(RRI_PEEK(&table->shared.control->max_priority), rri_priority_bits(1));
 }
 
-/* Refuses what is negative, NaN or too large for a float, and finds the largest. */
-int rri_check_priorities(const rr_table *table, const double *priorities, size_t count,
-                         uint32_t *largest);
-void rri_raise_default_priority(const rr_table *table, uint32_t bits);
+/* Refuses what is negative, NaN or too large for a float. */
+int rri_check_priorities(const rr_table *table, const double *priorities, size_t count);
+
+/* Call it just before a row gets this priority, and for no priority that is passed over. A large
+ * one that no row has would make new rows crowd out all the others. */
+RRI_INLINE void rri_raise_default_priority(const rr_table *table, uint32_t bits)
+{
+    _Atomic uint32_t *largest = &table->shared.control->max_priority;
+    uint32_t known = RRI_PEEK(largest);
+    while (known < bits && !atomic_compare_exchange_weak(largest, &known, bits)) {
+    }
+}
 
 RRI_INLINE _Atomic uint32_t *rri_log_entry(const rr_table *table, uint32_t slot, uint64_t position)
 {

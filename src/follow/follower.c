@@ -42,19 +42,22 @@ static enum rri_outcome try_start(rr_follower *follower, struct rri_position *po
 }
 
 static int find_positions(rr_follower *follower, const struct rri_selection *selection,
-                          rr_start start)
+                          const rr_follower_opts *opts)
 {
+    struct rri_wait wait = rri_wait_for_rows(follower->table, follower->slot, opts->timeout_ns);
     follower->positions = calloc(selection->count, sizeof *follower->positions);
     if (!follower->positions)
         return rri_fail_memory();
     uint64_t cursors = 0;
     for (; follower->position_count < selection->count; follower->position_count++) {
         struct rri_position *position = &follower->positions[follower->position_count];
-        struct rri_retry_budget retries = {0};
+
         position->ring = &follower->table->rings[selection->rings[follower->position_count]];
         enum rri_outcome outcome;
-        while ((outcome = try_start(follower, position, start)) != RRI_SUCCEEDED)
-            RRI_TRY(rri_check_outcome(&follower->table->shared, outcome, &retries));
+        do {
+            outcome = try_start(follower, position, opts->start);
+            RRI_TRY(rri_check_outcome(&wait, outcome));
+        } while (outcome != RRI_SUCCEEDED);
         cursors += position->cursor;
     }
     if (selection->count == rri_ring_count(follower->table))
@@ -89,7 +92,7 @@ static int set_up(rr_follower *follower, const rr_follower_opts *opts,
     rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
     view_opts.fields = opts->fields;
     view_opts.field_count = opts->field_count;
-    RRI_TRY(rri_view_new(table, &view_opts, &reader->view));
+    RRI_TRY(rri_view_new(table, &view_opts, true, &reader->view));
     follower->view = reader->view;
     RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, false, selection));
     if (opts->consumer)
@@ -102,7 +105,7 @@ static int set_up(rr_follower *follower, const rr_follower_opts *opts,
         RRI_POKE(&consumer->pid, RRI_PEEK(&follower->slot->owner.pid));
         atomic_store(&consumer->slot, reader->claim.index + 1);
     }
-    return find_positions(follower, selection, opts->start);
+    return find_positions(follower, selection, opts);
 }
 
 int rr_follower_open(rr_table *table, const rr_follower_opts *opts, rr_follower **follower)
@@ -203,10 +206,10 @@ struct rri_position *rri_next_position(rr_follower *follower)
 }
 
 uint64_t rri_first_readable(const rr_follower *follower, const struct rri_position *position,
-                            const struct rri_bounds *bounds, const struct rri_retry_budget *retries)
+                            const struct rri_bounds *bounds, const struct rri_wait *wait)
 {
     uint64_t first = bounds->oldest ? bounds->oldest + follower->view->least_behind : 0;
-    if (retries->failures >= 16 && follower->consumer < 0)
+    if (wait->retries.failures >= 16 && follower->consumer < 0)
         first = rri_max(first, rri_sub_sat(bounds->head, 1));
     return rri_min(rri_max(first, position->cursor), bounds->head);
 }
@@ -253,19 +256,21 @@ static void expect_row(const rr_follower *follower)
                  rri_min(position->ring->row_bytes, 2 * RRI_LINE));
 }
 
-int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_follower *, void *),
-               void *context)
+int rri_follow(rr_follower *follower, int64_t timeout_ns,
+               int (*take)(rr_follower *, struct rri_wait *, void *), void *context)
 {
     RRI_TRY(rri_check_timeout(timeout_ns));
     struct rri_wait wait = rri_wait_for_rows(follower->table, follower->slot, timeout_ns);
     int status;
+    if (follower->unacknowledged)
+        acknowledge(follower);
     do {
-        /* Also after a try that only passed resets, which a writer may be waiting to evict. */
-        if (follower->unacknowledged)
-            acknowledge(follower);
         expect_row(follower);
-        status = take(follower, context);
-        if (status == 0 && !follower->unacknowledged)
+        status = take(follower, &wait, context);
+        /* It has passed only resets, which a writer may be waiting to evict. */
+        if (status == 0 && follower->unacknowledged)
+            acknowledge(follower);
+        if (status == 0)
             status = rri_await(&wait, &follower->table->shared.control->rows_bell, RRI_FOR_ROWS);
     } while (status == 0);
     rri_wait_end(&wait);

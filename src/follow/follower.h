@@ -19,8 +19,9 @@ void rri_reader_release(struct rri_reader *reader);
 /* Where a follower is in one of its rings. */
 struct rri_position {
     const struct rri_ring *ring;
-    uint64_t cursor; /* the next row to read */
-    uint64_t passed; /* the rows, or for episodes the steps, before that */
+    uint64_t cursor;    /* the next row to read */
+    uint64_t passed;    /* the rows, or for episodes the steps, before that */
+    uint64_t successor; /* the row after the last that was delivered; 0 before the first */
 };
 
 struct rr_follower {
@@ -57,8 +58,7 @@ struct rri_position *rri_next_position(rr_follower *follower);
 /* The first row at or after a position that can still be read. If a writer has overtaken many tries
  * at the old end of the ring, it is the newest row, so that the follower gets something. */
 uint64_t rri_first_readable(const rr_follower *follower, const struct rri_position *position,
-                            const struct rri_bounds *bounds,
-                            const struct rri_retry_budget *retries);
+                            const struct rri_bounds *bounds, const struct rri_wait *wait);
 
 /* Moves a position on to a new `cursor` and `passed`. Of the rows or steps that it passes, the
  * caller has got `delivered`, and the others count as lost. */
@@ -66,8 +66,8 @@ void rri_advance(rr_follower *follower, struct rri_position *position, uint64_t 
                  uint64_t passed, uint64_t delivered);
 
 /* Acknowledges, then calls `take` until it gives 1 or an error; 0 if the timeout passes first. */
-int rri_follow(rr_follower *follower, int64_t timeout_ns, int (*take)(rr_follower *, void *),
-               void *context);
+int rri_follow(rr_follower *follower, int64_t timeout_ns,
+               int (*take)(rr_follower *, struct rri_wait *, void *), void *context);
 
 /* A wait for new rows by the owner of this slot, whose timeout is no error. */
 struct rri_wait rri_wait_for_rows(const rr_table *table, struct rri_slot *slot, int64_t timeout_ns);

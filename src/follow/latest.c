@@ -27,7 +27,7 @@ static int shared_view(rr_table *table, const struct rri_view **view)
     const rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
     struct rri_view *made;
     struct rri_view *found = NULL;
-    RRI_TRY(rri_view_new(table, &view_opts, &made));
+    RRI_TRY(rri_view_new(table, &view_opts, false, &made));
     if (!atomic_compare_exchange_strong(&table->latest_view, &found, made))
         free(made);
     *view = atomic_load(&table->latest_view);
@@ -83,17 +83,17 @@ static enum rri_outcome copy_newest(struct request *request, bool by_lease)
 }
 
 /* 1 if it copied a row, 0 if there is none, or an error. */
-static int try_latest(struct request *request)
+static int try_latest(struct request *request, struct rri_wait *wait)
 {
     const struct rri_shared_words *shared = &request->table->shared;
     bool may_lease = shared->lease_count && request->view->single && !request->view->uses_heap;
     bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
-    struct rri_retry_budget retries = {0};
+
     if (rri_ring_head(request->ring) <= request->least)
         return 0;
     for (;;) {
         enum rri_outcome outcome = copy_newest(request, by_lease);
-        RRI_TRY(rri_check_outcome(shared, outcome, &retries));
+        RRI_TRY(rri_check_outcome(wait, outcome));
         if (outcome == RRI_SUCCEEDED || outcome == RRI_NOTHING_TO_READ)
             return outcome == RRI_SUCCEEDED;
         by_lease = may_lease && (outcome == RRI_OVERTAKEN || rri_slot_recover_leases(shared) > 0);
@@ -143,7 +143,7 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     request.claim = claim;
     struct rri_wait wait = rri_wait_for_rows(table, claim->slot, opts->timeout_ns);
     int status;
-    while ((status = try_latest(&request)) == 0 &&
+    while ((status = try_latest(&request, &wait)) == 0 &&
            (status = rri_await(&wait, &table->shared.control->rows_bell, RRI_FOR_ROWS)) == RR_OK) {
     }
     rri_wait_end(&wait);

@@ -33,19 +33,19 @@ RRI_COLD static int fail_all_held(const rr_table *table)
                     shared->lease_count > 8 ? " and others" : "");
 }
 
-static int lease_next(rr_follower *follower, void *context)
+static int lease_next(rr_follower *follower, struct rri_wait *wait, void *context)
 {
     rr_lease *lease = context;
     const rr_table *table = follower->table;
     uint32_t first_position = follower->next_position;
     struct rri_position *position = rri_next_position(follower);
-    struct rri_retry_budget retries = {0};
+
     uint32_t looks = follower->position_count;
     while (position) {
         const struct rri_ring *ring = position->ring;
         rri_pin(&table->shared, follower->slot);
         struct rri_bounds bounds = rri_ring_bounds(ring);
-        uint64_t first = rri_first_readable(follower, position, &bounds, &retries);
+        uint64_t first = rri_first_readable(follower, position, &bounds, wait);
         if (first == bounds.head) {
             /* `memory` has evicted every row. */
             (void)rri_unpin(follower->slot);
@@ -70,7 +70,7 @@ static int lease_next(rr_follower *follower, void *context)
             follower->next_position = first_position;
             return recovered < 0 ? recovered : fail_all_held(table);
         }
-        RRI_TRY(rri_check_outcome(&table->shared, outcome, &retries));
+        RRI_TRY(rri_check_outcome(wait, outcome));
     }
     return 0;
 }
@@ -88,6 +88,9 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
     if (follower->view->uses_heap)
         return rri_fail(RR_INVALID, "compressed and variable-length fields cannot be leased; leave "
                                     "them out of the follower's `fields`");
+    if (follower->view->gathered < follower->view->count)
+        return rri_fail(RR_INVALID, "\"first\" is not stored, so it cannot be leased; leave it out "
+                                    "of the follower's `fields`");
     if (table->shared.lease_count == 0)
         return rri_fail(RR_BUSY, "table \"%s\" has no leases; create it with `leases=`",
                         table->name);

@@ -7,6 +7,7 @@
 #define MOST_ROWS (4 * RRI_GROUP)
 
 struct reading {
+    struct rri_wait *wait;
     int64_t *ids;
     size_t room;
     size_t count;
@@ -29,6 +30,17 @@ static uint64_t pick_run(const struct rri_view *view, const struct rri_ring *rin
     return seq;
 }
 
+/* Writes the output "first": whether each pick does not continue the last that was delivered of its
+ * ring. Between two episodes lies a reset's row, so only plain rows need their flag. */
+static void write_continuity(const struct rri_view *view, const struct rri_position *position,
+                             const struct rri_picks *picks, size_t count)
+{
+    bool *first = (bool *)picks->out[view->gathered].data + picks->at;
+    for (size_t i = 0; i < count; i++)
+        first[i] = picks->seqs[i] != (i ? picks->seqs[i - 1] + 1 : position->successor) ||
+                   rri_row_flags(picks->rows[i]) & RRI_FIRST;
+}
+
 /* Copies up to `most` views of one position. */
 static int read_run(rr_follower *follower, struct rri_position *position, size_t most,
                     struct reading *reading)
@@ -36,15 +48,17 @@ static int read_run(rr_follower *follower, struct rri_position *position, size_t
     const struct rri_view *view = follower->view;
     const struct rri_ring *ring = position->ring;
     struct rri_picks *picks = &reading->picks;
-    struct rri_retry_budget retries = {0};
+
     for (;; most = rri_divide_up(most, 2)) {
         rri_pin(&follower->table->shared, follower->slot);
         struct rri_bounds bounds = rri_ring_bounds(ring);
-        uint64_t first = rri_first_readable(follower, position, &bounds, &retries);
+        uint64_t first = rri_first_readable(follower, position, &bounds, reading->wait);
         size_t count = most;
         uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
         picks->at = reading->count;
         rri_gather(view, NULL, picks, 0, count);
+        if (view->gathered < view->count)
+            write_continuity(view, position, picks, count);
         /* An empty ring has no row to count steps by; the next one shows what was lost. */
         uint64_t passed = view->episodes ? position->passed : end;
         if (view->episodes && end > bounds.oldest)
@@ -55,12 +69,14 @@ static int read_run(rr_follower *follower, struct rri_position *position, size_t
         /* Fewer views may fit. */
         if (outcome == RRI_NO_ROOM && count > 1)
             continue;
-        RRI_TRY(rri_check_outcome(&follower->table->shared, outcome, &retries));
+        RRI_TRY(rri_check_outcome(reading->wait, outcome));
         if (outcome == RRI_SUCCEEDED) {
             for (size_t i = 0; reading->ids && i < count; i++)
                 reading->ids[reading->count + i] =
                     rri_id(follower->table, ring->index, picks->seqs[i]);
             reading->count += count;
+            if (count)
+                position->successor = picks->seqs[count - 1] + 1;
             rri_advance(follower, position, end, passed, count);
             return RR_OK;
         }
@@ -77,9 +93,10 @@ static uint32_t count_rings_with_rows(const rr_follower *follower)
 }
 
 /* Goes round the rings that have rows, giving each an equal share of the room that is left. */
-static int read_rounds(rr_follower *follower, void *context)
+static int read_rounds(rr_follower *follower, struct rri_wait *wait, void *context)
 {
     struct reading *reading = context;
+    reading->wait = wait;
     /* A writer of nothing but resets could keep this going for ever, so the idle rounds are few. */
     for (uint64_t idle = 0; reading->count < reading->room;) {
         uint32_t sharers = count_rings_with_rows(follower);
@@ -91,9 +108,11 @@ static int read_rounds(rr_follower *follower, void *context)
         for (; sharers > 0 && reading->count < reading->room; sharers--) {
             struct rri_position *position = rri_next_position(follower);
             int status = position ? read_run(follower, position, share, reading) : RR_OK;
-            /* What was read must be delivered. A lasting error comes again. */
+            /* What was read must be delivered, unless this is now a child. A lasting error comes
+             * again. */
             if (status < 0)
-                return reading->count ? 1 : status;
+                return reading->count && rri_lock_is_ours(&follower->reader->claim.lock) ? 1
+                                                                                         : status;
         }
         if (reading->count == before && ++idle > rr_table_capacity(follower->table))
             break;

@@ -72,6 +72,7 @@ struct rri_saved_field {
 enum {
     RRI_SAVED_FINITE = 1,
     RRI_SAVED_COMPRESS = 2,
+    RRI_SAVED_TEXT = 4, /* needs RRI_FEATURE_TEXT */
 };
 
 /* The checkpoint holds rows [oldest, head), and bytes [heap_start, heap_end) of their heap. */

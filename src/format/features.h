@@ -16,7 +16,9 @@
 
 #include "base/base.h"
 
-#define RRI_KNOWN_FEATURES UINT64_C(0)
+#define RRI_FEATURE_TEXT UINT64_C(1) /* a field holds text */
+
+#define RRI_KNOWN_FEATURES RRI_FEATURE_TEXT
 
 RRI_INLINE uint32_t rri_version_for(uint64_t features)
 {

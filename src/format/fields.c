@@ -93,6 +93,9 @@ static int check_type(const rr_field *field)
     if (rri_is_variable(field) && (field->compress || field->stacked))
         return rri_fail(RR_INVALID, "field \"%s\" is variable-length, so it cannot be %s", name,
                         field->compress ? "compressed" : "stacked");
+    if (field->text && (field->dtype != RR_UINT8 || field->ndim != 1 || !rri_is_variable(field)))
+        return rri_fail(RR_INVALID, "field \"%s\" is text, so it must be uint8[-1], not %s", name,
+                        rri_type_of(field).text);
     if (field->compress && rr_field_bytes(field) > RRI_MAX_COMPRESSED)
         return rri_fail(RR_INVALID, "field \"%s\": %s is too large to compress; the limit is %s",
                         name, rri_type_of(field).text, rri_bytes(RRI_MAX_COMPRESSED).text);
@@ -142,8 +145,13 @@ static int check_episode_fields(const rr_field *fields, size_t count, size_t obs
                 return rri_fail(RR_INVALID, "field \"%s\": views of episodes use that name",
                                 field->name);
         }
-        reward = strcmp(field->name, "reward") == 0 ? field : reward;
+        reward = rri_name_is_under(field->name, "reward") ? field : reward;
     }
+    if (reward && strcmp(reward->name, "reward") != 0)
+        return rri_fail(RR_INVALID,
+                        "field \"%s\": the reward cannot be a dict or a tuple; make it one array, "
+                        "with an entry for each agent or objective",
+                        reward->name);
     if (obs_count == 0 || !reward)
         return rri_fail(RR_INVALID, "a table of episodes needs a field \"%s\"",
                         obs_count ? "reward" : "obs");

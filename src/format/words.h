@@ -54,7 +54,19 @@ struct rri_control {
     _Atomic uint64_t saved_rows;
     _Atomic uint64_t missed_rows;
 
-    alignas(RRI_LINE) uint8_t unused[9 * RRI_LINE];
+    /* The first release leaves the words from here on as they are. So each must be a hint, whose
+     * being stale harms nobody. */
+
+    /* How episodes have ended, for display. */
+    alignas(RRI_LINE) _Atomic uint64_t terminated;
+    _Atomic uint64_t truncated;
+    _Atomic uint64_t both_flags; /* these count as terminated too */
+    _Atomic uint64_t cut;
+
+    /* Set by a load that raises `min_size`: so many samples say nothing of the new one. */
+    alignas(RRI_LINE) _Atomic uint64_t sampled_before_load;
+
+    alignas(RRI_LINE) uint8_t unused[7 * RRI_LINE];
 };
 
 /* The words of a ring, or of a heap. Only its writer changes them. */

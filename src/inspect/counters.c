@@ -14,10 +14,10 @@ int rr_count(const rr_table *table, rr_counters *counters)
         .bytes = table->config.layout.bytes,
         .inserted = counts.inserted,
         .evicted = rri_sub_sat(counts.inserted, counts.held),
+        .sampled = rri_sampled(table),
         .memory_needed = rri_count_heaps(table).needed,
     };
-    for (uint32_t i = 0; i < rri_slots_used(&table->shared); i++)
-        found.sampled += RRI_PEEK(&table->shared.slots[i].sampled);
+
     for (uint32_t i = 0; i < rri_settings_of(table)->writers; i++)
         found.revocations += RRI_PEEK(&table->seats[i].revocations);
     rri_fill_sized(counters, &found, sizeof found);

@@ -63,12 +63,13 @@ int rr_id_origins(const rr_table *table, const int64_t *ids, size_t count, int32
     for (size_t i = 0; i < count; i++) {
         uint32_t ring;
         uint64_t seq;
-        if (!rri_split_id(table, ids[i], &ring, &seq))
+        bool is_row = ids[i] != -1;
+        if (!rri_split_id(table, ids[i], &ring, &seq) && is_row)
             return rri_fail_unknown_id(table, ids[i], i);
         if (writers)
-            writers[i] = (int32_t)(ring / per_writer);
+            writers[i] = is_row ? (int32_t)(ring / per_writer) : -1;
         if (streams)
-            streams[i] = (int32_t)(ring % per_writer);
+            streams[i] = is_row ? (int32_t)(ring % per_writer) : -1;
     }
     return RR_OK;
 }

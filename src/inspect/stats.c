@@ -107,6 +107,7 @@ static void put_field(struct rri_json *json, const rr_table *table, uint32_t ind
     rri_json_count(json, "stacked", field->stacked);
     rri_json_bool(json, "finite", field->finite);
     rri_json_bool(json, "compress", field->compress);
+    rri_json_bool(json, "text", field->text);
     rri_json_close(json, "}");
 }
 
@@ -192,6 +193,22 @@ static void put_array(struct rri_json *json, const char *key, const rr_table *ta
     rri_json_close(json, "]");
 }
 
+static void put_endings(struct rri_json *json, const rr_table *table)
+{
+    const struct rri_control *control = table->shared.control;
+    if (!rri_json_open_if(json, "endings", rri_settings_of(table)->episodes))
+        return;
+    uint64_t terminated = RRI_PEEK(&control->terminated);
+    uint64_t truncated = RRI_PEEK(&control->truncated);
+    uint64_t cut = RRI_PEEK(&control->cut);
+    rri_json_count(json, "episodes", terminated + truncated + cut);
+    rri_json_count(json, "terminated", terminated);
+    rri_json_count(json, "truncated", truncated);
+    rri_json_count(json, "cut", cut);
+    rri_json_count(json, "both_flags", RRI_PEEK(&control->both_flags));
+    rri_json_close(json, "}");
+}
+
 static void put_priorities(struct rri_json *json, const rr_table *table)
 {
     if (!rri_json_open_if(json, "priorities", rri_settings_of(table)->prioritized))
@@ -265,6 +282,7 @@ int rr_stats(const rr_table *table, char **json)
     put_array(&out, "fields", table, rri_schema_of(table)->count, put_field);
     put_array(&out, "writers", table, settings->writers, put_writer);
     put_array(&out, "readers", table, rri_slots_used(&table->shared), put_reader);
+    put_endings(&out, table);
     put_priorities(&out, table);
     put_pacing(&out, table);
     put_checkpoint(&out, table);

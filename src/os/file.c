@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY)
 
 /* Some filesystems cannot sync a directory, and say so with EINVAL. */
 static bool sync_names(int fd)
@@ -27,12 +27,12 @@ static int make_directory(const char *path)
         return RR_OK;
     if (mkdir(path, 0777) < 0 && errno != EEXIST)
         return rri_fail_system("cannot create the directory %s", path);
-    int made = open(path, DIRECTORY_FLAGS);
-    int parent = made < 0 ? -1 : openat(made, "..", DIRECTORY_FLAGS);
+    int made = rri_open_at(AT_FDCWD, path, DIRECTORY_FLAGS, 0);
+    int parent = made < 0 ? -1 : rri_open_at(made, "..", DIRECTORY_FLAGS, 0);
     /* A parent that may be written but not read cannot be synced. */
     bool synced = parent < 0 ? errno == EACCES : sync_names(parent);
-    rri_shm_close(parent);
-    rri_shm_close(made);
+    rri_close(parent);
+    rri_close(made);
     return synced ? RR_OK : rri_fail_system("cannot sync the parent of %s", path);
 }
 
@@ -55,7 +55,7 @@ static int make_directories(const char *path)
 
 static int open_directory(const void *path, int *fd)
 {
-    *fd = open(path, DIRECTORY_FLAGS);
+    *fd = rri_open_at(AT_FDCWD, path, DIRECTORY_FLAGS, 0);
     if (*fd >= 0)
         return RR_OK;
     return errno == ENOENT ? RR_NOT_FOUND
@@ -101,10 +101,10 @@ int rri_directory_sync(const struct rri_directory *directory)
 int rri_directory_each(const struct rri_directory *directory,
                        void (*visit)(void *context, const char *name), void *context)
 {
-    int fd = openat(directory->lock.fd, ".", DIRECTORY_FLAGS);
+    int fd = rri_open_at(directory->lock.fd, ".", DIRECTORY_FLAGS, 0);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     if (!listing) {
-        rri_shm_close(fd);
+        rri_close(fd);
         return rri_fail_system("cannot list %s", directory->path);
     }
     for (const struct dirent *entry; (entry = readdir(listing));)
@@ -133,7 +133,7 @@ static bool open_file(struct rri_file *file, const struct rri_directory *directo
     *file = (struct rri_file){0};
     rri_append(file->name.text, sizeof file->name.text, "%s", name);
     do
-        file->fd = openat(directory->lock.fd, name, flags | O_CLOEXEC | O_NOFOLLOW, mode);
+        file->fd = rri_open_at(directory->lock.fd, name, flags | O_NOFOLLOW, mode);
     while (file->fd < 0 && errno == EINTR);
     file->directory = file->fd < 0 ? NULL : directory;
     return file->directory;
@@ -170,7 +170,7 @@ int rri_file_open(struct rri_file *file, const struct rri_directory *directory, 
 void rri_file_close(struct rri_file *file)
 {
     if (file->directory)
-        rri_shm_close(file->fd);
+        rri_close(file->fd);
     file->directory = NULL;
 }
 

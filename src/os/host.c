@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "os/numa.h"
+#include "os/queue.h"
 #include "os/room.h"
 #include "os/shm.h"
 
@@ -10,7 +11,7 @@
 static int try_io_uring(void)
 {
     struct io_uring ring;
-    int result = io_uring_queue_init(8, &ring, 0);
+    int result = rri_uring_open(&ring);
     if (result == 0)
         io_uring_queue_exit(&ring);
     return -result;
@@ -32,7 +33,7 @@ static void try_placement(rr_host_info *host, uint64_t room, int node)
     }
     if (!host->huge_pages_error && !huge_bytes)
         host->huge_pages_error = ENOMEM;
-    rri_shm_close(fd);
+    rri_close(fd);
 }
 
 int rr_host(rr_host_info *info)

@@ -83,7 +83,7 @@ void rri_lock_close(struct rri_lock *lock)
     lock_list();
     /* Closing alone is not enough: a child that has not run yet still has the description. */
     (void)set_lock(lock->fd, F_UNLCK, 0, 0);
-    rri_shm_close(lock->fd);
+    rri_close(lock->fd);
     lock->previous->next = lock->next;
     lock->next->previous = lock->previous;
     lock->generation = 0;

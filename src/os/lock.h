@@ -9,7 +9,7 @@
 #ifndef RR_OS_LOCK_H
 #define RR_OS_LOCK_H
 
-#include "base/base.h"
+#include "base/error.h"
 
 struct rri_lock {
     int fd;
@@ -25,6 +25,10 @@ RRI_INLINE bool rri_lock_is_ours(const struct rri_lock *lock)
 {
     return lock->generation == rri_generation;
 }
+
+/* For a handle, or a call, that a child has from its parent. */
+#define rri_fail_inherited(what)                                                                   \
+    rri_fail(RR_CLOSED, "this %s came through a fork; open another in the child", what)
 
 /* Opens a fresh description of `file`. The lock must not move until it is closed. */
 int rri_lock_open(struct rri_lock *lock, int file);

@@ -1,6 +1,7 @@
 #include "os/process.h"
 
 #include "base/error.h"
+#include "os/descriptor.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 
 bool rri_read_text(const char *path, char *text, size_t size)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = rri_open_at(AT_FDCWD, path, O_RDONLY, 0);
     if (fd < 0)
         return false;
     ssize_t got = read(fd, text, size - 1);
@@ -33,6 +34,11 @@ struct rri_identity rri_identify_self(void)
     if (rri_read_text("/proc/self/comm", self.name, sizeof self.name))
         self.name[strcspn(self.name, "\n")] = '\0';
     return self;
+}
+
+bool rri_is_self(uint32_t pid, uint64_t pid_namespace)
+{
+    return pid == (uint32_t)getpid() && pid_namespace == own_pid_namespace();
 }
 
 bool rri_is_stopped(uint32_t pid, uint64_t pid_namespace)

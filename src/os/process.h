@@ -15,6 +15,8 @@ struct rri_identity {
 
 struct rri_identity rri_identify_self(void);
 
+bool rri_is_self(uint32_t pid, uint64_t pid_namespace);
+
 /* False also where it cannot be told, as from another pid namespace. */
 bool rri_is_stopped(uint32_t pid, uint64_t pid_namespace);
 

@@ -19,12 +19,22 @@ static int do_without_uring(struct rri_queue *queue, int error)
     return RR_SYSTEM;
 }
 
+int rri_uring_open(struct io_uring *ring)
+{
+    struct rri_low_descriptors low;
+    rri_hold_low_descriptors(&low);
+    int result = io_uring_queue_init(RRI_QUEUE_DEPTH, ring, 0);
+    /* liburing keeps the number, so it cannot be moved. */
+    (void)rri_release_low_descriptors(&low, -1);
+    return result;
+}
+
 static int open_ring(struct rri_queue *queue)
 {
     struct io_uring *ring = calloc(1, sizeof *ring);
     if (!ring)
         return rri_fail_memory();
-    int result = io_uring_queue_init(RRI_QUEUE_DEPTH, ring, 0);
+    int result = rri_uring_open(ring);
     if (result < 0) {
         free(ring);
         return do_without_uring(queue, -result);

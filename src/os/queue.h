@@ -11,6 +11,8 @@
 
 #define RRI_QUEUE_DEPTH 16
 
+struct io_uring;
+
 enum rri_request_state {
     RRI_IDLE,
     RRI_TAKEN,
@@ -34,6 +36,9 @@ struct rri_queue {
     bool buffered; /* a transfer went through the page cache */
     uint64_t transferred;
 };
+
+/* io_uring_queue_init(), with a descriptor above 2. */
+int rri_uring_open(struct io_uring *ring);
 
 /* The queue starts zeroed, and is to be closed also after a failure. */
 int rri_queue_open(struct rri_queue *queue, rr_io io, size_t buffer_bytes);

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,9 +16,39 @@
 
 #define PREFIX "replayring."
 
+/* A relative directory, and what it meant. None is ever freed, since a caller may hold its text. */
+struct resolved {
+    struct resolved *earlier;
+    const char *relative; /* the end of `absolute` */
+    char absolute[];
+};
+
+static _Atomic(struct resolved *) all_resolved;
+static _Atomic(struct resolved *) in_use;
+
+static const char *resolve(const char *relative)
+{
+    struct resolved *known = atomic_load(&in_use);
+    if (known && strcmp(known->relative, relative) == 0)
+        return known->absolute;
+    char here[PATH_MAX];
+    known = getcwd(here, sizeof here) ? malloc(sizeof *known + strlen(here) + strlen(relative) + 2)
+                                      : NULL;
+    if (!known)
+        return relative;
+    char *end = stpcpy(stpcpy(known->absolute, here), "/");
+    known->relative = memcpy(end, relative, strlen(relative) + 1);
+    known->earlier = atomic_exchange(&all_resolved, known);
+    atomic_store(&in_use, known);
+    return known->absolute;
+}
+
 const char *rri_shm_directory(void)
 {
     const char *chosen = secure_getenv("REPLAYRING_DIR");
+    if (chosen && *chosen && *chosen != '/')
+        return resolve(chosen);
+    atomic_store(&in_use, NULL);
     return chosen && *chosen ? chosen : "/dev/shm";
 }
 
@@ -34,9 +65,12 @@ int rri_shm_path(const char *name, char **path)
 
 int rri_shm_each(int (*visit)(void *context, const char *name), void *context)
 {
-    DIR *directory = opendir(rri_shm_directory());
-    if (!directory)
+    int fd = rri_open_at(AT_FDCWD, rri_shm_directory(), O_RDONLY | O_DIRECTORY, 0);
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory) {
+        rri_close(fd);
         return rri_fail_system("cannot list %s", rri_shm_directory());
+    }
     int status = RR_OK;
     while (status == RR_OK) {
         errno = 0;
@@ -60,7 +94,7 @@ int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd)
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
         return rri_fail(RR_NO_SPACE, "the table needs %s, but `ulimit -f` limits a file to %s",
                         rri_bytes(bytes).text, rri_bytes(limit.rlim_cur).text);
-    *fd = open(rri_shm_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    *fd = rri_open_at(AT_FDCWD, rri_shm_directory(), O_TMPFILE | O_RDWR, 0600);
     if (*fd < 0)
         return rri_fail_system("cannot create a file in %s", rri_shm_directory());
     if (ftruncate(*fd, (off_t)bytes) < 0)
@@ -103,7 +137,7 @@ int rri_shm_link(int fd, const char *path)
 int rri_shm_open(const char *path, bool writable, int *fd)
 {
     /* Anyone may put things in /dev/shm: follow no link, and hang on no pipe. */
-    *fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    *fd = rri_open_at(AT_FDCWD, path, (writable ? O_RDWR : O_RDONLY) | O_NOFOLLOW | O_NONBLOCK, 0);
     if (*fd >= 0)
         return RR_OK;
     if (errno == ELOOP || errno == EISDIR || errno == ENXIO)
@@ -125,16 +159,8 @@ int rri_shm_rename(const char *from, const char *to)
 
 int rri_shm_reopen(int fd, int *fresh)
 {
-    *fresh = open(proc_path(fd).text, O_RDWR | O_CLOEXEC);
+    *fresh = rri_open_at(AT_FDCWD, proc_path(fd).text, O_RDWR, 0);
     return *fresh >= 0 ? RR_OK : rri_fail_system("cannot reopen the table through /proc");
-}
-
-void rri_shm_close(int fd)
-{
-    int error = errno;
-    if (fd >= 0)
-        close(fd);
-    errno = error;
 }
 
 int rri_shm_info(int fd, struct rri_file_info *info)

@@ -2,11 +2,12 @@
 #ifndef RR_OS_SHM_H
 #define RR_OS_SHM_H
 
-#include "base/base.h"
+#include "os/descriptor.h"
 
 #define RRI_HUGE_PAGE (UINT64_C(2) << 20)
 
-/* Where tables live. */
+/* Where tables live. A relative $REPLAYRING_DIR is resolved when it is first seen, so that a later
+ * chdir() loses no table. */
 const char *rri_shm_directory(void);
 
 /* The path of the table with this name, which the caller frees. */
@@ -30,9 +31,6 @@ int rri_shm_rename(const char *from, const char *to);
 
 /* Another open file description of the same file, which may have lost its name. */
 int rri_shm_reopen(int fd, int *fresh);
-
-/* Keeps errno. A negative descriptor is ignored. */
-void rri_shm_close(int fd);
 
 struct rri_file_info {
     uint64_t bytes;

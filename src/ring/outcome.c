@@ -1,16 +1,6 @@
 #include "ring/outcome.h"
 
 #include "base/error.h"
-#include "os/sleep.h"
-
-bool rri_retries_are_spent(struct rri_retry_budget *retries)
-{
-    int64_t now = rri_now();
-    if (retries->failures++ == 0)
-        retries->since = now;
-    return retries->failures >= 32 && now - retries->since >= RR_SECOND;
-}
-
 int rri_fail_outcome(const struct rri_shared_words *shared, enum rri_outcome outcome)
 {
     if (outcome == RRI_NO_ROOM)
@@ -20,9 +10,8 @@ int rri_fail_outcome(const struct rri_shared_words *shared, enum rri_outcome out
         return rri_fail(RR_CORRUPT, "table \"%s\" is damaged: %s is impossible", shared->name,
                         outcome == RRI_DAMAGED ? "a ring's head or directory"
                                                : "a compressed or variable-length value");
-    return rri_fail(
-        RR_BUSY,
-        "writers overtook every try to read table \"%s\" for a second; create it with a "
-        "larger capacity, a `stall_timeout`, or `leases=` for latest and lease",
-        shared->name);
+    return rri_fail(RR_BUSY,
+                    "writers overtook try after try to read table \"%s\"; create it with a "
+                    "larger capacity, a `stall_timeout`, or `leases=` for latest and lease",
+                    shared->name);
 }

@@ -33,6 +33,7 @@ struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd,
         memcpy(status.name + i * sizeof word, &word, sizeof word);
     }
     uint32_t reason = atomic_load(&owner->reason);
+    status.is_caller = rri_is_self(status.pid, RRI_PEEK(&owner->pid_namespace));
     if (!rri_lock_is_held(fd, byte)) {
         /* It may have left in good order since the pid was read. */
         status.state = atomic_load(&owner->pid) == status.pid ? RRI_DEAD : RRI_FREE;
@@ -59,8 +60,8 @@ void rri_append_owner(char *text, size_t size, const struct rri_owner_status *ow
     if (owner->state == RRI_FREE)
         rri_append(text, size, "no process");
     else
-        rri_append(text, size, "pid %u (%s, %s)", owner->pid, owner->name,
-                   rri_state_name(owner->state));
+        rri_append(text, size, "pid %u (%s, %s)%s", owner->pid, owner->name,
+                   rri_state_name(owner->state), owner->is_caller ? ", which is this process" : "");
 }
 
 bool rri_summary_has_room(const struct rri_owner_summary *summary)
@@ -74,6 +75,7 @@ void rri_summary_add(struct rri_owner_summary *summary, struct rri_owner_status 
         return;
     summary->counts[owner.state]++;
     summary->seen++;
+    summary->callers += owner.is_caller;
     summary->last = owner;
 }
 

@@ -19,6 +19,7 @@ void rri_owner_leave(struct rri_owner *owner);
 struct rri_owner_status {
     enum rri_state state;
     uint32_t pid;
+    bool is_caller; /* the process that looks */
     enum rri_reason reason;
     int64_t waiting_since;
     char name[RRI_PROCESS_NAME + 1];
@@ -29,13 +30,14 @@ struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd,
 
 const char *rri_state_name(enum rri_state state);
 
-/* Appends "pid 71 (python, stopped)". */
+/* Appends "pid 71 (python, stopped)", and says so if that is the calling process. */
 void rri_append_owner(char *text, size_t size, const struct rri_owner_status *owner);
 
 /* The owners that somebody waits for, summed up for a message. */
 struct rri_owner_summary {
     uint32_t counts[RRI_DEAD + 1];
     uint32_t seen;
+    uint32_t callers; /* how many of them are the calling process */
     struct rri_owner_status last;
 };
 

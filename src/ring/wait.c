@@ -1,6 +1,7 @@
 #include "ring/wait.h"
 
 #include "base/text.h"
+#include "os/lock.h"
 #include "ring/bell.h"
 
 #define SPIN (50 * RRI_MICROSECOND)
@@ -9,6 +10,11 @@
 #define LONGEST_SLICE (50 * RRI_MILLISECOND)
 #define LONGEST_NAP (4 * RRI_MILLISECOND)
 #define HOOK_INTERVAL (40 * RRI_MILLISECOND)
+
+/* Being overtaken now and then is normal, and must not fail a call whose timeout is 0. So trying
+ * again counts as waiting only after this many setbacks, and this long. */
+#define MANY_FAILURES 32
+#define RETRY_GRACE (50 * RRI_MILLISECOND)
 
 static _Thread_local struct {
     rr_wait_hook call;
@@ -21,6 +27,17 @@ void rr_set_wait_hook(rr_wait_hook call, void *context)
     hook.context = context;
 }
 
+static void explain(const struct rri_wait *wait, char *text, size_t size)
+{
+    if (wait->setbacks)
+        rri_append(text, size,
+                   "a read of table \"%s\" that its writers do not overtake; create it with a "
+                   "larger capacity or a `stall_timeout`",
+                   wait->shared->name);
+    else
+        wait->explain(wait, text, size);
+}
+
 RRI_COLD static int give_up(struct rri_wait *wait, int status)
 {
     rri_wait_end(wait);
@@ -29,35 +46,71 @@ RRI_COLD static int give_up(struct rri_wait *wait, int status)
     if (status == RR_TIMEOUT && wait->quiet)
         return status;
     char reason[RRI_MESSAGE / 2] = "";
-    wait->explain(wait, reason, sizeof reason);
+    explain(wait, reason, sizeof reason);
     return rri_fail(status, "%s waiting for %s",
                     status == RR_TIMEOUT ? "timed out" : "interrupted while", reason);
 }
 
-RRI_COLD static bool hook_ends_wait(struct rri_wait *wait, int64_t now)
+/* A signal handler may have forked. The child must not finish its parent's call, or two processes
+ * would write one ring. Nor may it touch the owner's words. */
+static int check_same_process(struct rri_wait *wait)
 {
+    if (wait->generation == rri_generation)
+        return RR_OK;
+    wait->shown = false;
+    return rri_fail_inherited("call");
+}
+
+/* Calls the hook if its time has come. */
+static int heed_hook(struct rri_wait *wait, int64_t now)
+{
+    if (!hook.call || now - wait->hooked < HOOK_INTERVAL)
+        return RR_OK;
     char reason[RRI_MESSAGE / 2] = "";
-    wait->explain(wait, reason, sizeof reason);
+    explain(wait, reason, sizeof reason);
     rri_make_printable(reason);
     wait->hooked = now;
-    return hook.call(hook.context, reason, now - wait->began);
+    bool ends = hook.call(hook.context, reason, now - wait->began);
+    RRI_TRY(check_same_process(wait));
+    return ends ? give_up(wait, RR_INTERRUPTED) : RR_OK;
+}
+
+static bool is_shut_down(const struct rri_wait *wait)
+{
+    /* Sequentially consistent, as is the store in rr_shutdown(). So the look that follows sees all
+     * that was written before the shutdown. */
+    return wait->shared && atomic_load(&wait->shared->control->shutdown);
+}
+
+static int64_t read_clock(struct rri_wait *wait)
+{
+    int64_t now = rri_now();
+    if (!wait->began) {
+        wait->began = wait->hooked = now;
+        wait->generation = rri_generation;
+    }
+    return now;
 }
 
 /* The checks of every pause. Sets `left` to how long the pause may sleep: 0 while it spins. */
 static int begin_pause(struct rri_wait *wait, enum rri_reason reason, int64_t *left)
 {
     wait->reason = reason;
+    wait->setbacks = 0;
     *left = 0;
-    if (wait->shared && RRI_PEEK(&wait->shared->control->shutdown))
-        return give_up(wait, RR_CLOSED);
+    if (is_shut_down(wait)) {
+        /* A row may have come between the caller's last look and the shutdown, so it looks again.
+         */
+        bool looked_again = wait->saw_shutdown;
+        wait->saw_shutdown = true;
+        return looked_again ? give_up(wait, RR_CLOSED) : RR_OK;
+    }
     if (wait->timeout_ns == 0)
         return give_up(wait, RR_TIMEOUT);
     if (!wait->sleeps && wait->spins++ % SPINS_PER_CLOCK != 0)
         return RR_OK;
 
-    int64_t now = rri_now();
-    if (!wait->began)
-        wait->began = wait->hooked = now;
+    int64_t now = read_clock(wait);
     int64_t waited = now - wait->began;
     if (waited >= wait->timeout_ns)
         return give_up(wait, RR_TIMEOUT);
@@ -70,8 +123,7 @@ static int begin_pause(struct rri_wait *wait, enum rri_reason reason, int64_t *l
         RRI_POKE(&wait->owner->reason, reason);
         wait->shown = true;
     }
-    if (hook.call && now - wait->hooked >= HOOK_INTERVAL && hook_ends_wait(wait, now))
-        return give_up(wait, RR_INTERRUPTED);
+    RRI_TRY(heed_hook(wait, now));
     *left = wait->timeout_ns - waited;
     return RR_OK;
 }
@@ -95,6 +147,7 @@ int rri_await(struct rri_wait *wait, _Atomic uint32_t *bell, enum rri_reason rea
     } else {
         wait->armed = rri_sleep_on(bell, 1, shorter(wait->slice, left));
         wait->slice = shorter(wait->slice * 10, LONGEST_SLICE);
+        return check_same_process(wait);
     }
     return RR_OK;
 }
@@ -112,7 +165,34 @@ int rri_nap(struct rri_wait *wait, enum rri_reason reason)
     wait->slice = shorter(wait->slice + wait->slice / 4 + SPIN, LONGEST_NAP);
     (void)rri_sleep_on(wait->shared ? &wait->shared->control->shutdown : &never, 0,
                        shorter(wait->slice, left));
-    return RR_OK;
+    return check_same_process(wait);
+}
+
+bool rri_retries_are_spent(struct rri_retry_budget *retries)
+{
+    int64_t now = rri_now();
+    if (retries->failures++ == 0)
+        retries->since = now;
+    return retries->failures >= MANY_FAILURES && now - retries->since >= RR_SECOND;
+}
+
+int rri_retry(struct rri_wait *wait, enum rri_outcome outcome)
+{
+    if (outcome >= RRI_NO_ROOM || rri_retries_are_spent(&wait->retries))
+        return rri_fail_outcome(wait->shared, outcome);
+    int64_t now = read_clock(wait);
+    if (wait->setbacks++ == 0)
+        wait->first_setback = now;
+    RRI_TRY(heed_hook(wait, now));
+    if (wait->setbacks < MANY_FAILURES || now - wait->first_setback < RETRY_GRACE)
+        return RR_OK;
+    if (is_shut_down(wait))
+        return give_up(wait, RR_CLOSED);
+    if (now - wait->began < wait->timeout_ns)
+        return RR_OK;
+    /* To a poll or a quiet wait, a timeout would say that there are no rows. */
+    return wait->quiet || wait->timeout_ns == 0 ? rri_fail_outcome(wait->shared, outcome)
+                                                : give_up(wait, RR_TIMEOUT);
 }
 
 int rri_await_lock(struct rri_wait *wait, int (*try_lock)(void *argument), void *argument)

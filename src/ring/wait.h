@@ -5,12 +5,24 @@
  *     rri_wait_end(&wait);
  *
  * Each call is one pause. The first ones spin, and later ones sleep. A sleep lasts one slice at
- * most, since a peer that has died wakes nobody. */
+ * most, since a peer that has died wakes nobody.
+ *
+ * Every loop that can go on for long has a wait, also one that only tries again. So this is the one
+ * place that heeds the timeout, the wait hook, a shutdown, and a fork in the middle of the call. */
 #ifndef RR_RING_WAIT_H
 #define RR_RING_WAIT_H
 
 #include "base/error.h"
-#include "ring/shared.h"
+#include "ring/outcome.h"
+
+/* Counts the tries that have failed in a row. It starts zeroed. */
+struct rri_retry_budget {
+    uint32_t failures;
+    int64_t since;
+};
+
+/* Records a failure. True once there have been many, over a long time. */
+RRI_COLD bool rri_retries_are_spent(struct rri_retry_budget *retries);
 
 struct rri_wait {
     /* Set by the caller. The rest starts zeroed. */
@@ -26,7 +38,12 @@ struct rri_wait {
     bool shown;             /* in the owner's words */
     bool armed;             /* the bell */
     bool sleeps;            /* the spinning is over */
+    bool saw_shutdown;
     uint32_t spins;
+    unsigned generation; /* of the process, when the wait began */
+    uint32_t setbacks;   /* tries that failed, less those that succeeded since */
+    int64_t first_setback;
+    struct rri_retry_budget retries;
     int64_t began;
     int64_t hooked; /* when the wait hook was last called */
     int64_t slice;
@@ -37,6 +54,18 @@ int rri_await(struct rri_wait *wait, _Atomic uint32_t *bell, enum rri_reason rea
 
 /* One pause of a few milliseconds at most, for what rings no bell or would ring it too often. */
 int rri_nap(struct rri_wait *wait, enum rri_reason reason);
+
+RRI_COLD int rri_retry(struct rri_wait *wait, enum rri_outcome outcome);
+
+/* Takes the outcome of one try to read. An error if the call must fail, or must not try again. */
+RRI_INLINE int rri_check_outcome(struct rri_wait *wait, enum rri_outcome outcome)
+{
+    if (outcome == RRI_SUCCEEDED) {
+        wait->retries.failures = 0;
+        wait->setbacks -= wait->setbacks > 0;
+    }
+    return outcome < RRI_OVERTAKEN ? RR_OK : rri_retry(wait, outcome);
+}
 
 /* Calls `try_lock` until it gives 1 or an error, with naps between. RR_BUSY after the timeout. */
 int rri_await_lock(struct rri_wait *wait, int (*try_lock)(void *argument), void *argument);

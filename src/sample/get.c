@@ -19,18 +19,45 @@ static bool is_selected(const rr_sampler *sampler, uint32_t ring)
            bsearch(&ring, selection->rings, selection->count, sizeof ring, compare_rings);
 }
 
+/* Why the view of a row that exists cannot be drawn. */
+static const char *find_cause(const struct rri_view *view, const struct rri_ring *ring,
+                              uint64_t seq)
+{
+    struct rri_bounds bounds = rri_ring_bounds(ring);
+    struct rri_ring_snapshot snapshot = {.ring = ring, .bounds = &bounds};
+    struct rri_view_extent extent;
+    const char *row = rri_ring_row(ring, seq, &snapshot.damaged);
+    (void)rri_can_draw(view, &snapshot, row, seq, &extent);
+    uint64_t oldest = rri_oldest_after_reading(ring);
+    if (seq < oldest + view->least_behind && (oldest > 0 || extent.step > 0))
+        return "was evicted";
+    if (view->episodes && extent.step == 0)
+        return "is of a row that a reset wrote, not of a step";
+    if (seq < oldest + rri_behind(view, extent.step))
+        return "lacks rows that this sampler's stack needs, which were evicted";
+    if ((view->episodes ? extent.step - 1 : seq) % view->period != 0)
+        return "does not start a sequence at this sampler's `period`";
+    /* If it can be drawn by now, it was too new a moment ago. */
+    bool is_over = extent.ahead < view->reach &&
+                   (extent.ending || seq + extent.ahead < bounds.head || bounds.cut == bounds.head);
+    return is_over ? "lacks rows that this sampler's `length` needs, since its episode or its "
+                     "writer's rows end first; `partial` allows that"
+                   : "is too new: it lacks rows that this sampler's `n_step` or `length` needs, "
+                     "until more are written; `partial` allows that";
+}
+
 RRI_COLD static int fail_to_get(const rr_sampler *sampler, int64_t id, size_t position)
 {
     const rr_table *table = sampler->table;
-    const char *cause = "lacks rows that this sampler's view needs";
+    const char *cause;
     uint32_t ring;
     uint64_t seq;
     if (!rri_split_id(table, id, &ring, &seq) || seq >= rri_ring_head(&table->rings[ring]))
-        cause = "never existed";
+        cause = id == -1 ? "never existed: it stands for a resetting tick" : "never existed";
     else if (!is_selected(sampler, ring))
         cause = "belongs to none of this sampler's writers";
-    else if (seq < rri_ring_bounds(&table->rings[ring]).oldest + sampler->view->least_behind)
-        cause = "was evicted";
+    else
+        cause = find_cause(sampler->view, &table->rings[ring], seq);
     return rri_fail(RR_EVICTED, "the id at position %zu, %" PRId64 ", %s", position, id, cause);
 }
 

@@ -193,19 +193,23 @@ static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
     return ring;
 }
 
-enum rri_outcome rri_index_choose(struct rri_index *index, uint64_t *state, struct rri_picks *picks,
-                                  size_t count, double *weights)
+enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring *only,
+                                  uint64_t *state, struct rri_picks *picks, size_t count,
+                                  double *weights)
 {
     const struct rri_view *view = index->view;
     follow_rings(index);
-    double total = rri_tree_total(&index->tree);
+    double before = only ? rri_tree_sum_before(&index->tree, only->first_leaf) : 0;
+    double total =
+        only ? rri_tree_sum_before(&index->tree, only->first_leaf + rri_leaf_count(only)) - before
+             : rri_tree_total(&index->tree);
     if (!(total > 0))
         return RRI_NOTHING_TO_READ;
     double targets[RRI_GROUP];
     uint64_t leaves[RRI_GROUP];
     uint64_t local = *state;
     for (size_t i = 0; i < count; i++)
-        targets[i] = rri_random_fraction(&local) * total;
+        targets[i] = before + rri_random_fraction(&local) * total;
     *state = local;
     rri_tree_find(&index->tree, targets, leaves, count);
     for (size_t i = 0; i < count; i++) {

@@ -42,8 +42,9 @@ void rri_index_close(struct rri_index *index);
 void rri_index_catch_up(struct rri_index *index);
 
 /* Picks `count` views at random, each by its share of the total weight, and gives their weights.
- * Call it under a pin. */
-enum rri_outcome rri_index_choose(struct rri_index *index, uint64_t *state, struct rri_picks *picks,
-                                  size_t count, double *weights);
+ * They come from `only` that ring, unless it is NULL. Call it under a pin. */
+enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring *only,
+                                  uint64_t *state, struct rri_picks *picks, size_t count,
+                                  double *weights);
 
 #endif

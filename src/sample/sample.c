@@ -62,24 +62,20 @@ static int check_call(const rr_sampler *sampler, size_t count, const rr_sample_o
     return rri_check_timeout(opts->timeout_ns);
 }
 
-/* 1 if the batch is drawn. 0 if it must wait, and then `reason` says for what. */
+/* As rri_draw_batch(). If the call must wait, `reason` says for what. */
 static int try_batch(rr_sampler *sampler, size_t count, const rr_buf *out,
-                     const rr_sample_opts *opts, enum rri_reason *reason)
+                     const rr_sample_opts *opts, struct rri_wait *wait, enum rri_reason *reason)
 {
-    const rr_table *table = sampler->table;
-    uint64_t min_size = rri_settings_of(table)->min_size;
-    /* Once is enough: resets make a full table's count of steps waver. */
-    if (!sampler->reached_min_size)
-        sampler->reached_min_size = min_size <= 1 || rr_size(table) >= min_size;
+    rr_table *table = sampler->table;
     *reason = RRI_FOR_MIN_SIZE;
-    if (!sampler->reached_min_size)
+    if (!rri_has_reached_min_size(table))
         return 0;
     *reason = RRI_FOR_PACING;
     if (sampler->paced && !rri_may_sample(table, &sampler->inserts))
         return 0;
     *reason = RRI_FOR_ROWS;
     uint64_t state = sampler->state;
-    int status = rri_draw_batch(sampler, count, out, opts);
+    int status = rri_draw_batch(sampler, count, out, opts, wait);
     if (status <= 0)
         sampler->state = state;
     if (status == 0 && sampler->paced)
@@ -105,7 +101,7 @@ int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t outpu
                             .context = sampler};
     enum rri_reason reason;
     int status;
-    while ((status = try_batch(sampler, count, out, opts, &reason)) == 0) {
+    while ((status = try_batch(sampler, count, out, opts, &wait, &reason)) == 0) {
         /* A bell would cost the writers a system call for each row on the way to min_size. */
         RRI_TRY(reason == RRI_FOR_MIN_SIZE
                     ? rri_nap(&wait, reason)
@@ -113,9 +109,10 @@ int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t outpu
     }
     rri_wait_end(&wait);
     RRI_TRY(status);
+    /* Before pacing lets writers on, since this shows them that `min_size` was reached. */
+    rri_tally(&slot->sampled, count);
+    rri_tally(&slot->taken, count);
     if (sampler->paced)
         rri_count_samples(table, count);
-    rri_tally(&slot->taken, count);
-    rri_tally(&slot->sampled, count);
-    return RR_OK;
+    return status == RRI_DRAWN ? RR_OK : rri_fail_outcome(&table->shared, RRI_NO_ROOM);
 }

@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "base/text.h"
+#include "base/warning.h"
 #include "flow/pace.h"
 #include "sample/random.h"
 #include "table/counts.h"
@@ -43,7 +44,7 @@ static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
     rr_table *table = sampler->table;
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(check_weighting(table, opts));
-    RRI_TRY(rri_view_new(table, opts, &sampler->view));
+    RRI_TRY(rri_view_new(table, opts, false, &sampler->view));
     RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, opts->local,
                              &sampler->selection));
     RRI_TRY(check_view_fits(sampler));
@@ -54,6 +55,11 @@ static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
         RRI_TRY(rri_index_open(&sampler->index, sampler->view, &sampler->selection, opts->alpha,
                                opts->epsilon));
     uint64_t seed = opts->seed;
+    if (seed && !opts->seeded)
+        RRI_TRY(rri_warn(&(unsigned){0}, RR_WARN_UNUSED,
+                         "`seed` has no effect unless `seeded` is true"));
+    if (opts->stack && opts->stacks)
+        RRI_TRY(rri_warn(&(unsigned){0}, RR_WARN_UNUSED, "`stack` has no effect beside `stacks`"));
     if (!opts->seeded)
         RRI_TRY(rri_entropy(&seed));
     sampler->state = rri_random(&seed);

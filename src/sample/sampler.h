@@ -14,7 +14,7 @@ struct rr_sampler {
     uint64_t inserts; /* as last counted, for pacing */
     bool paced;
     bool weighted;
-    bool reached_min_size;
+
     struct rri_uniform uniform;
     struct rri_index index; /* open unless every live row is a view and none has a weight */
 };

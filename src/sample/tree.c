@@ -72,6 +72,16 @@ void rri_tree_settle(struct rri_tree *tree)
     tree->stale_count = 0;
 }
 
+double rri_tree_sum_before(const struct rri_tree *tree, uint64_t leaf)
+{
+    double sum = 0;
+    for (uint64_t level = 0, node = leaf; level <= tree->height; level++, node /= RRI_FANOUT) {
+        for (uint64_t sibling = node - node % RRI_FANOUT; sibling < node; sibling++)
+            sum += tree->sums[level][sibling];
+    }
+    return sum;
+}
+
 double rri_tree_least(struct rri_tree *tree)
 {
     for (uint32_t level = 1; !tree->keeps_minima && level <= tree->height; level++) {

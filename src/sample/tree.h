@@ -48,6 +48,9 @@ RRI_INLINE double rri_tree_total(const struct rri_tree *tree)
     return tree->sums[tree->height][0];
 }
 
+/* The sum of the leaves before this one, which may be the number of leaves. */
+double rri_tree_sum_before(const struct rri_tree *tree, uint64_t leaf);
+
 /* The least positive leaf. The first call reads them all. */
 double rri_tree_least(struct rri_tree *tree);
 

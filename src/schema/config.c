@@ -1,5 +1,6 @@
 #include "schema/config.h"
 
+#include "format/features.h"
 #include "format/limits.h"
 #include "format/names.h"
 
@@ -40,10 +41,19 @@ void rri_config_point_at_names(struct rri_config *config, const char *names, siz
     }
 }
 
+static uint64_t features_used(const struct rri_config *config)
+{
+    uint64_t features = 0;
+    for (size_t i = 0; i < config->schema.count; i++)
+        features |= config->schema.fields[i].text ? RRI_FEATURE_TEXT : 0;
+    return features;
+}
+
 int rri_config_take_fields(struct rri_config *config)
 {
     RRI_TRY(rri_check_consumer_names(config->consumers, config->settings.consumer_count));
     RRI_TRY(rri_schema_finish(&config->schema, &config->settings));
+    config->settings.features = features_used(config);
     for (size_t n = 0; n < count_names(config); n++)
         config->name_bytes += strlen(*nth_name(config, n)) + 1;
     char *to = config->names = calloc(config->name_bytes + 1, 1);
@@ -70,33 +80,4 @@ void rri_config_free(struct rri_config *config)
     free(config->geometry);
     free(config->names);
     *config = (struct rri_config){0};
-}
-
-static bool same_field(const rr_field *a, const rr_field *b)
-{
-    return strcmp(a->name, b->name) == 0 && a->dtype == b->dtype && a->stacked == b->stacked &&
-           a->finite == b->finite && a->compress == b->compress &&
-           memcmp(a->shape, b->shape, sizeof a->shape) == 0;
-}
-
-const char *rri_config_difference(const struct rri_config *a, const struct rri_config *b)
-{
-    for (size_t i = 0; i < a->schema.count; i++) {
-        if (a->schema.count != b->schema.count ||
-            !same_field(&a->schema.fields[i], &b->schema.fields[i]))
-            return "fields";
-    }
-#define COMPARE(member, name)                                                                      \
-    if (a->settings.member != b->settings.member)                                                  \
-        return name;
-    RRI_EACH_SETTING(COMPARE)
-    for (uint32_t seat = 0; seat < a->settings.writers; seat++) {
-        if (a->geometry[seat].capacity != b->geometry[seat].capacity)
-            return "capacity";
-    }
-    for (uint32_t i = 0; i < a->settings.consumer_count; i++) {
-        if (strcmp(a->consumers[i], b->consumers[i]) != 0)
-            return "consumers";
-    }
-    return NULL;
 }

@@ -27,6 +27,7 @@ struct rri_config {
     char *names;
     size_t name_bytes;
 
+    bool chose_block_bytes; /* the library did, and not the caller */
     uint64_t id;
     int64_t created; /* nanoseconds since 1970 */
 };
@@ -61,16 +62,13 @@ int rri_config_begin(struct rri_config *config, const struct rri_settings *setti
  * The last of the `bytes` is a NUL, which stands for any name that is missing. */
 void rri_config_point_at_names(struct rri_config *config, const char *names, size_t bytes);
 
-/* Checks the fields and the consumers, and copies their names. */
+/* Checks the fields and the consumers, copies their names, and sets the feature bits. */
 int rri_config_take_fields(struct rri_config *config);
 
 /* Checks the sizes, and lays the file out. */
 int rri_config_finish(struct rri_config *config);
 
 void rri_config_free(struct rri_config *config);
-
-/* The first thing in which two tables differ, or NULL. */
-const char *rri_config_difference(const struct rri_config *a, const struct rri_config *b);
 
 /* The rows in all of a seat's rings. */
 RRI_INLINE uint64_t rri_seat_capacity(const struct rri_config *config, uint32_t seat)

@@ -34,7 +34,8 @@ void rri_config_to_header(const struct rri_config *config, char *to)
                                           .ndim = field->ndim,
                                           .stacked = field->stacked,
                                           .finite = field->finite,
-                                          .compress = field->compress};
+                                          .compress = field->compress,
+                                          .text = field->text};
         memcpy(stored.shape, field->shape, sizeof stored.shape);
         to = mempcpy(to, &stored, sizeof stored);
     }
@@ -63,7 +64,8 @@ static int decode(struct rri_config *config, const struct rri_stored_header *hea
                             .ndim = stored[i].ndim,
                             .stacked = stored[i].stacked,
                             .finite = stored[i].finite,
-                            .compress = stored[i].compress};
+                            .compress = stored[i].compress,
+                            .text = stored[i].text};
         memcpy(field->shape, stored[i].shape, sizeof field->shape);
     }
     rri_config_point_at_names(config, (const char *)header + names_at,

@@ -1,6 +1,6 @@
 #include "schema/options.h"
 
-#include "base/error.h"
+#include "base/sized.h"
 #include "schema/sizing.h"
 
 #include <stdlib.h>
@@ -14,8 +14,7 @@ int rri_config_from_opts(struct rri_config *config, const rr_field *fields, size
     RRI_TRY(rri_config_begin(config, to));
     RRI_REQUIRE(fields);
     memcpy(config->schema.fields, fields, field_count * sizeof *fields);
-    if (from->consumer_count && !from->consumers)
-        return rri_fail_null("`consumers`");
+    RRI_CHECK_ARRAY(from, consumers, consumer_count);
     for (uint32_t i = 0; i < from->consumer_count; i++)
         config->consumers[i] = from->consumers[i];
     RRI_TRY(rri_config_take_fields(config));

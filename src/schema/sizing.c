@@ -31,6 +31,20 @@ static struct rri_geometry choose_geometry(const struct rri_config *config, uint
     return geometry;
 }
 
+/* How many rows a heap keeps if none of their values compresses. A block is left as soon as it has
+ * less than the encoding room, so a small one wastes much of itself on large values. */
+static uint64_t raw_rows_kept(const struct rri_config *config, uint64_t heap, uint64_t block)
+{
+    uint64_t raw = 0;
+    for (size_t i = 0; i < config->schema.count; i++)
+        raw += config->schema.fields[i].compress ? config->schema.columns[i].frame : 0;
+    if (!raw || block > RRI_MAX_BLOCK_BYTES ||
+        heap / block < rri_least_blocks(&config->settings, &config->schema.row))
+        return 0;
+    uint64_t in_block = 1 + (block - config->schema.row.encoding_room - 1) / raw;
+    return (heap / block - RRI_SPARE_BLOCKS) * in_block;
+}
+
 /* Small blocks make the spares cheap, and evict little at a time. Large ones take larger values,
  * and share a key among more of them. The smallest heap decides. */
 static uint64_t choose_block_bytes(const struct rri_config *config)
@@ -44,7 +58,14 @@ static uint64_t choose_block_bytes(const struct rri_config *config)
         bytes = rri_max(rri_max(rri_min(heap / 8, MEBIBYTE), rri_min(heap / 16, 64 * MEBIBYTE)),
                         heap / 64);
     bytes = rri_min(rri_min(bytes, heap / rri_least_blocks(settings, row)), RRI_MAX_BLOCK_BYTES);
-    return rri_max(UINT64_C(1) << rri_log2_down(bytes), rri_least_block_bytes(settings, row));
+    bytes = rri_max(UINT64_C(1) << rri_log2_down(bytes), rri_least_block_bytes(settings, row));
+    /* A larger block must gain 2% to be worth its coarser evictions. */
+    uint64_t best = bytes;
+    for (uint64_t larger = 2 * bytes; larger <= 8 * bytes; larger *= 2) {
+        uint64_t kept = raw_rows_kept(config, heap, best);
+        best = raw_rows_kept(config, heap, larger) > kept + kept / 50 ? larger : best;
+    }
+    return best;
 }
 
 int rri_choose_sizes(struct rri_config *config, uint64_t capacity, const uint64_t *capacities)
@@ -58,7 +79,9 @@ int rri_choose_sizes(struct rri_config *config, uint64_t capacity, const uint64_
         RRI_TRY(rri_check_ring_rows(settings, &config->schema.row, rows));
         config->geometry[seat] = choose_geometry(config, rows);
     }
-    if (settings->memory && !settings->block_bytes)
+    if (settings->memory && !settings->block_bytes) {
         settings->block_bytes = choose_block_bytes(config);
+        config->chose_block_bytes = true;
+    }
     return rri_config_finish(config);
 }

@@ -53,6 +53,14 @@ uint64_t rri_inserted(const rr_table *table)
     return total;
 }
 
+uint64_t rri_sampled(const rr_table *table)
+{
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < rri_slots_used(&table->shared); i++)
+        total += RRI_PEEK(&table->shared.slots[i].sampled);
+    return total;
+}
+
 uint64_t rr_size(const rr_table *table)
 {
     return table ? rri_count_rings(table, table->rings, rri_ring_count(table)).held : 0;

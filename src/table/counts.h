@@ -18,6 +18,9 @@ struct rri_counts rri_count_rings(const rr_table *table, const struct rri_ring *
  * short. */
 uint64_t rri_inserted(const rr_table *table);
 
+/* The views that all samplers have ever drawn. */
+uint64_t rri_sampled(const rr_table *table);
+
 /* How many steps a ring of episodes had taken once it had this row. The row holds the low bits, and
  * the ring's present count is near enough to give the rest. */
 RRI_INLINE uint64_t rri_steps_through(const struct rri_ring *ring, const char *row)

@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "base/testing.h"
 #include "os/sleep.h"
+#include "schema/compare.h"
 #include "schema/header.h"
 #include "table/names.h"
 #include "table/place.h"
@@ -28,7 +29,7 @@ static int find_predecessor(const char *path, uint64_t *bytes)
     struct rri_file_info file = {0};
     if (status == RR_OK)
         status = rri_shm_info(fd, &file);
-    rri_shm_close(fd);
+    rri_close(fd);
     *bytes = file.reserved_bytes;
     return status;
 }
@@ -124,12 +125,13 @@ static int publish(rr_table *table, bool replace)
 static int open_alike(const rr_table *wanted, rr_table **table)
 {
     RRI_TRY(rr_open(wanted->name, NULL, table));
-    const char *what = rri_config_difference(&wanted->config, &(*table)->config);
-    if (!what)
+    if (rri_config_compare(&(*table)->config, &wanted->config) == RR_OK)
         return RR_OK;
+    int status = rri_fail(RR_EXISTS, "table \"%s\" exists, but differs in its %s", wanted->name,
+                          rr_last_error());
     rr_close(*table);
     *table = NULL;
-    return rri_fail(RR_EXISTS, "table \"%s\" exists, but differs in its %s", wanted->name, what);
+    return status;
 }
 
 static int create_or_open(rr_table *fresh, const struct rri_file_opts *opts, rri_filler fill,

@@ -55,7 +55,7 @@ bool rri_remove_if_unused(const char *path)
     bool removed = rri_lock_try(fd, RRI_USER_BYTE) > 0 && rri_shm_is_at(fd, path) &&
                    rri_shm_unlink(path) == RR_OK;
     rri_lock_drop(fd, RRI_USER_BYTE);
-    rri_shm_close(fd);
+    rri_close(fd);
     return removed;
 }
 

@@ -164,7 +164,7 @@ void rr_close(rr_table *table)
     rri_unmap(&table->words);
     rri_unmap(&table->rows);
     /* A forked child shares this description, and with it the lock that says "in use". */
-    rri_shm_close(table->shared.fd);
+    rri_close(table->shared.fd);
     if (table->path && !table->monitor && rri_is_unnamed(table->name))
         (void)rri_remove_if_unused(table->path);
     rri_config_free(&table->config);
@@ -222,17 +222,13 @@ int rri_check_seat(const rr_table *table, uint32_t seat)
     return RR_OK;
 }
 
-void rri_append_writers(char *text, size_t size, const rr_table *table)
+uint32_t rri_append_writers(char *text, size_t size, const rr_table *table)
 {
     struct rri_owner_summary summary = {0};
     for (uint32_t i = 0; i < rri_settings_of(table)->writers && rri_summary_has_room(&summary); i++)
         rri_summary_add(&summary, rri_seat_owner(table, i));
     rri_append_summary(text, size, &summary, "writer");
-}
-
-int rri_fail_inherited(const char *handle)
-{
-    return rri_fail(RR_CLOSED, "this %s came through a fork; open another in the child", handle);
+    return summary.callers;
 }
 
 int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position)

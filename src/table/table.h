@@ -32,6 +32,7 @@ struct rr_table {
     rr_create_opts public_opts; /* only for rr_table_opts() to return */
 
     _Atomic size_t references;
+    _Atomic bool reached_min_size;                            /* see rri_has_reached_min_size() */
     _Atomic(struct rri_claim *) idle_claims[RRI_IDLE_CLAIMS]; /* see rri_borrow_slot() */
     _Atomic(struct rri_view *) latest_view; /* one allocation, made by its first user */
 };
@@ -60,6 +61,12 @@ RRI_INLINE struct rri_ring *rri_seat_rings(const rr_table *table, uint32_t seat)
 RRI_INLINE int64_t rri_id(const rr_table *table, uint32_t ring, uint64_t seq)
 {
     return (int64_t)((seq << table->ring_bits | ring) & INT64_MAX);
+}
+
+/* The head that no ring may pass, since ids have no more bits. */
+RRI_INLINE uint64_t rri_last_head(const rr_table *table)
+{
+    return ((uint64_t)INT64_MAX >> table->ring_bits) - 1;
 }
 
 /* False if no row of this table could have the id. */
@@ -95,15 +102,15 @@ RRI_INLINE struct rri_owner_status rri_seat_owner(const rr_table *table, uint32_
     return rri_look_at_owner(&table->seats[seat].owner, table->shared.fd, RRI_SEAT_BYTE(seat));
 }
 
-/* Appends what state the writers are in, for one who waits for them. */
-void rri_append_writers(char *text, size_t size, const rr_table *table);
+/* Appends what state the writers are in, for one who waits for them. Returns how many of them are
+ * in the calling process. */
+uint32_t rri_append_writers(char *text, size_t size, const rr_table *table);
 
 RRI_INLINE int rri_fail_damaged(const rr_table *table)
 {
     return rri_fail_outcome(&table->shared, RRI_DAMAGED);
 }
 
-RRI_COLD int rri_fail_inherited(const char *handle);
 RRI_COLD int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position);
 
 #endif

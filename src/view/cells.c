@@ -137,6 +137,8 @@ static void write_output(const struct rri_view *view, const struct rri_output_pl
     case RRI_OUTPUT_STEPS:
         memcpy(to, cells->steps + from, (end - from) * sizeof(int32_t));
         break;
+    case RRI_OUTPUT_CONTINUITY:
+        break;
     }
 }
 

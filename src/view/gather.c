@@ -205,7 +205,7 @@ static void gather_rows(const struct rri_view *view, const char *const *rows, si
         size_t tile = rri_min(most, count - from);
         for (size_t end = rri_min(from + tile + distance, count); asked < end; asked++)
             rri_prefetch(rows[asked], offset, bytes);
-        for (size_t i = 0; i < view->count; i++) {
+        for (size_t i = 0; i < view->gathered; i++) {
             const struct rri_column *column = view->plans[i].column;
             view->plans[i].copier.gather((char *)out[i].data + (at + from) * column->stored,
                                          rows + from, column->offset, column->stored, tile);

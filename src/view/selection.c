@@ -29,6 +29,8 @@ int rri_select_rings(const rr_table *table, const uint32_t *writers, size_t writ
                      bool local, struct rri_selection *selection)
 {
     uint32_t seats = rri_settings_of(table)->writers;
+    if (!writers && writer_count)
+        return rri_fail(RR_INVALID, "`writer_count` is %zu, but `writers` is NULL", writer_count);
     if (writers && writer_count == 0)
         return rri_fail(RR_INVALID, "`writers` is empty");
     for (size_t i = 0; writers && i < writer_count; i++)

@@ -1,5 +1,6 @@
 #include "view/view.h"
 
+#include "base/sized.h"
 #include "base/text.h"
 #include "format/names.h"
 #include "format/row.h"
@@ -46,6 +47,8 @@ static int check_stacks(const struct rri_schema *schema, const rr_sampler_opts *
 
 static int check_options(const rr_table *table, const rr_sampler_opts *opts)
 {
+    RRI_CHECK_ARRAY(opts, fields, field_count);
+    RRI_CHECK_ARRAY(opts, stacks, stack_count);
     if (opts->n_step < 1 || opts->period < 1)
         return rri_fail(RR_INVALID, "`%s` must be at least 1", opts->n_step ? "period" : "n_step");
     if (opts->n_step > MAX_REACH || opts->length > MAX_REACH)
@@ -141,6 +144,17 @@ static void add_outputs(struct rri_view *view, const rr_sampler_opts *opts, char
         add_flag(view, opts, "mask", RRI_NOT_PADDING);
 }
 
+/* Gives way to a field of the same name. */
+static void add_continuity(struct rri_view *view, const rr_sampler_opts *opts)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        if (rri_name_is_under(view->outputs[i].name, "first"))
+            return;
+    }
+    add_output(view, opts, (rr_field){.name = "first", .dtype = RR_BOOL},
+               (struct rri_output_plan){.kind = RRI_OUTPUT_CONTINUITY});
+}
+
 static int check_wanted(const struct rri_view *view, const char *wanted)
 {
     if (!wanted)
@@ -187,9 +201,10 @@ static int check_mask_is_free(const struct rri_view *view)
 static void plan_copying(struct rri_view *view)
 {
     size_t cell_bytes = 0;
-    size_t start = view->single ? SIZE_MAX : 0;
+    view->gathered = view->count - (view->plans[view->count - 1].kind == RRI_OUTPUT_CONTINUITY);
+    size_t start = view->single && view->gathered ? SIZE_MAX : 0;
     size_t end = 1;
-    for (size_t i = 0; i < view->count; i++) {
+    for (size_t i = 0; i < view->gathered; i++) {
         const struct rri_column *column = view->plans[i].column;
         cell_bytes += view->plans[i].cell_bytes;
         view->variable |= view->plans[i].variable;
@@ -209,7 +224,8 @@ static void plan_copying(struct rri_view *view)
     view->prefetch_behind = rri_schema_of(view->table)->row.obs_tail;
 }
 
-int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_view **view)
+int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, bool follows,
+                 struct rri_view **view)
 {
     RRI_TRY(check_options(table, opts));
     const struct rri_schema *schema = rri_schema_of(table);
@@ -244,6 +260,8 @@ int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_
     char *rest = (char *)(made->plans + most);
     made->zeros = rest;
     add_outputs(made, opts, rest + zeros);
+    if (follows && opts->fields)
+        add_continuity(made, opts);
     int status = opts->fields ? keep_wanted(made, opts->fields, opts->field_count) : RR_OK;
     if (status == RR_OK)
         status = check_mask_is_free(made);

@@ -31,6 +31,7 @@ enum rri_output_kind {
     RRI_OUTPUT_FLAG,
     RRI_OUTPUT_DISCOUNT,
     RRI_OUTPUT_STEPS,
+    RRI_OUTPUT_CONTINUITY, /* a follower's "first", which the follower writes itself */
 };
 
 /* What a cell's flags have beside those of row.h. */
@@ -55,6 +56,7 @@ struct rri_view {
     rr_field *outputs;
     struct rri_output_plan *plans;
     size_t count;
+    size_t gathered; /* the outputs that the gather makes: all but a follower's "first" */
 
     bool episodes;
     bool single;     /* one plain row, which can be drawn whenever it is live */
@@ -80,8 +82,10 @@ struct rri_view {
     const char *zeros; /* a row that stands in for padding */
 };
 
-/* Checks the options that shape a view. It is one allocation, for free(). */
-int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_view **view);
+/* Checks the options that shape a view. It is one allocation, for free(). A follower's view
+ * `follows`, and may then ask for "first". */
+int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, bool follows,
+                 struct rri_view **view);
 
 /* Checks that `out` has a buffer of `count` views for each output. */
 RRI_INLINE int rri_check_outputs(const struct rri_view *view, const rr_buf *out, size_t given,

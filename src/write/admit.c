@@ -45,7 +45,7 @@ static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_f
         if (revoke || rri_pass_dead_blocker(&writer->reclaimer))
             continue;
         int status = rri_nap(&write->wait, RRI_FOR_READER);
-        if (status < 0 && may_fail)
+        if (status < 0 && (may_fail || !rri_lock_is_ours(&writer->lock)))
             return status;
         revoke = status < 0;
     }
@@ -64,12 +64,21 @@ static int await_room(struct rri_write *write, enum rri_reason reason)
     return rri_await(&write->wait, &write->writer->table->shared.control->room_bell, reason);
 }
 
-/* Waits until no consumer needs a row that this head would evict. */
-static int pass_consumers(struct rri_write *write, struct rri_stream *stream, uint64_t head)
+/* Waits until no consumer needs a row that this head would evict. It refuses a head that ids have
+ * no bits for. */
+static int pass_limit(struct rri_write *write, struct rri_stream *stream, uint64_t head)
 {
+    const rr_table *table = write->writer->table;
     while (stream->limit < head) {
+        if (head > rri_last_head(table))
+            return rri_fail(RR_INVALID,
+                            "stream %td has used up its ids: with %s rings, a table takes %s rows "
+                            "in each; go on in a new table",
+                            stream - write->writer->streams, rri_number(rri_ring_count(table)).text,
+                            rri_number(rri_last_head(table)).text);
         uint32_t slowest;
-        stream->limit = rri_consumer_limit(write->writer->table, &stream->fill.ring, &slowest);
+        stream->limit =
+            rri_min(rri_consumer_limit(table, &stream->fill.ring, &slowest), rri_last_head(table));
         write->held_up = stream;
         if (stream->limit < head)
             RRI_TRY(await_room(write, RRI_FOR_CONSUMER));
@@ -86,7 +95,9 @@ static int open_block(struct rri_write *write, struct rri_stream *stream)
     uint64_t needed = rri_min(
         tail, rri_sub_sat(stream->fill.head, rri_rows_behind(&write->writer->table->config)));
     if (tail > rri_ring_bounds(&stream->fill.ring).oldest)
-        RRI_TRY(pass_consumers(write, stream, needed + stream->fill.ring.capacity));
+        RRI_TRY(pass_limit(
+            write, stream,
+            rri_min(needed + stream->fill.ring.capacity, rri_last_head(write->writer->table))));
     rri_leave_block(write->writer, stream, tail);
     return open_chunk(write, &stream->heap, true);
 }
@@ -106,7 +117,7 @@ int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
         struct rri_stream *stream = target->stream;
         if (target->rows == 0)
             continue;
-        RRI_TRY(pass_consumers(write, stream, stream->fill.head + target->rows));
+        RRI_TRY(pass_limit(write, stream, stream->fill.head + target->rows));
         if (stream->fill.room == 0)
             RRI_TRY(open_chunk(write, &stream->fill, true));
         /* A block's last byte stays free, so that only rri_leave_block() brings the head to its
@@ -116,8 +127,7 @@ int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
         rows = rri_min(rows, rri_min(stream->fill.room, stream->limit - stream->fill.head));
     }
     rri_wait_end(&write->wait);
-    if (write->largest_priority)
-        rri_raise_default_priority(writer->table, write->largest_priority);
+
     if (most)
         *most = rows;
     return RR_OK;

@@ -1,6 +1,7 @@
 #include "write/call.h"
 
 #include "base/sized.h"
+#include "base/text.h"
 #include "flow/priority.h"
 #include "schema/numbers.h"
 
@@ -22,6 +23,23 @@ static int find_targets(struct rri_write *write, const uint32_t *listed)
     return RR_OK;
 }
 
+/* One struct of options may serve both kinds of call, so it may name both `stream` and `streams`.
+ * They must not contradict each other, since each kind of call reads only one. A `stream` of 0 is
+ * the default, so it says nothing to a vector call. */
+static int check_streams_agree(const rr_writer *writer, const rr_write_opts *opts, bool vector)
+{
+    if (!opts->streams && opts->stream_count != writer->stream_count)
+        RRI_CHECK_ARRAY(opts, streams, stream_count);
+    bool agree = !opts->streams || (vector && opts->stream == 0);
+    for (uint32_t i = 0; !agree && i < opts->stream_count; i++)
+        agree = opts->streams[i] == opts->stream;
+    if (!agree)
+        return rri_fail(RR_INVALID,
+                        "`stream` is %u, which `streams` does not list; this call goes by `%s`",
+                        opts->stream, vector ? "streams" : "stream");
+    return RR_OK;
+}
+
 int rri_write_begin(struct rri_write *write, rr_writer *writer, const rr_write_opts *opts,
                     bool episodes, bool vector)
 {
@@ -36,11 +54,12 @@ int rri_write_begin(struct rri_write *write, rr_writer *writer, const rr_write_o
                         episodes ? "plain rows, not episodes: use add or extend"
                                  : "episodes, not plain rows: use reset and step, or transition");
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
+    RRI_TRY(check_streams_agree(writer, opts, vector));
     write->writer = writer;
     write->opts = opts;
     write->targets = writer->targets;
     write->target_count = !vector ? 1 : opts->streams ? opts->stream_count : writer->stream_count;
-    write->largest_priority = 0;
+
     write->wait = (struct rri_wait){.shared = &writer->table->shared,
                                     .owner = &writer->seat->owner,
                                     .timeout_ns = opts->timeout_ns,
@@ -48,16 +67,18 @@ int rri_write_begin(struct rri_write *write, rr_writer *writer, const rr_write_o
     return find_targets(write, vector ? opts->streams : &opts->stream);
 }
 
-int rri_write_check_priorities(struct rri_write *write, size_t rows)
+int rri_write_check_priorities(const struct rri_write *write, size_t rows)
 {
     size_t count = write->opts->priority_count;
-    if (count == 0)
+    bool takes_any = rows > 0 && write->writer->duties & RRI_SET_PRIORITIES;
+    if (count == 0 && !(write->opts->priorities && takes_any))
         return RR_OK;
+    if (count == 0)
+        return rri_fail(RR_INVALID, "`priorities` is given, but `priority_count` is 0");
     if (count != 1 && count != rows)
         return rri_fail(RR_INVALID, "expected one priority, or one for each of %zu rows, got %zu",
                         rows, count);
-    return rri_check_priorities(write->writer->table, write->opts->priorities, count,
-                                &write->largest_priority);
+    return rri_check_priorities(write->writer->table, write->opts->priorities, count);
 }
 
 static int check_finite(const rr_field *field, const char *data, size_t bytes)
@@ -87,6 +108,11 @@ int rri_check_contents(const struct rri_schema *schema, size_t field, const char
                             name, column->item, value.size);
         if (value.size && !value.data)
             return rri_fail(RR_INVALID, "field \"%s\": a value is NULL", name);
+        size_t bad =
+            schema->fields[field].text ? rri_find_not_utf8(value.data, value.size) : value.size;
+        if (bad < value.size)
+            return rri_fail(RR_INVALID, "field \"%s\" holds text, but byte %zu is not UTF-8", name,
+                            bad);
         RRI_TRY(check_finite(&schema->fields[field], value.data, value.size));
     }
     return RR_OK;

@@ -11,7 +11,7 @@ struct rri_write {
     const rr_write_opts *opts;
     struct rri_target *targets; /* one for each entry of the arguments' leading axis */
     size_t target_count;
-    uint32_t largest_priority;
+
     const struct rri_stream *held_up; /* by a consumer */
     struct rri_wait wait;
     rr_write_opts resized_opts;
@@ -23,7 +23,7 @@ int rri_write_begin(struct rri_write *write, rr_writer *writer, const rr_write_o
                     bool episodes, bool vector);
 
 /* Checks the priorities of a call that writes this many rows in all. */
-int rri_write_check_priorities(struct rri_write *write, size_t rows);
+int rri_write_check_priorities(const struct rri_write *write, size_t rows);
 
 /* Checks that the first `wanted` fields each have a buffer of `count` values. */
 RRI_INLINE int rri_check_buffers(const struct rri_schema *schema, size_t wanted,
@@ -39,7 +39,7 @@ RRI_INLINE int rri_check_buffers(const struct rri_schema *schema, size_t wanted,
 }
 
 /* Checks `count` of a field's values at `data`: their lengths if those vary, and that they are
- * finite if the field asks for that. */
+ * finite or text if the field asks for that. */
 int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
                        size_t count);
 

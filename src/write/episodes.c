@@ -4,109 +4,81 @@
  * for room, and write. So a call that fails has written nothing. */
 #include "base/text.h"
 #include "write/admit.h"
-#include "write/heap.h"
+#include "write/autoreset.h"
 #include "write/publish.h"
-
-/* What a tick may do to one stream, in the order in which it is written. */
-enum move {
-    RESET_BEFORE = 1,
-    STEP = 2,
-    RESET_AFTER = 4,
-};
-
-/* A call's arguments, each with one entry per stream. */
-struct tick {
-    const rr_buf *start; /* what RESET_BEFORE starts from */
-    const rr_buf *values;
-    const rr_buf *final_obs; /* what a step that is followed by RESET_AFTER leads to */
-    const bool *terminated;
-    const bool *truncated;
-};
-
-static const char *value_at(const rr_writer *writer, const rr_buf *values, size_t field,
-                            size_t position)
-{
-    return (const char *)values[field].data + position * writer->schema->columns[field].bytes;
-}
 
 /* Of a value's frames, the one that is `age` before its last. */
 static const char *frame_at(const rr_writer *writer, const rr_buf *values, size_t field,
                             size_t position, uint32_t age)
 {
-    return value_at(writer, values, field, position + 1) -
+    return rri_value_at(writer, values, field, position + 1) -
            (age + 1) * writer->schema->columns[field].frame;
 }
 
-static uint32_t frames_of(const rr_writer *writer, size_t field)
-{
-    return (uint32_t)rri_max(writer->schema->fields[field].stacked, 1);
-}
-
 /* The buffers that a step's field comes from. */
-static const rr_buf *step_source(const rr_writer *writer, const struct tick *tick, unsigned moves,
-                                 size_t field)
+static const rr_buf *step_source(const rr_writer *writer, const struct rri_tick *tick,
+                                 unsigned moves, size_t field)
 {
-    return moves & RESET_AFTER && field < writer->schema->obs_count ? tick->final_obs
-                                                                    : tick->values;
+    return moves & RRI_RESET_AFTER && field < writer->schema->obs_count ? tick->final_obs
+                                                                        : tick->values;
 }
 
-/* Whether a stream's newest rows hold these frames of a field. */
-static bool ends_with(const rr_writer *writer, const struct rri_stream *stream, size_t field,
-                      const char *frames, uint32_t count)
+/* The likeliest reason why a stack does not continue the one before. */
+static const char *stack_advice(const rr_field *field, const struct rri_target *target,
+                                const struct rri_tick *tick, size_t position)
 {
-    bool same = true;
-    for (uint32_t i = 0; i < count && same; i++)
-        same = rri_row_holds(writer, stream, stream->fill.head - count + i, field,
-                             frames + i * writer->schema->columns[field].frame);
-    return same;
-}
-
-static bool stands_at(const rr_writer *writer, const struct rri_stream *stream, const rr_buf *obs,
-                      size_t position)
-{
-    bool same = stream->phase == RRI_IN_EPISODE;
-    for (size_t i = 0; same && i < writer->schema->obs_count; i++)
-        same =
-            ends_with(writer, stream, i, value_at(writer, obs, i, position), frames_of(writer, i));
-    return same;
+    bool is_first_step = target->moves & RRI_RESET_BEFORE || target->stream->step == 0;
+    if (field->ndim > 1 && field->shape[0] != field->stacked &&
+        field->shape[field->ndim - 1] % field->stacked == 0)
+        return "the frames seem to be joined on the last axis, but must be on the first: transpose "
+               "the observation, or store single frames and sample with `stack`";
+    if (tick->terminated[position] || tick->truncated[position])
+        return "the episode ends here, so this is probably the observation after a reset; give the "
+               "episode's last one, which vector environments call `final_obs` or "
+               "`terminal_observation`";
+    return is_first_step
+               ? "the oldest frame must come first, and each step must bring one new frame"
+               : "if the environment was reset, so that this is a reset's observation, "
+                 "end the episode or call reset";
 }
 
 static int check_stacks(const rr_writer *writer, const struct rri_target *target,
-                        const struct tick *tick, size_t position)
+                        const struct rri_tick *tick, size_t position)
 {
     const struct rri_stream *stream = target->stream;
     for (size_t i = 0; i < writer->schema->obs_count; i++) {
         size_t frame = writer->schema->columns[i].frame;
-        uint32_t kept = frames_of(writer, i) - 1;
+        uint32_t kept = rri_frames_of(writer, i) - 1;
         const char *next =
-            value_at(writer, step_source(writer, tick, target->moves, i), i, position);
-        bool continues = target->moves & RESET_BEFORE
-                             ? memcmp(value_at(writer, tick->start, i, position) + frame, next,
+            rri_value_at(writer, step_source(writer, tick, target->moves, i), i, position);
+        bool continues = target->moves & RRI_RESET_BEFORE
+                             ? memcmp(rri_value_at(writer, tick->start, i, position) + frame, next,
                                       kept * frame) == 0
-                             : ends_with(writer, stream, i, next, kept);
+                             : rri_rows_hold(writer, stream, stream->fill.head, i, next, kept);
         if (!continues)
             return rri_fail(RR_INVALID,
                             "field \"%s\" of stream %td: the stack does not continue the previous "
-                            "one; its first %u frames must be the last %u of that",
-                            writer->schema->fields[i].name, stream - writer->streams, kept, kept);
+                            "one; its first %u frames must be the last %u of that; %s",
+                            writer->schema->fields[i].name, stream - writer->streams, kept, kept,
+                            stack_advice(&writer->schema->fields[i], target, tick, position));
     }
     return RR_OK;
 }
 
 /* Also adds variable-length values to the target's `heap_bytes`. */
 static int check_contents(const rr_writer *writer, struct rri_target *target,
-                          const struct tick *tick, size_t position)
+                          const struct rri_tick *tick, size_t position)
 {
     unsigned moves = target->moves;
     for (size_t i = 0; i < writer->schema->count; i++) {
         bool observed = i < writer->schema->obs_count;
-        const rr_buf *sources[] = {moves & RESET_BEFORE && observed ? tick->start : NULL,
-                                   moves & STEP ? step_source(writer, tick, moves, i) : NULL,
-                                   moves & RESET_AFTER && observed ? tick->values : NULL};
+        const rr_buf *sources[] = {moves & RRI_RESET_BEFORE && observed ? tick->start : NULL,
+                                   moves & RRI_STEP ? step_source(writer, tick, moves, i) : NULL,
+                                   moves & RRI_RESET_AFTER && observed ? tick->values : NULL};
         for (size_t j = 0; j < RRI_COUNT_OF(sources); j++) {
             if (!sources[j])
                 continue;
-            const char *value = value_at(writer, sources[j], i, position);
+            const char *value = rri_value_at(writer, sources[j], i, position);
             RRI_TRY(rri_check_contents(writer->schema, i, value, 1));
             target->heap_bytes = rri_add_sat(
                 target->heap_bytes, rri_variable_bytes(&writer->schema->columns[i], value));
@@ -117,13 +89,13 @@ static int check_contents(const rr_writer *writer, struct rri_target *target,
 }
 
 /* Also sets the room that the target needs. */
-static int check_moves(const rr_writer *writer, struct rri_target *target, const struct tick *tick,
-                       size_t position)
+static int check_moves(const rr_writer *writer, struct rri_target *target,
+                       const struct rri_tick *tick, size_t position)
 {
     const struct rri_stream *stream = target->stream;
     unsigned moves = target->moves;
     ptrdiff_t index = stream - writer->streams;
-    if ((moves & (STEP | RESET_BEFORE)) == STEP) {
+    if ((moves & (RRI_STEP | RRI_RESET_BEFORE)) == RRI_STEP) {
         if (stream->phase != RRI_IN_EPISODE)
             return rri_fail(RR_INVALID, "stream %td: a step %s; call reset first", index,
                             stream->phase == RRI_NO_EPISODE ? "before any reset"
@@ -132,15 +104,16 @@ static int check_moves(const rr_writer *writer, struct rri_target *target, const
             return rri_fail(RR_INVALID, "stream %td: an episode has at most %s steps; call reset",
                             index, rri_number(UINT32_MAX).text);
     }
-    if (moves & RESET_AFTER && !tick->final_obs)
+    if (moves == (RRI_STEP | RRI_RESET_AFTER) && !tick->final_obs)
         return rri_fail(RR_INVALID,
                         "stream %td: the episode ended in same_step mode, so `final_obs` is needed",
                         index);
-    if (moves & STEP && writer->schema->row.history)
+    if (moves & RRI_STEP && writer->schema->row.history)
         RRI_TRY(check_stacks(writer, target, tick, position));
 
-    target->rows = (moves & STEP ? 1 : 0) +
-                   (moves & (RESET_BEFORE | RESET_AFTER) ? 1 + writer->schema->row.history : 0);
+    target->rows =
+        (moves & RRI_STEP ? 1 : 0) +
+        (moves & (RRI_RESET_BEFORE | RRI_RESET_AFTER) ? 1 + writer->schema->row.history : 0);
     target->heap_bytes = target->rows * writer->schema->row.encoding_room;
     return writer->duties & RRI_CHECK_VALUES ? check_contents(writer, target, tick, position)
                                              : RR_OK;
@@ -160,13 +133,15 @@ static int write_reset(struct rri_write *write, struct rri_stream *stream, const
 {
     const rr_writer *writer = write->writer;
     const struct rri_schema *schema = writer->schema;
+    if (stream->phase == RRI_IN_EPISODE && stream->step > 0)
+        atomic_fetch_add(&writer->table->shared.control->cut, 1);
     stream->phase = RRI_NO_EPISODE;
     stream->step = 0;
     for (uint32_t age = schema->row.history + 1; age-- > 0;) {
         if (stream->fill.room == 0)
             RRI_TRY(rri_write_continue(write, stream));
         for (size_t i = 0; i < schema->count; i++) {
-            bool given = i < schema->obs_count && age < frames_of(writer, i);
+            bool given = i < schema->obs_count && age < rri_frames_of(writer, i);
             rri_store(writer, stream, i, given ? frame_at(writer, obs, i, position, age) : NULL);
         }
         publish(write, stream, RRI_FIRST, RRI_RESET_ROW);
@@ -175,7 +150,14 @@ static int write_reset(struct rri_write *write, struct rri_stream *stream, const
     return RR_OK;
 }
 
-static int write_step(struct rri_write *write, const struct tick *tick, size_t position)
+RRI_COLD static void count_ending(struct rri_control *control, bool terminated, bool truncated)
+{
+    atomic_fetch_add(terminated ? &control->terminated : &control->truncated, 1);
+    if (terminated && truncated)
+        atomic_fetch_add(&control->both_flags, 1);
+}
+
+static int write_step(struct rri_write *write, const struct rri_tick *tick, size_t position)
 {
     const struct rri_target *target = &write->targets[position];
     struct rri_stream *stream = target->stream;
@@ -192,11 +174,14 @@ static int write_step(struct rri_write *write, const struct tick *tick, size_t p
     stream->step++;
     stream->steps++;
     publish(write, stream, flags, position);
+    if (flags)
+        count_ending(writer->table->shared.control, tick->terminated[position],
+                     tick->truncated[position]);
     return RR_OK;
 }
 
 /* Each target's `moves` are set. */
-static int make_moves(struct rri_write *write, const struct tick *tick)
+static int make_moves(struct rri_write *write, const struct rri_tick *tick)
 {
     unsigned all_moves = 0;
     RRI_TRY(rri_write_check_priorities(write, write->target_count));
@@ -204,17 +189,17 @@ static int make_moves(struct rri_write *write, const struct tick *tick)
         RRI_TRY(check_moves(write->writer, &write->targets[i], tick, i));
         all_moves |= write->targets[i].moves;
     }
-    RRI_TRY(rri_write_admit(write, all_moves & STEP, NULL));
+    RRI_TRY(rri_write_admit(write, all_moves & RRI_STEP, NULL));
     for (size_t i = 0; i < write->target_count; i++) {
         const struct rri_target *target = &write->targets[i];
         struct rri_stream *stream = target->stream;
         if (write->opts->ids)
             write->opts->ids[i] = -1;
-        if (target->moves & RESET_BEFORE)
+        if (target->moves & RRI_RESET_BEFORE)
             RRI_TRY(write_reset(write, stream, tick->start, i));
-        if (target->moves & STEP)
+        if (target->moves & RRI_STEP)
             RRI_TRY(write_step(write, tick, i));
-        if (target->moves & RESET_AFTER)
+        if (target->moves & RRI_RESET_AFTER)
             RRI_TRY(write_reset(write, stream, tick->values, i));
     }
     rri_announce_rows(write->writer);
@@ -229,7 +214,8 @@ static int check_obs(const struct rri_write *write, const rr_buf *obs, size_t ob
     return rri_check_buffers(schema, schema->obs_count, obs, obs_count, write->target_count);
 }
 
-static int check_step(const struct rri_write *write, const struct tick *tick, size_t field_count)
+static int check_step(const struct rri_write *write, const struct rri_tick *tick,
+                      size_t field_count)
 {
     const struct rri_schema *schema = write->writer->schema;
     if (!tick->terminated || !tick->truncated)
@@ -244,8 +230,8 @@ static int reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const b
     RRI_TRY(rri_write_begin(&write, writer, opts, true, vector));
     RRI_TRY(check_obs(&write, obs, obs_count));
     for (size_t i = 0; i < write.target_count; i++)
-        write.targets[i].moves = !mask || mask[i] ? RESET_BEFORE : 0;
-    return make_moves(&write, &(struct tick){.start = obs});
+        write.targets[i].moves = !mask || mask[i] ? RRI_RESET_BEFORE : 0;
+    return make_moves(&write, &(struct rri_tick){.start = obs});
 }
 
 int rr_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, const rr_write_opts *opts)
@@ -262,11 +248,11 @@ int rr_vector_reset(rr_writer *writer, const rr_buf *obs, size_t obs_count, cons
 int rr_step(rr_writer *writer, const rr_buf *values, size_t field_count, bool terminated,
             bool truncated, const rr_write_opts *opts)
 {
-    struct tick tick = {.values = values, .terminated = &terminated, .truncated = &truncated};
+    struct rri_tick tick = {.values = values, .terminated = &terminated, .truncated = &truncated};
     struct rri_write write;
     RRI_TRY(rri_write_begin(&write, writer, opts, true, false));
     RRI_TRY(check_step(&write, &tick, field_count));
-    write.targets[0].moves = STEP;
+    write.targets[0].moves = RRI_STEP;
     return make_moves(&write, &tick);
 }
 
@@ -274,7 +260,7 @@ int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_count,
                    const bool *terminated, const bool *truncated, const rr_buf *final_obs,
                    size_t obs_count, const rr_write_opts *opts)
 {
-    struct tick tick = {values, values, final_obs, terminated, truncated};
+    struct rri_tick tick = {NULL, values, final_obs, terminated, truncated};
     struct rri_write write;
     RRI_TRY(rri_write_begin(&write, writer, opts, true, true));
     if (writer->autoreset == RR_AUTORESET_UNSET)
@@ -284,18 +270,16 @@ int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_count,
     if (final_obs)
         RRI_TRY(check_obs(&write, final_obs, obs_count));
     for (size_t i = 0; i < write.target_count; i++) {
-        struct rri_target *target = &write.targets[i];
-        const struct rri_stream *stream = target->stream;
-        target->moves = STEP;
-        if (writer->autoreset == RR_AUTORESET_NEXT_STEP && stream->phase == RRI_EPISODE_ENDED)
-            target->moves = RESET_BEFORE;
-        if (writer->autoreset == RR_AUTORESET_SAME_STEP && (terminated[i] || truncated[i]))
-            target->moves = STEP | RESET_AFTER;
+        const struct rri_stream *stream = write.targets[i].stream;
+        bool at_end = stream->phase == RRI_EPISODE_ENDED || terminated[i] || truncated[i];
+        int moves = at_end ? rri_step_moves(writer, stream, &tick, i) : RRI_STEP;
+        RRI_TRY(moves);
+        write.targets[i].moves = (unsigned)moves;
     }
     return make_moves(&write, &tick);
 }
 
-static int transition(rr_writer *writer, const struct tick *tick, size_t obs_count,
+static int transition(rr_writer *writer, const struct rri_tick *tick, size_t obs_count,
                       size_t field_count, const rr_write_opts *opts, bool vector)
 {
     struct rri_write write;
@@ -304,12 +288,19 @@ static int transition(rr_writer *writer, const struct tick *tick, size_t obs_cou
     RRI_TRY(check_step(&write, tick, field_count));
     for (size_t i = 0; i < write.target_count; i++) {
         struct rri_target *target = &write.targets[i];
-        /* stands_at() follows the pointers in variable-length values, so check those first. */
+        const struct rri_stream *stream = target->stream;
+        /* Comparing follows the pointers in variable-length values, so check those first. */
         for (size_t field = 0; writer->schema->row.any_variable && field < obs_count; field++)
             RRI_TRY(rri_check_contents(writer->schema, field,
-                                       value_at(writer, tick->start, field, i), 1));
-        target->moves =
-            stands_at(writer, target->stream, tick->start, i) ? STEP : RESET_BEFORE | STEP;
+                                       rri_value_at(writer, tick->start, field, i), 1));
+        int moves = RRI_RESET_BEFORE | RRI_STEP;
+        if (stream->phase == RRI_EPISODE_ENDED)
+            moves = rri_transition_moves(writer, stream, tick, i);
+        else if (stream->phase == RRI_IN_EPISODE &&
+                 rri_stood_at(writer, stream, stream->fill.head, tick->start, i))
+            moves = RRI_STEP;
+        RRI_TRY(moves);
+        target->moves = (unsigned)moves;
     }
     return make_moves(&write, tick);
 }
@@ -317,7 +308,7 @@ static int transition(rr_writer *writer, const struct tick *tick, size_t obs_cou
 int rr_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count, const rr_buf *values,
                   size_t field_count, bool terminated, bool truncated, const rr_write_opts *opts)
 {
-    struct tick tick = {obs, values, NULL, &terminated, &truncated};
+    struct rri_tick tick = {obs, values, NULL, &terminated, &truncated};
     return transition(writer, &tick, obs_count, field_count, opts, false);
 }
 
@@ -325,6 +316,6 @@ int rr_vector_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                          const rr_buf *values, size_t field_count, const bool *terminated,
                          const bool *truncated, const rr_write_opts *opts)
 {
-    struct tick tick = {obs, values, NULL, terminated, truncated};
+    struct rri_tick tick = {obs, values, NULL, terminated, truncated};
     return transition(writer, &tick, obs_count, field_count, opts, true);
 }

@@ -10,7 +10,7 @@
 /* The position of a row that a reset writes. It has no priority, and the caller gets no id. */
 #define RRI_RESET_ROW SIZE_MAX
 
-/* The bits of the priority of the call's row at this position. */
+/* The bits of the priority that the call's row at this position is about to get. */
 RRI_INLINE uint32_t rri_priority_at(const rr_table *table, const rr_write_opts *opts,
                                     size_t position)
 {
@@ -18,7 +18,9 @@ RRI_INLINE uint32_t rri_priority_at(const rr_table *table, const rr_write_opts *
         return RRI_NO_PRIORITY;
     if (opts->priority_count == 0)
         return rri_default_priority(table);
-    return rri_priority_bits(opts->priorities[opts->priority_count == 1 ? 0 : position]);
+    uint32_t bits = rri_priority_bits(opts->priorities[opts->priority_count == 1 ? 0 : position]);
+    rri_raise_default_priority(table, bits);
+    return bits;
 }
 
 /* Gives the `rows` at a stream's `next` their headers, priorities and ids, and publishes them. The

@@ -178,12 +178,16 @@ int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count, const rr_w
             RR_INVALID,
             "a row with compressed or variable-length fields cannot be filled in place");
     struct rri_stream *stream = write.targets[0].stream;
+    RRI_TRY(rri_write_check_priorities(&write, 1));
     write.targets[0].rows = 1;
     RRI_TRY(rri_write_admit(&write, true, NULL));
     for (size_t i = 0; i < field_count; i++)
         values[i] =
             (rr_buf){stream->fill.next + schema->columns[i].offset, schema->columns[i].bytes};
     stream->reserved_at = stream->fill.head + 1;
+    stream->reserved_priority = write.opts->priority_count ? *write.opts->priorities : -1;
+    if (write.opts->ids)
+        *write.opts->ids = rri_id(writer->table, stream->fill.ring.index, stream->fill.head);
     return RR_OK;
 }
 
@@ -198,9 +202,12 @@ int rr_commit(rr_writer *writer, const rr_write_opts *opts)
     for (size_t i = 0; writer->duties & RRI_CHECK_VALUES && i < schema->count; i++)
         RRI_TRY(rri_check_contents(schema, i, stream->fill.next + schema->columns[i].offset, 1));
     RRI_TRY(rri_write_check_priorities(&write, 1));
-    if (write.largest_priority)
-        rri_raise_default_priority(writer->table, write.largest_priority);
-    rri_publish(writer, writer->duties & ~RRI_KEEP_EPISODES, write.opts, stream, 0, 1);
+    rr_write_opts both = *write.opts;
+    if (!both.priority_count && stream->reserved_priority >= 0) {
+        both.priorities = &stream->reserved_priority;
+        both.priority_count = 1;
+    }
+    rri_publish(writer, writer->duties & ~RRI_KEEP_EPISODES, &both, stream, 0, 1);
     rri_announce_rows(writer);
     if (write.opts->written)
         *write.opts->written = 1;

@@ -81,16 +81,21 @@ static void explain_seats(const struct rri_wait *wait, char *text, size_t size)
 {
     const struct attempt *attempt = wait->context;
     const rr_table *table = attempt->writer->table;
+    bool held_by_caller;
     if (attempt->index == RR_ANY_SEAT) {
         rri_append(text, size, "a seat in table \"%s\", which was created with `writers` = %u; ",
                    table->name, rri_settings_of(table)->writers);
-        rri_append_writers(text, size, table);
-        return;
+        held_by_caller = rri_append_writers(text, size, table);
+    } else {
+        struct rri_owner_status owner = rri_seat_owner(table, (uint32_t)attempt->index);
+        rri_append(text, size, "seat %d of table \"%s\", which is held by ", attempt->index,
+                   table->name);
+        rri_append_owner(text, size, &owner);
+        held_by_caller = owner.is_caller;
     }
-    struct rri_owner_status owner = rri_seat_owner(table, (uint32_t)attempt->index);
-    rri_append(text, size, "seat %d of table \"%s\", which is held by ", attempt->index,
-               table->name);
-    rri_append_owner(text, size, &owner);
+    if (held_by_caller)
+        rri_append(text, size,
+                   "; this process has a writer open already: close it first, or go on using it");
 }
 
 static int lock_seat(rr_writer *writer, const rr_writer_opts *opts)
@@ -104,6 +109,21 @@ static int lock_seat(rr_writer *writer, const rr_writer_opts *opts)
     return rri_await_lock(&wait, try_seat, &attempt);
 }
 
+/* Ends the stream's episode, if one is open, and counts that. */
+static void cut_stream(const rr_writer *writer, struct rri_stream *stream)
+{
+    const struct rri_ring *ring = &stream->fill.ring;
+    struct rri_bounds bounds = rri_ring_bounds(ring);
+    if (writer->duties & RRI_KEEP_EPISODES && bounds.head > rri_max(bounds.cut, bounds.oldest)) {
+        bool damaged = false;
+        const char *last = rri_ring_row(ring, bounds.head - 1, &damaged);
+        /* Only a step in the middle of an episode has no flag. */
+        if (rri_row_flags(last) == 0)
+            atomic_fetch_add(&writer->table->shared.control->cut, 1);
+    }
+    rri_fill_cut(&stream->fill);
+}
+
 static bool take_ring(rr_writer *writer, uint32_t index)
 {
     const rr_table *table = writer->table;
@@ -113,7 +133,7 @@ static bool take_ring(rr_writer *writer, uint32_t index)
                         writer->retired + (size_t)index * ring->chunks, &writer->reclaimer) ||
         stream->fill.head > (uint64_t)INT64_MAX >> table->ring_bits)
         return false;
-    rri_fill_cut(&stream->fill);
+    cut_stream(writer, stream);
     stream->next_flags = RRI_FIRST;
     if (writer->duties & RRI_KEEP_EPISODES) {
         /* A kill can leave the ring's own count one short, so count by the newest row. */
@@ -215,7 +235,7 @@ void rr_writer_close(rr_writer *writer)
         return;
     if (writer->seat && rri_lock_is_ours(&writer->lock)) {
         for (uint32_t i = 0; i < writer->stream_count; i++)
-            rri_fill_cut(&writer->streams[i].fill);
+            cut_stream(writer, &writer->streams[i]);
         RRI_CRASH_POINT("seat.closing");
         rri_owner_leave(&writer->seat->owner);
         rri_announce_rows(writer);

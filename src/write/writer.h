@@ -19,7 +19,7 @@ enum rri_duty {
     RRI_KEEP_EPISODES = 1,
     RRI_HEED_PACING = 2,
     RRI_SET_PRIORITIES = 4,
-    RRI_CHECK_VALUES = 8, /* that they are finite, or of a whole number of items */
+    RRI_CHECK_VALUES = 8, /* that they are finite, of a whole number of items, or text */
     RRI_FILL_HEAP = 16,
 };
 
@@ -31,10 +31,11 @@ enum rri_phase {
 
 /* What a writer knows of one of its rings, from one call to the next. */
 struct rri_stream {
-    uint64_t limit;     /* named consumers let the head go at least this far */
+    uint64_t limit;     /* the head may go at least this far: see pass_limit() */
     uint8_t next_flags; /* for the header of the next row */
     struct rri_fill fill;
-    uint64_t reserved_at; /* the head when rr_reserve() was called, plus 1 */
+    uint64_t reserved_at;     /* the head when rr_reserve() was called, plus 1 */
+    double reserved_priority; /* what that call was given, or -1 */
 
     enum rri_phase phase;
     uint32_t step;  /* of the open episode */
@@ -49,7 +50,7 @@ struct rri_target {
     struct rri_stream *stream;
     uint64_t heap_bytes; /* the room that it needs */
     uint32_t rows;
-    unsigned moves; /* see episodes.c */
+    unsigned moves; /* see tick.h */
 };
 
 struct rr_writer {
@@ -60,6 +61,8 @@ struct rr_writer {
     unsigned duties;
     uint32_t index;
     rr_autoreset autoreset;
+    bool omits_reset_ticks; /* its caller has been seen to: see autoreset.c */
+    unsigned warnings;      /* the kinds that it has given */
     struct rri_lock lock;
     struct rri_seat *seat; /* NULL until it is taken */
     struct rri_reclaimer reclaimer;

@@ -34,9 +34,12 @@ WRAP(int, openat64, (int directory, const char *name, int flags, ...))
 {
     va_list rest;
     va_start(rest, flags);
-    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    mode_t mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return fails(DISK_OPEN, directory) ? -1 : __real_openat64(directory, name, flags, mode);
+    /* A checkpoint's files are opened through its directory. */
+    return directory != AT_FDCWD && fails(DISK_OPEN, directory)
+               ? -1
+               : __real_openat64(directory, name, flags, mode);
 }
 
 /* The library passes an argument in each of its calls. */

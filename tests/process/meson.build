@@ -3,6 +3,7 @@ crash_sources = files(
   'crash/creating.c',
   'crash/following.c',
   'crash/heaps.c',
+  'crash/moments.c',
   'crash/overtaken.c',
   'crash/runner.c',
   'crash/sampling.c',
@@ -20,6 +21,7 @@ process_tests = executable(
   'large.c',
   'memory.c',
   'namespaces.c',
+  'surroundings.c',
   dependencies: [harness_dep, replayring_testing_dep],
 )
 test('process', process_tests, suite: 'process', timeout: 300)

@@ -20,6 +20,7 @@ support_dep = declare_dependency(
     'thread.c',
     'timing.c',
     'varying.c',
+  'warnings.c',
     dependencies: [replayring_header_dep, support_libraries],
   ),
   include_directories: include_directories('..'),

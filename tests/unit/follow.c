@@ -166,3 +166,50 @@ TEST(latest, gives_the_newest_step_of_episodes)
     HOLDS(step, "next_obs", 3);
     HOLDS(step, "terminated", 1);
 }
+
+TEST(follow, first_marks_a_step_after_an_end_a_cut_or_a_loss)
+{
+    rr_table *table = episode_table(8, NULL);
+    rr_writer *writer = new_writer(table, NULL);
+    rr_follower *follower =
+        new_follower(table, FOLLOWER(.fields = NAMES("obs", "first"), .field_count = 2));
+    play(writer, 0, 2, GOES_ON);
+    HOLDS(read_rows(follower, 8), "first", 1, 0);
+    OK(try_step(writer, 3, 1, GOES_ON, NULL));
+    HOLDS(read_rows(follower, 8), "first", 0);
+    /* The step that it has read was not truncated then. */
+    play(writer, 3, 4, TERMINATED);
+    play(writer, 10, 12, GOES_ON);
+    HOLDS(read_rows(follower, 8), "first", 1, 1, 0);
+    for (int obs = 13; obs < 30; obs++)
+        OK(try_step(writer, (float)obs, 1, GOES_ON, NULL));
+    HOLDS(read_rows(follower, 2), "first", 1, 0);
+}
+
+TEST(follow, first_marks_a_plain_row_of_a_new_writer_in_each_stream)
+{
+    rr_table *table = row_table(16, CREATE(.streams = 2, .leases = 1));
+    rr_follower *follower =
+        new_follower(table, FOLLOWER(.fields = NAMES("first"), .field_count = 1));
+    for (int tenure = 0; tenure < 2; tenure++) {
+        rr_writer *writer = new_writer(table, NULL);
+        OK(rr_vector_extend(writer, make_rows(0, 4), ROW_FIELDS, 2, NULL));
+        HOLDS(read_rows(follower, 4), "first", 1, 0, 1, 0);
+        OK(rr_vector_extend(writer, make_rows(0, 2), ROW_FIELDS, 1, NULL));
+        HOLDS(read_rows(follower, 2), "first", 0, 0);
+        release(writer);
+    }
+    rr_lease *lease;
+    FAILS(rr_lease_rows(follower, 1, 0, &lease), RR_INVALID, "first");
+}
+
+TEST(follow, first_comes_only_by_name_and_gives_way_to_a_field)
+{
+    size_t count;
+    rr_follower_outputs(new_follower(row_table(8, NULL), NULL), &count);
+    EQ(count, ROW_FIELDS);
+    rr_table *table = new_table(&(rr_field){.name = "first", .dtype = RR_INT32}, 1, 8, NULL);
+    OK(rr_add(new_writer(table, NULL), BUFS({&(int32_t){7}, 4}), 1, NULL));
+    HOLDS(read_rows(new_follower(table, FOLLOWER(.fields = NAMES("first"), .field_count = 1)), 1),
+          "first", 7);
+}

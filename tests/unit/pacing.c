@@ -1,5 +1,6 @@
 /* Pacing by samples per insert. */
 #include "support/harness.h"
+#include "support/saved.h"
 
 struct paced {
     rr_table *table;
@@ -125,4 +126,40 @@ TEST(pacing, a_wait_for_a_min_size_that_is_out_of_reach_says_so)
     rr_sampler *sampler = new_sampler(table, NULL);
     FAILS(try_sample(sampler, sampler_batch(sampler, 1), 0), RR_TIMEOUT, "4 of 7",
           "already evicts");
+}
+
+/* Leaves a table of episodes below its `min_size` of 90, after it was reached and sampled. */
+static rr_table *dip_below_min_size(void)
+{
+    rr_table *table =
+        episode_table(100, CREATE(.min_size = 90, .samples_per_insert = 1, .error_buffer = 16));
+    rr_writer *writer = new_writer(table, WRITER(.paced = false));
+    play(writer, 0, 95, TERMINATED);
+    sample(new_sampler(table, NULL), 1);
+    for (int episode = 0; episode < 20; episode++)
+        play(writer, 0, 5, TERMINATED);
+    CHECK(rr_size(table) < 90);
+    release(writer);
+    return table;
+}
+
+TEST(pacing, a_table_remembers_that_it_reached_min_size_also_across_a_save)
+{
+    rr_table *table = dip_below_min_size();
+    const char *path = checkpoint_path("dipped");
+    save(table, path);
+    rr_table *others[] = {open_table(rr_table_name(table), NULL), load(path, NULL)};
+    for (size_t i = 0; i < COUNT(others); i++) {
+        FAILS(try_transition(new_writer(others[i], NULL), 0, 1, GOES_ON, WRITE(.timeout_ns = 0)),
+              RR_TIMEOUT, "pacing");
+        sample(new_sampler(others[i], NULL), 1);
+    }
+}
+
+TEST(pacing, a_load_that_raises_min_size_waits_for_it)
+{
+    const char *path = checkpoint_path("dipped");
+    save(dip_below_min_size(), path);
+    rr_sampler *sampler = new_sampler(load(path, LOAD(.capacity = 200, .min_size = 150)), NULL);
+    FAILS(try_sample(sampler, sampler_batch(sampler, 1), 0), RR_TIMEOUT, "min_size");
 }

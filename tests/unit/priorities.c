@@ -341,3 +341,34 @@ TEST(priorities, draws_agree_with_a_plain_model)
         release_since(mark);
     }
 }
+
+TEST(priorities, an_update_of_an_evicted_row_does_not_raise_the_default)
+{
+    rr_table *table = row_table(4, CREATE(.prioritized = true));
+    rr_writer *writer = new_writer(table, NULL);
+    int64_t evicted = add_rows(writer, 0, 1);
+    add_rows(writer, 1, 4);
+    OK(rr_update_priorities(table, &evicted, &(double){1000}, 1, NULL));
+    add_rows(writer, 5, 1);
+    check_draws(new_sampler(table, SAMPLER(.alpha = 1)), held_ids(table, &(size_t){0}),
+                (double[]){1, 1, 1, 1}, 4);
+}
+
+TEST(priorities, a_weight_is_right_although_the_least_probability_is_too_small_for_a_double)
+{
+    rr_table *table = row_table(4, CREATE(.prioritized = true));
+    rr_writer *writer = new_writer(table, NULL);
+    add_with_priority(writer, 0, 1e-30);
+    add_with_priority(writer, 1, 1e30);
+    rr_sampler *sampler = new_sampler(table, SAMPLER(.alpha = 6, .epsilon = 0));
+    batch *rows = sampler_batch(sampler, 1);
+    OK(try_sample_weighted(sampler, rows, 0.01, RR_NORMALIZE_TABLE));
+    NEAR(rows->weights[0] * 1e4, 2.511886);
+}
+
+TEST(priorities, a_priority_too_small_for_a_float_can_still_be_drawn)
+{
+    rr_table *table = row_table(4, CREATE(.prioritized = true));
+    add_with_priority(new_writer(table, NULL), 0, 1e-60);
+    check_serials(sample(new_sampler(table, SAMPLER(.alpha = 1, .epsilon = 0)), 1), 0, 1);
+}

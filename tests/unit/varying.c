@@ -287,3 +287,42 @@ TEST(varying, stacks_of_episodes_are_right_while_memory_evicts)
         check_tokens(next_tokens[2 * i + 1], from + 1);
     }
 }
+
+TEST(varying, a_draw_that_lacks_room_can_be_kept_and_read_by_its_ids)
+{
+    rr_table *table = new_table(varying_fields, VARYING_FIELDS, 100,
+                                CREATE(.memory = 1 << 20, .prioritized = true));
+    rr_writer *writer = new_writer(table, NULL);
+    for (uint64_t serial = 0; serial < 100; serial++)
+        OK(try_add_varying(writer, serial,
+                           WRITE(.priorities = &(double){(double)serial}, .priority_count = 1)));
+    const rr_sampler_opts *opts = SAMPLER(.alpha = 1, .seed = 1, .seeded = true);
+    rr_sampler *roomy = new_sampler(table, opts);
+    rr_sampler *cramped = new_sampler(table, opts);
+    batch *whole = with_room(sampler_batch(roomy, 80), 1 << 16);
+    batch *part = with_room(sampler_batch(cramped, 80), 100);
+    OK(try_sample_weighted(roomy, whole, 0.4, RR_NORMALIZE_BATCH));
+    FAILS(rr_sample(cramped, 80, part->out, VARYING_FIELDS,
+                    SAMPLE(.ids = part->ids, .weights = part->weights, .keep_draw = true)),
+          RR_TOO_SMALL, "room");
+    CHECK(memcmp(part->ids, whole->ids, 80 * sizeof *part->ids) == 0);
+    for (size_t i = 0; i < 80; i++)
+        NEAR(part->weights[i], whole->weights[i]);
+    EQ(rr_sampler_state(cramped), rr_sampler_state(roomy));
+    EQ(stat_number(table, "sampled"), 160);
+}
+
+TEST(varying, blocks_fit_large_values_that_do_not_compress)
+{
+    const size_t bytes = 224 * 224 * 3;
+    const rr_field photo = {"photo", RR_UINT8, .ndim = 3, .shape = {224, 224, 3}, .compress = true};
+    rr_table *table = new_table(&photo, 1, 200, CREATE(.memory = 220 * bytes));
+    rr_writer *writer = new_writer(table, NULL);
+    uint64_t *noise = new_zeroed(bytes, 1);
+    for (uint64_t row = 0, word = 0; row < 400; row++) {
+        for (size_t i = 0; i < bytes / sizeof *noise; i++)
+            noise[i] = scramble(word++);
+        OK(rr_add(writer, BUFS({noise, bytes}), 1, NULL));
+        CHECK(rr_size(table) >= (row < 170 ? row : 170));
+    }
+}

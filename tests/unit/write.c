@@ -153,7 +153,9 @@ TEST(write, vector_extend_deals_rows_to_the_streams_named)
     OK(rr_id_origins(table, ids, 8, writers, streams));
     for (size_t i = 0; i < 8; i++)
         CHECK(writers[i] == 1 && streams[i] == (i < 4 ? 2 : 0));
-    FAILS(rr_id_origins(table, &(int64_t){-1}, 1, writers, NULL), RR_INVALID, "-1");
+    FAILS(rr_id_origins(table, &(int64_t){-2}, 1, writers, NULL), RR_INVALID, "-2");
+    OK(rr_id_origins(table, &(int64_t){-1}, 1, writers, streams));
+    CHECK(writers[0] == -1 && streams[0] == -1);
 }
 
 TEST(write, each_writer_may_have_its_own_capacity)

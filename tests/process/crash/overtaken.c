@@ -124,3 +124,74 @@ TEST(overtaken, get_says_that_the_rows_were_evicted)
     FAILS(try_get(sampler, held_ids(table, &(size_t){0}), sampler_batch(sampler, CAPACITY)),
           RR_EVICTED, "evicted");
 }
+
+/* The other ring of the table stands still, so it is never overtaken. */
+TEST(overtaken, a_ring_that_is_lapped_still_gets_its_share_of_the_draws)
+{
+    for (int weighted = 0; weighted < 2; weighted++) {
+        table = row_table(2 * CAPACITY, CREATE(.writers = 2, .chunk_rows = 2, .prioritized = true));
+        writer = new_writer(table, WRITER(.index = 0));
+        add_rows(writer, 0, added = CAPACITY);
+        add_rows(new_writer(table, WRITER(.index = 1)), 0, CAPACITY);
+        rr_sampler *sampler = new_sampler(table, SAMPLER(.alpha = weighted ? 1 : RR_UNSET));
+        rri_crash_hook = lap_under_the_pin;
+        uint64_t counts[2] = {0};
+        for (int round = 0; round < 50; round++) {
+            laps_left = 1 + round % 3;
+            batch *rows = sample(sampler, 64);
+            check_whole(rows);
+            for (size_t i = 0; i < rows->count; i++)
+                counts[rows->ids[i] % 2]++;
+        }
+        DISTRIBUTED(counts, NULL, 2);
+    }
+}
+
+TEST(overtaken, a_ring_that_is_lapped_in_every_try_leaves_its_draws_to_the_others)
+{
+    table = row_table(2 * CAPACITY, CREATE(.writers = 2, .chunk_rows = 2));
+    writer = new_writer(table, WRITER(.index = 0));
+    add_rows(writer, 0, added = CAPACITY);
+    add_rows(new_writer(table, WRITER(.index = 1)), 0, CAPACITY);
+    laps_left = UINT64_MAX;
+    rri_crash_hook = lap_under_the_pin;
+    rr_sampler *sampler = new_sampler(table, NULL);
+    batch *rows = sampler_batch(sampler, 16);
+    OK(try_sample(sampler, rows, RR_FOREVER));
+    for (size_t i = 0; i < rows->count; i++)
+        EQ(rows->ids[i] % 2, 1);
+}
+
+static bool interrupt(void *context, const char *reason, int64_t waited_ns)
+{
+    (void)context;
+    (void)waited_ns;
+    return strstr(reason, "overtake");
+}
+
+/* One try in 20 succeeds, so the reader never runs out of tries in a row. */
+static void lap_nearly_always(const char *point)
+{
+    static unsigned tries;
+    laps_left = strcmp(point, "pin.held") == 0 && ++tries % 20 != 0;
+    lap_under_the_pin(point);
+}
+
+static int sample_slowly(int64_t timeout_ns)
+{
+    rr_sampler *sampler = new_sampler(table, NULL);
+    rri_crash_hook = lap_nearly_always;
+    pause_ns = 2 * MILLISECOND;
+    return try_sample(sampler, sampler_batch(sampler, 100000), timeout_ns);
+}
+
+TEST(overtaken, trying_again_heeds_the_timeout_the_hook_and_a_shutdown)
+{
+    lap_readers(0);
+    FAILS(sample_slowly(10 * MILLISECOND), RR_TIMEOUT, "overtake", "capacity");
+    rr_set_wait_hook(interrupt, NULL);
+    FAILS(sample_slowly(RR_FOREVER), RR_INTERRUPTED, "overtake");
+    rr_set_wait_hook(NULL, NULL);
+    OK(rr_shutdown(table));
+    FAILS(sample_slowly(RR_FOREVER), RR_CLOSED, "shut down");
+}

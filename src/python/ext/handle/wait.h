@@ -23,13 +23,13 @@ typedef int (*Attempt)(void *call, int64_t timeout_ns);
  * RR_INTERRUPTED and sets an exception. Any other status is the caller's to raise. */
 int run_without_gil(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns);
 
-/* Polls first, unless the call is `slow`. A poll that gives RR_TIMEOUT is followed by a second
- * attempt, so it must have changed nothing. */
+/* Polls first, unless the call is `slow`. A poll that gives RR_TIMEOUT, or RR_BUSY because writers
+ * overtook it, is followed by a second attempt, so it must have changed nothing. */
 INLINE int run_attempt(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, bool slow)
 {
     if (LIKELY(!slow)) {
         int status = attempt(call, 0);
-        if (LIKELY(status != RR_TIMEOUT) || timeout_ns == 0) {
+        if (LIKELY(status != RR_TIMEOUT && status != RR_BUSY) || timeout_ns == 0) {
             return status;
         }
     }

@@ -1,0 +1,11 @@
+/* Warnings, for input that is allowed but is probably a mistake. */
+#ifndef RR_BASE_WARNING_H
+#define RR_BASE_WARNING_H
+
+#include "base/error.h"
+
+/* Tells the process's hook, unless this kind's bit is set in `given`, and then sets that bit.
+ * RR_INTERRUPTED: the hook ends the call. So warn before the call has changed anything. */
+RRI_COLD RRI_PRINTF(3) int rri_warn(unsigned *given, rr_warning kind, const char *format, ...);
+
+#endif
