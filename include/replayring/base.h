@@ -66,6 +66,9 @@ typedef enum rr_warning {
     RR_WARN_RESET_TICK,  /* a resetting tick has a reward or a flag */
     RR_WARN_EPISODE_END, /* a transition starts where an episode has just ended */
     RR_WARN_UNUSED,      /* an option has no effect */
+    RR_WARN_REPLACED,    /* the table's name is another table's now */
+    RR_WARN_OTHER_SEAT,  /* rr_latest() was given no seat, and several may have rows */
+    RR_WARN_THREADS,     /* a read acknowledges the rows that another thread read */
 } rr_warning;
 
 /* A warning hook hears of input that is allowed but is probably a mistake. The message is one line,

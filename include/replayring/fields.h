@@ -15,6 +15,7 @@ RR_BEGIN
 #define RR_MAX_CONSUMERS 256
 #define RR_MAX_LEASES 1024
 #define RR_MAX_STACK 1024
+#define RR_MAX_ALIGN 64
 
 typedef enum rr_dtype {
     RR_BOOL = 1,
@@ -66,7 +67,11 @@ typedef struct rr_field {
     /* The values are text: a write refuses what is not UTF-8, and Python reads them as `str`. The
      * field must be RR_UINT8, with the shape {RR_VARIABLE}. A value has no NUL added at its end. */
     bool text;
-    uint8_t reserved[25]; /* zero */
+    /* Each value starts at a multiple of this many bytes, so that a struct can be filled in place
+     * or leased. It is a power of two up to RR_MAX_ALIGN, or 0 for the size of the dtype. The field
+     * must be of a fixed size, and not compressed. */
+    uint8_t align;
+    uint8_t reserved[24]; /* zero */
 } rr_field;
 
 /* Returns the bytes in one value of a field. The field must be one that the library returned. */

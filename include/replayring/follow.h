@@ -26,12 +26,13 @@ typedef struct rr_follower_opts {
     const uint32_t *writers; /* as for a sampler; a named consumer reads them all */
     size_t writer_count;
     rr_start start;
-    uint32_t reserved; /* zero */
+    bool manual_ack;     /* of a named consumer: only rr_ack() acknowledges, and no read does */
+    uint8_t reserved[3]; /* zero */
 } rr_follower_opts;
 
 /* clang-format off */
 #define RR_FOLLOWER_OPTS_INIT \
-    {sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, 0}
+    {sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, false, {0}}
 /* clang-format on */
 RR_API void rr_follower_opts_init(rr_follower_opts *opts, size_t size);
 
@@ -44,8 +45,8 @@ RR_API void rr_follower_close(rr_follower *follower);
 /* Lists the outputs of a read: those of a row, or on a table of episodes, of a transition.
  *
  * Caveat: a step that is read before its episode is cut does not read as "truncated", so the
- * episode seems to run on into the next. To find the break, compare each step's "obs" with the
- * "next_obs" of the step before it in its stream. */
+ * episode seems to run on into the next. To find the break, name "first" among the `fields`. It is
+ * true where a step does not continue the last that this follower read of its stream. */
 RR_API const rr_field *rr_follower_outputs(const rr_follower *follower, size_t *output_count);
 
 /* Acknowledges the last read, then reads up to `max_rows`. Each ring's rows come in order, and the
@@ -55,6 +56,43 @@ RR_API const rr_field *rr_follower_outputs(const rr_follower *follower, size_t *
  * It waits only until there is one row. After a timeout, `count` is 0 and the result is RR_OK. */
 RR_API int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
                    int64_t timeout_ns, int64_t *ids, size_t *count);
+
+/* Waits until there is something to read. It returns 1 if there is, and 0 after a timeout. It takes
+ * no row and acknowledges none, so a named consumer should call rr_ack() first. */
+RR_API int rr_follower_wait(rr_follower *follower, int64_t timeout_ns);
+
+/* Returns a descriptor for poll() or epoll, or an error. Read with a timeout of 0 until nothing
+ * comes, and then poll the descriptor for input. It starts readable, and it may wake for nothing.
+ * The follower owns it: do not read it or close it.
+ *
+ * It takes one of the user's inotify instances, of which there are 128 by default. */
+RR_API int rr_follower_fd(rr_follower *follower);
+
+/* These three move a follower that has no name, backwards or forwards. If one fails, the follower
+ * stays where it was.
+ *
+ * rr_seek() makes this row the next to be read of its ring. If the row is evicted, the oldest is
+ * next, and the rows in between count as lost. For episodes, that count includes resets' rows. */
+RR_API int rr_seek(rr_follower *follower, int64_t id);
+
+/* Goes to `count` rows before the end of each ring, or to its oldest. For episodes it counts steps.
+ */
+RR_API int rr_seek_newest(rr_follower *follower, uint64_t count);
+
+/* Goes to the first row of each ring whose `field` is at least this value, or to the ring's end.
+ * The field must be a scalar, and `at_least` one value of its dtype.
+ *
+ * The search bisects, so the field must never decrease along a ring. If the few rows that it looks
+ * at show a decrease or a NaN, it gives RR_INVALID. */
+RR_API int rr_seek_value(rr_follower *follower, const char *field, rr_buf at_least);
+
+/* Gives the follower's place in each of its rings, as bytes that the caller frees. */
+RR_API int rr_follower_state(const rr_follower *follower, rr_buf *state);
+
+/* Goes back to such a place, also in a later process. What was evicted since counts as lost at the
+ * next read. The follower must have no name, and the same `writers`. A state of another table is
+ * refused, and so is one from before a load, since ids may then name other rows. */
+RR_API int rr_follower_set_state(rr_follower *follower, rr_buf state);
 
 /* Tells writers that a named consumer is done with all that it has read. */
 RR_API int rr_ack(rr_follower *follower);
@@ -83,8 +121,15 @@ RR_API size_t rr_lease_count(const rr_lease *lease);
 RR_API int64_t rr_lease_id(const rr_lease *lease, size_t row);
 
 /* Returns the first row's value for one of the follower's outputs, which is read-only. It sets
- * `stride` to the bytes from each row to the next. It returns NULL if there is no such output. */
+ * `stride` to the bytes from each row to the next. It returns NULL if there is no such output.
+ *
+ * A value is aligned only for its dtype. To read one as a struct, create the field with the
+ * struct's alignment as its `align`. */
 RR_API const void *rr_lease_data(const rr_lease *lease, size_t output, size_t *stride);
+
+/* As the `writer` of rr_latest(), this means seat 0, with one warning if another seat has rows. So
+ * do options of NULL. */
+#define RR_SOLE_WRITER UINT32_MAX
 
 typedef struct rr_latest_opts {
     size_t size;

@@ -108,14 +108,18 @@ typedef struct rr_open_opts {
     size_t size;
     int64_t timeout_ns; /* how long to wait for the table to appear */
     uint64_t table_id;  /* if not 0, a table with another id counts as absent */
-    /* Maps everything read-only, and takes no slot. Such a handle serves rr_save() and the calls
-     * that describe a table. It does not keep an unnamed table alive. */
+    /* Maps everything read-only, and takes no slot, so it needs only the right to read the file.
+     * Such a handle serves rr_save(), rr_latest(), followers that have no name and take no lease,
+     * and the calls that describe a table. It does not keep an unnamed table alive. */
     bool monitor;
-    uint8_t reserved[7]; /* zero */
+    /* Takes the page faults of the whole table now, and not at the first read of each page. So do
+     * the writers that are opened from this handle. */
+    bool prefault;
+    uint8_t reserved[6]; /* zero */
 } rr_open_opts;
 
 /* clang-format off */
-#define RR_OPEN_OPTS_INIT {sizeof(rr_open_opts), 0, 0, false, {0}}
+#define RR_OPEN_OPTS_INIT {sizeof(rr_open_opts), 0, 0, false, false, {0}}
 /* clang-format on */
 RR_API void rr_open_opts_init(rr_open_opts *opts, size_t size);
 
@@ -154,6 +158,12 @@ RR_API uint64_t rr_table_capacity(const rr_table *table);
 RR_API const rr_field *rr_table_fields(const rr_table *table, size_t *field_count);
 RR_API const rr_create_opts *rr_table_opts(const rr_table *table);
 
+/* Returns whether the table's name is gone, or is another table's now. */
+RR_API bool rr_removed(const rr_table *table);
+
+/* Returns how many seats a live process holds. One that is stopped or hangs is live. */
+RR_API uint32_t rr_live_writers(const rr_table *table);
+
 /* Returns the number of rows that the table holds. For episodes it counts steps, and a step counts
  * while the table holds both its row and the one before.
  *
@@ -164,7 +174,8 @@ RR_API uint64_t rr_size(const rr_table *table);
 /* Lists the ids of what rr_size() counts, ring by ring and oldest first. The caller frees them. */
 RR_API int rr_ids(rr_table *table, int64_t **ids, size_t *count);
 
-/* Gives the seat and the stream that each id came from, and -1 for an id of -1. Either output may be NULL. */
+/* Gives the seat and the stream that each id came from, and -1 for an id of -1. Either output may
+ * be NULL. */
 RR_API int rr_id_origins(const rr_table *table, const int64_t *ids, size_t count, int32_t *writers,
                          int32_t *streams);
 

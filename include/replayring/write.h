@@ -26,13 +26,16 @@ typedef struct rr_writer_opts {
      * emptiest free seat. Among equals it prefers the caller's NUMA node. */
     int32_t index;
     rr_autoreset autoreset;
-    bool paced;          /* if false, it never waits for samplers, but its rows count */
-    uint8_t reserved[7]; /* zero */
+    bool paced; /* if false, it never waits for samplers, but its rows count */
+    /* Takes the page faults of the seat's rings now, so that the first lap is as quick as later
+     * ones. */
+    bool prefault;
+    uint8_t reserved[6]; /* zero */
 } rr_writer_opts;
 
 /* clang-format off */
 #define RR_WRITER_OPTS_INIT \
-    {sizeof(rr_writer_opts), 5 * RR_SECOND, RR_ANY_SEAT, RR_AUTORESET_UNSET, true, {0}}
+    {sizeof(rr_writer_opts), 5 * RR_SECOND, RR_ANY_SEAT, RR_AUTORESET_UNSET, true, false, {0}}
 /* clang-format on */
 RR_API void rr_writer_opts_init(rr_writer_opts *opts, size_t size);
 
@@ -94,6 +97,9 @@ RR_API int rr_vector_extend(rr_writer *writer, const rr_buf *values, size_t fiel
  *
  * The reserved row holds old bytes, so a field that you leave out would read as part of an old row.
  * Fill every field.
+ *
+ * A value is aligned only for its dtype, so a `uint8` array may start at any address. To assign a
+ * struct to one, create the field with the struct's alignment as its `align`.
  *
  * Either call may be given the row's priority. If both are, the commit's counts. */
 RR_API int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count,

@@ -8,25 +8,14 @@ void (*rri_crash_hook)(const char *point);
 bool rri_small_stripes;
 
 const char *const rri_crash_points[] = {
-    "create.opened",    "create.reserved",
-    "create.written",   "create.linked",
-    "replace.linked",   "seat.locked",
-    "seat.cut",         "seat.closing",
-    "slot.locked",      "pin.stored",
-    "pin.held",         "pin.revoking",
-    "chunk.retired",    "chunk.taken",
-    "chunk.listed",     "block.left",
-    "row.written",      "row.published",
-    "bell.cleared",     "wait.armed",
-    "sample.counting",  "priority.logged",
-    "priority.swapped", "lease.published",
-    "consumer.acking",  "save.fixed",
-    "save.copying",     "save.copied",
-    "save.created",     "save.written",
-    "save.synced",      "save.drafting",
-    "save.drafted",     "save.renamed",
-    "save.deleting",    "load.read",
-    "load.filled",      NULL,
+    "create.opened",   "create.reserved", "create.written",  "create.linked",   "replace.linked",
+    "seat.locked",     "seat.cut",        "seat.closing",    "slot.locked",     "pin.stored",
+    "pin.held",        "pin.revoking",    "chunk.retired",   "chunk.taken",     "chunk.listed",
+    "block.left",      "row.written",     "row.published",   "bell.cleared",    "wait.armed",
+    "poll.seen",       "poll.woken",      "sample.counting", "priority.logged", "priority.swapped",
+    "lease.published", "consumer.acking", "save.fixed",      "save.copying",    "save.copied",
+    "save.created",    "save.written",    "save.synced",     "save.drafting",   "save.drafted",
+    "save.renamed",    "save.deleting",   "load.read",       "load.filled",     NULL,
 };
 
 #endif

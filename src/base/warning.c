@@ -16,7 +16,7 @@ void rr_set_warning_hook(rr_warning_hook call, void *context)
     hook.context = context;
 }
 
-int rri_warn(unsigned *given, rr_warning kind, const char *format, ...)
+int rri_warn(_Atomic unsigned *given, rr_warning kind, const char *format, ...)
 {
     if (!hook.call || *given & 1U << kind)
         return RR_OK;

@@ -14,7 +14,8 @@ static struct rri_saved_field saved_field(const struct rri_schema *schema, size_
                                     .flags = (field->finite ? RRI_SAVED_FINITE : 0) |
                                              (field->compress ? RRI_SAVED_COMPRESS : 0) |
                                              (field->text ? RRI_SAVED_TEXT : 0),
-                                    .offset = schema->columns[index].offset};
+                                    .offset = schema->columns[index].offset,
+                                    .align = field->align};
     memcpy(saved.shape, field->shape, sizeof saved.shape);
     return saved;
 }
@@ -75,7 +76,8 @@ static int decode(struct rri_config *config, const struct rri_manifest *manifest
                             .stacked = saved->stacked,
                             .finite = saved->flags & RRI_SAVED_FINITE,
                             .compress = saved->flags & RRI_SAVED_COMPRESS,
-                            .text = saved->flags & RRI_SAVED_TEXT};
+                            .text = saved->flags & RRI_SAVED_TEXT,
+                            .align = saved->align};
         memcpy(field->shape, saved->shape, sizeof field->shape);
     }
     rri_config_point_at_names(config, manifest->names, rri_count_of(manifest, RRI_ARRAY_NAMES));

@@ -1,4 +1,5 @@
 /* Ending every wait on a table. */
+#include "os/watch.h"
 #include "ring/bell.h"
 #include "table/table.h"
 
@@ -7,7 +8,8 @@ int rr_shutdown(rr_table *table)
     RRI_TRY(rri_check_usable(table));
     struct rri_control *control = table->shared.control;
     atomic_store(&control->shutdown, 1);
-    rri_wake_all(&control->shutdown);
+    rri_wake(&control->shutdown, RRI_ALL_SLEEPERS);
+    rri_wake_watches(table->shared.fd);
     rri_bell_ring(&control->rows_bell);
     rri_bell_ring(&control->room_bell);
     return RR_OK;

@@ -1,4 +1,8 @@
-/* A follower: a cursor in each of its rings. What reading and leasing share. */
+/* A follower: a cursor in each of its rings.
+ *
+ * follower.c opens and closes one. read.c and lease.c take rows, each inside the loop of call.c,
+ * which acknowledges and waits. seek.c and state.c move it. position.c keeps its cursors, and
+ * poll.c its descriptor. */
 #ifndef RR_FOLLOW_FOLLOWER_H
 #define RR_FOLLOW_FOLLOWER_H
 
@@ -29,14 +33,19 @@ struct rr_follower {
     const rr_table *table;
     const struct rri_view *view;
     struct rri_slot *slot;
-    struct rri_position *positions;
+    struct rri_position *positions; /* in the order of their rings */
     uint32_t position_count;
     uint32_t next_position; /* the one that is looked at first next time */
+    uint32_t seats;         /* as in struct rri_wait */
     uint64_t lost;
+    struct rri_poll *poll; /* NULL until its descriptor is asked for */
+    struct rri_warnings warnings;
 
     /* Of a named consumer. */
     int consumer; /* -1 for any other follower */
-    bool unacknowledged;
+    bool manual_ack;
+    bool unacknowledged; /* a cursor has moved, if only over resets */
+    uint64_t holder;     /* the thread that got rows which are unacknowledged; 0 if none did */
     struct rri_lock name;
 };
 
@@ -46,30 +55,5 @@ RRI_INLINE int rri_check_follower(const rr_follower *follower)
     RRI_REQUIRE(follower);
     return rri_lock_is_ours(&follower->reader->claim.lock) ? RR_OK : rri_fail_inherited("follower");
 }
-
-RRI_INLINE bool rri_has_rows(const struct rri_position *position)
-{
-    return rri_ring_head(position->ring) > position->cursor;
-}
-
-/* The next position that has rows, going round them all so that none starves. NULL if none has. */
-struct rri_position *rri_next_position(rr_follower *follower);
-
-/* The first row at or after a position that can still be read. If a writer has overtaken many tries
- * at the old end of the ring, it is the newest row, so that the follower gets something. */
-uint64_t rri_first_readable(const rr_follower *follower, const struct rri_position *position,
-                            const struct rri_bounds *bounds, const struct rri_wait *wait);
-
-/* Moves a position on to a new `cursor` and `passed`. Of the rows or steps that it passes, the
- * caller has got `delivered`, and the others count as lost. */
-void rri_advance(rr_follower *follower, struct rri_position *position, uint64_t cursor,
-                 uint64_t passed, uint64_t delivered);
-
-/* Acknowledges, then calls `take` until it gives 1 or an error; 0 if the timeout passes first. */
-int rri_follow(rr_follower *follower, int64_t timeout_ns,
-               int (*take)(rr_follower *, struct rri_wait *, void *), void *context);
-
-/* A wait for new rows by the owner of this slot, whose timeout is no error. */
-struct rri_wait rri_wait_for_rows(const rr_table *table, struct rri_slot *slot, int64_t timeout_ns);
 
 #endif

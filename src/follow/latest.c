@@ -1,8 +1,10 @@
 /* A ring's newest row. */
 #include "base/sized.h"
-#include "follow/follower.h"
-#include "ring/epoch.h"
+#include "base/warning.h"
+#include "follow/position.h"
+#include "ring/bell.h"
 #include "ring/lease.h"
+#include "table/presence.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,7 +17,8 @@ struct request {
     const struct rri_view *view;
     const struct rri_ring *ring;
     const struct rri_claim *claim;
-    uint64_t least; /* the oldest row that will do */
+    uint64_t least;  /* the oldest row that will do */
+    uint64_t lowest; /* the oldest that the last try looked at */
     struct rri_picks picks;
 };
 
@@ -51,7 +54,8 @@ static bool pin_newest(struct request *request)
 {
     rri_pin(&request->table->shared, request->claim->slot);
     struct rri_bounds bounds = rri_ring_bounds(request->ring);
-    for (uint64_t end = bounds.head; end > rri_max(request->least, bounds.oldest); end--) {
+    request->lowest = rri_max(request->least, bounds.oldest);
+    for (uint64_t end = bounds.head; end > request->lowest; end--) {
         if (rri_pick_if_drawable(request->view, request->ring, &bounds, end - 1, &request->picks,
                                  0))
             return true;
@@ -63,12 +67,13 @@ static enum rri_outcome copy_newest(struct request *request, bool by_lease)
 {
     struct rri_picks *picks = &request->picks;
     if (!pin_newest(request)) {
-        bool held = rri_unpin(request->claim->slot);
-        return held && !picks->damaged ? RRI_NOTHING_TO_READ : rri_outcome_of(picks, false);
+        bool whole =
+            rri_pin_held(request->claim) || rri_row_survived(request->ring, request->lowest);
+        return whole && !picks->damaged ? RRI_NOTHING_TO_READ : rri_outcome_of(picks, false);
     }
     if (!by_lease) {
         rri_gather(request->view, NULL, picks, 0, 1);
-        return rri_outcome_of(picks, rri_unpin(request->claim->slot) ||
+        return rri_outcome_of(picks, rri_pin_held(request->claim) ||
                                          rri_pick_survived(request->view, picks, 0));
     }
     struct rri_lease_ticket ticket;
@@ -86,7 +91,8 @@ static enum rri_outcome copy_newest(struct request *request, bool by_lease)
 static int try_latest(struct request *request, struct rri_wait *wait)
 {
     const struct rri_shared_words *shared = &request->table->shared;
-    bool may_lease = shared->lease_count && request->view->single && !request->view->uses_heap;
+    bool may_lease = shared->lease_count && !shared->read_only && request->view->single &&
+                     !request->view->uses_heap;
     bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
 
     if (rri_ring_head(request->ring) <= request->least)
@@ -100,17 +106,17 @@ static int try_latest(struct request *request, struct rri_wait *wait)
     }
 }
 
-static int find_ring(struct request *request, const rr_latest_opts *opts)
+static int find_ring(struct request *request, uint32_t seat, const rr_latest_opts *opts)
 {
     const rr_table *table = request->table;
     const struct rri_settings *settings = rri_settings_of(table);
-    if (opts->writer >= settings->writers || opts->stream >= settings->streams)
+    if (seat >= settings->writers || opts->stream >= settings->streams)
         return rri_fail(RR_INVALID,
                         "table \"%s\" has writers 0 to %u with streams 0 to %u, and no writer %u "
                         "with stream %u",
-                        table->name, settings->writers - 1, settings->streams - 1, opts->writer,
+                        table->name, settings->writers - 1, settings->streams - 1, seat,
                         opts->stream);
-    request->ring = rri_seat_rings(table, opts->writer) + opts->stream;
+    request->ring = rri_seat_rings(table, seat) + opts->stream;
     request->least = 0;
     if (opts->after == -1)
         return RR_OK;
@@ -118,8 +124,23 @@ static int find_ring(struct request *request, const rr_latest_opts *opts)
     if (!rri_split_id(table, opts->after, &ring, &request->least) || ring != request->ring->index)
         return rri_fail(RR_INVALID,
                         "`after` is %" PRId64 ", which is no id of writer %u, stream %u",
-                        opts->after, opts->writer, opts->stream);
+                        opts->after, seat, opts->stream);
     request->least++;
+    return RR_OK;
+}
+
+/* A producer that restarts takes the emptiest seat, which leaves seat 0 stale. */
+static int warn_of_other_seats(rr_table *table, uint32_t stream)
+{
+    for (uint32_t seat = 1; seat < rri_settings_of(table)->writers; seat++) {
+        if (rri_ring_head(rri_seat_rings(table, seat) + stream))
+            return rri_warn(
+                &table->latest_warnings.given, RR_WARN_OTHER_SEAT,
+                "latest() reads seat 0 of table \"%s\", but seat %u has rows too, which "
+                "may be newer; give latest() a `writer`, and let the producer take "
+                "that seat each time, as with writer(0)",
+                table->name, seat);
+    }
     return RR_OK;
 }
 
@@ -128,20 +149,27 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
 {
     RRI_REQUIRE(id);
     *id = -1;
-    RRI_TRY(rri_check_usable(table));
+    RRI_REQUIRE(table);
+    bool sole = !opts;
     RRI_TAKE_OPTS(opts, rr_latest_opts);
+    sole |= opts->writer == RR_SOLE_WRITER;
+    uint32_t seat = sole ? 0 : opts->writer;
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     struct request request;
     request.table = table;
     rri_picks_begin(&request.picks, out, 1);
     request.picks.seqs[0] = 0;
-    RRI_TRY(find_ring(&request, opts));
+    RRI_TRY(find_ring(&request, seat, opts));
     RRI_TRY(shared_view(table, &request.view));
     RRI_TRY(rri_check_outputs(request.view, out, output_count, 1));
+    RRI_TRY(rri_warn_if_replaced(table, &table->latest_warnings, false));
+    if (sole)
+        RRI_TRY(warn_of_other_seats(table, opts->stream));
     struct rri_claim *claim;
     RRI_TRY(rri_borrow_slot(table, &claim));
     request.claim = claim;
     struct rri_wait wait = rri_wait_for_rows(table, claim->slot, opts->timeout_ns);
+    wait.seats = rri_settings_of(table)->writers > 1 ? rri_seat_flag(seat) : 0;
     int status;
     while ((status = try_latest(&request, &wait)) == 0 &&
            (status = rri_await(&wait, &table->shared.control->rows_bell, RRI_FOR_ROWS)) == RR_OK) {

@@ -1,7 +1,7 @@
 /* Reading with no copy. */
 #include "ring/lease.h"
 #include "base/text.h"
-#include "follow/follower.h"
+#include "follow/call.h"
 #include "ring/epoch.h"
 
 #include <stdlib.h>
@@ -81,6 +81,7 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
     *lease = NULL;
     RRI_TRY(rri_check_follower(follower));
     const rr_table *table = follower->table;
+    RRI_TRY(rri_check_usable(table));
     if (follower->view->episodes)
         return rri_fail(RR_INVALID,
                         "table \"%s\" holds episodes, and only plain rows can be leased",
@@ -100,7 +101,7 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
     if (!fresh)
         return rri_fail_memory();
     *fresh = (rr_lease){.reader = follower->reader, .max_rows = max_rows};
-    int status = rri_follow(follower, timeout_ns, lease_next, fresh);
+    int status = rri_take_rows(follower, timeout_ns, lease_next, fresh);
     if (status <= 0) {
         free(fresh);
         return status;

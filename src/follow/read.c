@@ -1,6 +1,5 @@
 /* Reading by copy: one run of one ring under each pin. */
-#include "follow/follower.h"
-#include "ring/epoch.h"
+#include "follow/call.h"
 #include "table/counts.h"
 
 /* Rows looked at under one pin, of which resets may leave few to copy. */
@@ -8,6 +7,7 @@
 
 struct reading {
     struct rri_wait *wait;
+    bool only_looks; /* it passes resets, and stops before the first view */
     int64_t *ids;
     size_t room;
     size_t count;
@@ -56,15 +56,17 @@ static int read_run(rr_follower *follower, struct rri_position *position, size_t
         size_t count = most;
         uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
         picks->at = reading->count;
-        rri_gather(view, NULL, picks, 0, count);
-        if (view->gathered < view->count)
-            write_continuity(view, position, picks, count);
+        if (!reading->only_looks) {
+            rri_gather(view, NULL, picks, 0, count);
+            if (view->gathered < view->count)
+                write_continuity(view, position, picks, count);
+        }
         /* An empty ring has no row to count steps by; the next one shows what was lost. */
         uint64_t passed = view->episodes ? position->passed : end;
         if (view->episodes && end > bounds.oldest)
             passed = rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged));
         enum rri_outcome outcome = rri_outcome_of(
-            picks, rri_unpin(follower->slot) ||
+            picks, rri_pin_held(&follower->reader->claim) ||
                        rri_row_survived(ring, rri_sub_sat(first, view->least_behind)));
         /* Fewer views may fit. */
         if (outcome == RRI_NO_ROOM && count > 1)
@@ -75,6 +77,8 @@ static int read_run(rr_follower *follower, struct rri_position *position, size_t
                 reading->ids[reading->count + i] =
                     rri_id(follower->table, ring->index, picks->seqs[i]);
             reading->count += count;
+            if (count && reading->only_looks)
+                return RR_OK;
             if (count)
                 position->successor = picks->seqs[count - 1] + 1;
             rri_advance(follower, position, end, passed, count);
@@ -128,14 +132,33 @@ int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t ou
     RRI_TRY(rri_check_follower(follower));
     RRI_TRY(rri_check_outputs(follower->view, out, output_count, max_rows));
     if (max_rows == 0)
-        return rr_ack(follower);
+        return rri_acknowledge_last_read(follower);
 
     struct reading reading;
+    reading.only_looks = false;
     reading.ids = ids;
     reading.room = max_rows;
     reading.count = 0;
     rri_picks_begin(&reading.picks, out, max_rows);
-    RRI_TRY(rri_follow(follower, timeout_ns, read_rounds, &reading));
+    RRI_TRY(rri_take_rows(follower, timeout_ns, read_rounds, &reading));
     *count = reading.count;
     return RR_OK;
+}
+
+int rr_follower_wait(rr_follower *follower, int64_t timeout_ns)
+{
+    RRI_TRY(rri_check_follower(follower));
+    struct reading reading;
+    reading.only_looks = true;
+    reading.ids = NULL;
+    reading.room = 1;
+    reading.count = 0;
+    rri_picks_begin(&reading.picks, NULL, 0);
+    int status = rri_await_rows(follower, timeout_ns, read_rounds, &reading);
+    /* The ring that has the view keeps its turn. Else a caller that always waits before it reads
+     * would pass over every second ring. */
+    if (status > 0)
+        follower->next_position =
+            (follower->next_position ? follower->next_position : follower->position_count) - 1;
+    return status;
 }

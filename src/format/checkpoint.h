@@ -66,7 +66,8 @@ struct rri_saved_field {
     uint32_t flags;
     uint64_t offset; /* in a row */
     int64_t shape[12];
-    uint8_t unused[8];
+    uint8_t align; /* needs RRI_FEATURE_ALIGN */
+    uint8_t unused[7];
 };
 
 enum {

@@ -31,7 +31,8 @@ static size_t alignment_of(const rr_field *field, const struct rri_column *colum
 {
     if (column->storage != RRI_IN_ROW)
         return alignof(struct rri_span);
-    return column->stored >= LARGE_VALUE ? RRI_LINE : rr_dtype_size(field->dtype);
+    return column->stored >= LARGE_VALUE ? RRI_LINE
+                                         : rri_max(rr_dtype_size(field->dtype), field->align);
 }
 
 /* Appends `count` fields to the row, by rising alignment, so that small ones fill the gap after the

@@ -105,6 +105,17 @@ static int check_type(const rr_field *field)
     return RR_OK;
 }
 
+static int check_alignment(const rr_field *field)
+{
+    if (field->align > RR_MAX_ALIGN || (field->align & (field->align - 1)))
+        return rri_fail(RR_INVALID, "field \"%s\": `align` must be a power of two up to %d, not %u",
+                        field->name, RR_MAX_ALIGN, field->align);
+    if (field->align && (field->compress || rri_is_variable(field)))
+        return rri_fail(RR_INVALID, "field \"%s\" is %s, so it cannot have an `align`", field->name,
+                        field->compress ? "compressed" : "variable-length");
+    return RR_OK;
+}
+
 static int check_stacked(const rr_field *field, bool is_observation)
 {
     if (!is_observation)
@@ -184,8 +195,10 @@ int rri_check_fields(const struct rri_settings *settings, const rr_field *fields
 {
     RRI_TRY(rri_check_field_names(fields, settings->field_count));
     size_t obs_count = rri_count_obs_fields(settings, fields);
-    for (size_t i = 0; i < settings->field_count; i++)
+    for (size_t i = 0; i < settings->field_count; i++) {
         RRI_TRY(check_type(&fields[i]));
+        RRI_TRY(check_alignment(&fields[i]));
+    }
     if (settings->episodes)
         RRI_TRY(check_episode_fields(fields, settings->field_count, obs_count));
     for (size_t i = 0; i < settings->field_count; i++) {

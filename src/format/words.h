@@ -32,6 +32,17 @@ struct rri_placement {
     _Atomic uint32_t huge_pages;
 };
 
+/* The bits of a bell: see ring/bell.h. The first release sets only the lowest, and clears them all.
+ */
+enum rri_bell_bit {
+    RRI_BELL_EVERYONE = 1, /* any row is to wake every sleeper */
+    RRI_BELL_ALERT = 2,    /* somebody has waited lately */
+    RRI_BELL_ANY_SEAT = 4,
+    RRI_BELL_FIRST_SEAT = 8, /* seat `n` has this bit, shifted by `n % RRI_BELL_SEATS` */
+    RRI_BELL_SEATS = 21,
+    RRI_BELL_TICK = RRI_BELL_FIRST_SEAT << RRI_BELL_SEATS, /* the bits from here up are a count */
+};
+
 struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */
 
@@ -39,8 +50,10 @@ struct rri_control {
     alignas(RRI_LINE) _Atomic uint32_t shutdown;
     _Atomic uint32_t slots_used;   /* no slot past these was ever claimed */
     _Atomic uint32_t max_priority; /* the bits of a float */
+    _Atomic uint32_t lost_name;    /* a hint: `rm` and the first release do not set it */
 
     alignas(RRI_LINE) _Atomic uint32_t rows_bell; /* readers sleep on it */
+    _Atomic uint64_t poll_bell; /* for followers' descriptors; the first release ignores it */
     alignas(RRI_LINE) _Atomic uint32_t room_bell; /* writers sleep on it */
 
     alignas(RRI_LINE) _Atomic uint64_t paced_samples;
@@ -129,6 +142,7 @@ struct rri_slot {
     _Atomic uint32_t kind;     /* an rri_slot_kind */
     _Atomic uint32_t consumer; /* the index of the name that it holds, plus 1 */
     _Atomic uint64_t revoked;
+    _Atomic uint64_t passed; /* as `cursors`, but for episodes it counts steps */
 
     alignas(RRI_LINE) _Atomic uint64_t taken; /* views drawn or rows read */
     _Atomic uint64_t lost;
@@ -139,6 +153,10 @@ struct rri_slot {
     _Atomic uint64_t redrawn;
     _Atomic uint64_t updated;
     _Atomic uint64_t late;
+
+    /* A follower's cursors summed. It means something only while the slot's owner holds a
+     * RRI_FOLLOWED_BYTE, which the first release never does. */
+    _Atomic uint64_t cursors;
 };
 
 /* 0, or a slot, a ring and a chunk: see ring/lease.h. */
@@ -168,5 +186,7 @@ static_assert(sizeof(struct rri_consumer) == 64, "shared layout");
 #define RRI_SEAT_BYTE(index) ((UINT64_C(1) << 32) + (index))
 #define RRI_SLOT_BYTE(index) ((UINT64_C(2) << 32) + (index))
 #define RRI_CONSUMER_BYTE(index) ((UINT64_C(3) << 32) + (index))
+/* A follower holds one of these for each seat that it follows. */
+#define RRI_FOLLOWED_BYTE(slot, seat) ((UINT64_C(4) << 32) + ((uint64_t)(slot) << 17) + (seat))
 
 #endif

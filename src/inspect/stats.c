@@ -4,6 +4,7 @@
 #include "flow/pace.h"
 #include "flow/priority.h"
 #include "format/features.h"
+#include "inspect/lag.h"
 #include "inspect/placement.h"
 #include "os/sleep.h"
 #include "ring/lease.h"
@@ -34,7 +35,7 @@ static void put_identity(struct rri_json *json, const rr_table *table)
     (void)snprintf(text, sizeof text, "%016" PRIx64, table->config.id);
     rri_json_text(json, "id", text);
     rri_json_bool(json, "named", !rri_is_unnamed(table->name));
-    rri_json_bool(json, "removed", !rri_shm_is_at(table->shared.fd, table->path));
+    rri_json_bool(json, "removed", rr_removed(table));
     rri_json_text(json, "version", RR_VERSION);
     rri_json_count(json, "layout", rri_version_for(rri_settings_of(table)->features));
     rri_json_real(json, "created", (double)table->config.created / 1e9);
@@ -108,6 +109,7 @@ static void put_field(struct rri_json *json, const rr_table *table, uint32_t ind
     rri_json_bool(json, "finite", field->finite);
     rri_json_bool(json, "compress", field->compress);
     rri_json_bool(json, "text", field->text);
+    rri_json_count(json, "align", field->align);
     rri_json_close(json, "}");
 }
 
@@ -130,14 +132,6 @@ static void put_writer(struct rri_json *json, const rr_table *table, uint32_t in
     rri_json_close(json, "}");
 }
 
-static void put_lag(struct rri_json *json, const rr_table *table, uint64_t position)
-{
-    uint64_t heads = 0;
-    for (uint32_t i = 0; position && i < rri_ring_count(table); i++)
-        heads += rri_ring_head(&table->rings[i]);
-    rri_json_count_if(json, "lag", position, rri_sub_sat(heads, position - 1));
-}
-
 static void put_reader(struct rri_json *json, const rr_table *table, uint32_t index)
 {
     static const char *const kinds[RRI_SLOT_KINDS] = {"table", "sampler", "follower"};
@@ -153,8 +147,9 @@ static void put_reader(struct rri_json *json, const rr_table *table, uint32_t in
     rri_json_bool(json, "pinned", RRI_PEEK(&slot->pin) != 0);
     rri_json_count(json, "taken", RRI_PEEK(&slot->taken));
     rri_json_count(json, "revoked", RRI_PEEK(&slot->revoked));
-    rri_json_count(json, "lost", RRI_PEEK(&slot->lost));
-    put_lag(json, table, RRI_PEEK(&slot->position));
+    struct rri_lag lag = rri_lag_of(table, index);
+    rri_json_count(json, "lost", lag.lost);
+    rri_json_count_if(json, "lag", lag.known, lag.rows);
     uint32_t consumer = RRI_PEEK(&slot->consumer) - 1;
     rri_json_text(json, "consumer",
                   consumer < settings->consumer_count ? table->config.consumers[consumer] : NULL);

@@ -90,9 +90,9 @@ void rri_lock_close(struct rri_lock *lock)
     unlock_list();
 }
 
-static int try_lock(int fd, short type, uint64_t byte)
+static int try_lock(int fd, short type, uint64_t byte, uint64_t count)
 {
-    if (set_lock(fd, type, byte, 1) == 0)
+    if (set_lock(fd, type, byte, (off_t)count) == 0)
         return 1;
     if (errno == EAGAIN || errno == EACCES)
         return 0;
@@ -101,12 +101,17 @@ static int try_lock(int fd, short type, uint64_t byte)
 
 int rri_lock_try(int fd, uint64_t byte)
 {
-    return try_lock(fd, F_WRLCK, byte);
+    return try_lock(fd, F_WRLCK, byte, 1);
 }
 
 int rri_lock_try_shared(int fd, uint64_t byte)
 {
-    return try_lock(fd, F_RDLCK, byte);
+    return try_lock(fd, F_RDLCK, byte, 1);
+}
+
+int rri_lock_try_range(int fd, uint64_t byte, uint64_t count)
+{
+    return try_lock(fd, F_WRLCK, byte, count);
 }
 
 void rri_lock_drop(int fd, uint64_t byte)
@@ -119,4 +124,30 @@ bool rri_lock_is_held(int fd, uint64_t byte)
     struct flock range = {
         .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)byte, .l_len = 1};
     return fcntl(fd, F_OFD_GETLK, &range) < 0 || range.l_type != F_UNLCK;
+}
+
+/* The kernel names any one lock in a range, which leaves a part on either side of it. Only the
+ * shorter part takes a call of its own, so the calls nest at most 64 deep. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+void rri_lock_each_held(int fd, uint64_t from, uint64_t to,
+                        void (*visit)(void *context, uint64_t from, uint64_t to), void *context)
+{
+    while (from < to) {
+        struct flock range = {.l_type = F_WRLCK,
+                              .l_whence = SEEK_SET,
+                              .l_start = (off_t)from,
+                              .l_len = (off_t)(to - from)};
+        if (fcntl(fd, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK)
+            return;
+        uint64_t start = rri_max(from, (uint64_t)range.l_start);
+        uint64_t end = range.l_len ? rri_min(to, (uint64_t)(range.l_start + range.l_len)) : to;
+        visit(context, start, end);
+        if (start - from < to - end) {
+            rri_lock_each_held(fd, from, start, visit, context);
+            from = end;
+        } else {
+            rri_lock_each_held(fd, end, to, visit, context);
+            to = start;
+        }
+    }
 }

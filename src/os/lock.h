@@ -43,9 +43,15 @@ void rri_lock_close(struct rri_lock *lock);
 /* 1 if the byte is now held through `fd`, 0 if another holds it, or an error. */
 int rri_lock_try(int fd, uint64_t byte);
 int rri_lock_try_shared(int fd, uint64_t byte);
+int rri_lock_try_range(int fd, uint64_t byte, uint64_t count);
 void rri_lock_drop(int fd, uint64_t byte);
 
 /* Whether a description other than `fd`'s holds the byte. In doubt, it does. */
 bool rri_lock_is_held(int fd, uint64_t byte);
+
+/* Calls `visit` for each run of the bytes in [from, to) that other descriptions hold, in no order.
+ */
+void rri_lock_each_held(int fd, uint64_t from, uint64_t to,
+                        void (*visit)(void *context, uint64_t from, uint64_t to), void *context);
 
 #endif

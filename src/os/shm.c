@@ -120,7 +120,7 @@ int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes)
     return RR_OK;
 }
 
-static struct rri_phrase proc_path(int fd)
+struct rri_phrase rri_path_of(int fd)
 {
     struct rri_phrase path = {""};
     rri_append(path.text, sizeof path.text, "/proc/thread-self/fd/%d", fd);
@@ -129,7 +129,7 @@ static struct rri_phrase proc_path(int fd)
 
 int rri_shm_link(int fd, const char *path)
 {
-    if (linkat(AT_FDCWD, proc_path(fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+    if (linkat(AT_FDCWD, rri_path_of(fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
         return RR_OK;
     return errno == EEXIST ? RR_EXISTS : rri_fail_system("cannot create %s through /proc", path);
 }
@@ -159,7 +159,7 @@ int rri_shm_rename(const char *from, const char *to)
 
 int rri_shm_reopen(int fd, int *fresh)
 {
-    *fresh = rri_open_at(AT_FDCWD, proc_path(fd).text, O_RDWR, 0);
+    *fresh = rri_open_at(AT_FDCWD, rri_path_of(fd).text, O_RDWR, 0);
     return *fresh >= 0 ? RR_OK : rri_fail_system("cannot reopen the table through /proc");
 }
 
@@ -184,6 +184,12 @@ bool rri_shm_is_at(int fd, const char *path)
     struct stat named;
     return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 && opened.st_dev == named.st_dev &&
            opened.st_ino == named.st_ino;
+}
+
+bool rri_shm_is_replaced(int fd, const char *path)
+{
+    struct stat file;
+    return fstat(fd, &file) == 0 && file.st_nlink == 0 && lstat(path, &file) == 0;
 }
 
 int rri_shm_read(int fd, void *data, size_t bytes, uint64_t offset)
@@ -256,6 +262,17 @@ int rri_map_private(uint64_t bytes, bool huge_pages, struct rri_mapping *mapping
     if (huge_pages)
         (void)madvise(mapping->at, mapping->bytes, MADV_HUGEPAGE);
     return RR_OK;
+}
+
+void rri_prefault(const struct rri_mapping *mapping, bool to_write)
+{
+    for (size_t at = 0, page = rri_page_bytes(); at < mapping->bytes; at += page) {
+        volatile char *byte = mapping->at + at;
+        if (to_write)
+            (void)__atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);
+        else
+            (void)__atomic_load_n(byte, __ATOMIC_RELAXED);
+    }
 }
 
 void rri_unmap(struct rri_mapping *mapping)

@@ -2,6 +2,7 @@
 #ifndef RR_OS_SHM_H
 #define RR_OS_SHM_H
 
+#include "base/text.h"
 #include "os/descriptor.h"
 
 #define RRI_HUGE_PAGE (UINT64_C(2) << 20)
@@ -29,7 +30,10 @@ int rri_shm_unlink(const char *path);
 
 int rri_shm_rename(const char *from, const char *to);
 
-/* Another open file description of the same file, which may have lost its name. */
+/* A path to an open file, which may have lost its name. */
+struct rri_phrase rri_path_of(int fd);
+
+/* Another open file description of the same file. */
 int rri_shm_reopen(int fd, int *fresh);
 
 struct rri_file_info {
@@ -43,6 +47,10 @@ int rri_shm_info(int fd, struct rri_file_info *info);
 
 /* Whether `path` names the file that `fd` has open. */
 bool rri_shm_is_at(int fd, const char *path);
+
+/* Whether the file has lost its name, and `path` names another. While it has its name, this takes
+ * one quick system call. */
+bool rri_shm_is_replaced(int fd, const char *path);
 
 /* RR_CORRUPT if the file ends first. */
 int rri_shm_read(int fd, void *data, size_t bytes, uint64_t offset);
@@ -61,6 +69,9 @@ int rri_map(int fd, uint64_t offset, uint64_t bytes, bool writable, struct rri_m
 
 /* Zeroed private memory that costs nothing until it is touched. */
 int rri_map_private(uint64_t bytes, bool huge_pages, struct rri_mapping *mapping);
+
+/* Takes the fault of each page now. It changes no byte, so others may be using the pages. */
+void rri_prefault(const struct rri_mapping *mapping, bool to_write);
 
 /* Ignores a zeroed mapping. */
 void rri_unmap(struct rri_mapping *mapping);

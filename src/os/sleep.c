@@ -26,14 +26,16 @@ int64_t rri_wall_now(void)
     return read_clock(CLOCK_REALTIME);
 }
 
-bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns)
+bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns, uint32_t groups)
 {
-    struct timespec span = {.tv_sec = ns / RR_SECOND, .tv_nsec = ns % RR_SECOND};
-    return syscall(SYS_futex, word, FUTEX_WAIT, value, &span, NULL, 0) < 0 && errno == ETIMEDOUT;
+    int64_t end = read_clock(CLOCK_MONOTONIC) + ns;
+    struct timespec until = {.tv_sec = end / RR_SECOND, .tv_nsec = end % RR_SECOND};
+    return syscall(SYS_futex, word, FUTEX_WAIT_BITSET, value, &until, NULL, groups) < 0 &&
+           errno == ETIMEDOUT;
 }
 
-void rri_wake_all(_Atomic uint32_t *word)
+void rri_wake(_Atomic uint32_t *word, uint32_t groups)
 {
     /* Should this fail, sleepers still wake at the end of their slice. */
-    (void)syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    (void)syscall(SYS_futex, word, FUTEX_WAKE_BITSET, INT_MAX, NULL, NULL, groups);
 }

@@ -10,9 +10,12 @@
 int64_t rri_now(void);      /* monotonic nanoseconds */
 int64_t rri_wall_now(void); /* nanoseconds since 1970 */
 
-/* Sleeps while `word` holds `value`, for at most `ns`. True if the whole time passed. */
-bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns);
-void rri_wake_all(_Atomic uint32_t *word);
+#define RRI_ALL_SLEEPERS UINT32_MAX
+
+/* Sleeps while `word` holds `value`, for at most `ns`. True if the whole time passed. A wake-up
+ * ends the sleep if the two have one of their `groups` in common. Those are bits. */
+bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns, uint32_t groups);
+void rri_wake(_Atomic uint32_t *word, uint32_t groups);
 
 /* One pause in a spin loop. */
 RRI_INLINE void rri_relax(void)

@@ -4,6 +4,9 @@
 #include "base/testing.h"
 #include "ring/lease.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* Undoes whatever the last owner was killed in the middle of. The caller holds the lock. */
 static void clear_slot(const struct rri_shared_words *shared, uint32_t index)
 {
@@ -34,9 +37,32 @@ static int lock_free_slot(const struct rri_shared_words *shared, struct rri_clai
                     shared->slot_count);
 }
 
+static int open_nothing(const void *unused, int *fd)
+{
+    (void)unused;
+    *fd = -1;
+    return RR_OK;
+}
+
+/* Its lock holds no byte, and only tells a forked child that the claim is its parent's. */
+static int claim_unseen_slot(struct rri_claim *claim)
+{
+    RRI_TRY(rri_lock_open_with(&claim->lock, open_nothing, NULL));
+    claim->slot = aligned_alloc(alignof(struct rri_slot), sizeof *claim->slot);
+    if (!claim->slot) {
+        rri_lock_close(&claim->lock);
+        return rri_fail_memory();
+    }
+    memset(claim->slot, 0, sizeof *claim->slot);
+    claim->unseen = true;
+    return RR_OK;
+}
+
 int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kind,
                    struct rri_claim *claim)
 {
+    if (shared->read_only)
+        return claim_unseen_slot(claim);
     RRI_TRY(rri_lock_open(&claim->lock, shared->fd));
     int status = lock_free_slot(shared, claim);
     if (status < 0) {
@@ -61,6 +87,8 @@ void rri_slot_release(struct rri_claim *claim)
     if (rri_lock_is_ours(&claim->lock))
         rri_owner_leave(&claim->slot->owner);
     rri_lock_close(&claim->lock);
+    if (claim->unseen)
+        free(claim->slot);
 }
 
 int rri_slot_recover_leases(const struct rri_shared_words *shared)

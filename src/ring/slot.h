@@ -4,6 +4,7 @@
 #define RR_RING_SLOT_H
 
 #include "os/lock.h"
+#include "ring/epoch.h"
 #include "ring/owner.h"
 
 /* For one thread at a time, and it must not move. */
@@ -11,13 +12,20 @@ struct rri_claim {
     struct rri_lock lock;
     struct rri_slot *slot;
     uint32_t index;
+    bool unseen; /* a monitor's: the slot is private memory, so writers see none of its pins */
 };
 
 int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kind,
                    struct rri_claim *claim);
 
-/* Does nothing to a claim that is zeroed or inherited. */
+/* Changes nothing in the table for a claim that is zeroed or inherited. */
 void rri_slot_release(struct rri_claim *claim);
+
+/* Unpins. True if the pin kept writers out; if not, ask read.h which rows were whole. */
+RRI_INLINE bool rri_pin_held(const struct rri_claim *claim)
+{
+    return rri_unpin(claim->slot) && !claim->unseen;
+}
 
 /* Returns the leases of dead owners. 1 if there were any, else 0 or an error. */
 int rri_slot_recover_leases(const struct rri_shared_words *shared);

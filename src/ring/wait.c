@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "os/lock.h"
+#include "os/shm.h"
 #include "ring/bell.h"
 
 #define SPIN (50 * RRI_MICROSECOND)
@@ -10,6 +11,13 @@
 #define LONGEST_SLICE (50 * RRI_MILLISECOND)
 #define LONGEST_NAP (4 * RRI_MILLISECOND)
 #define HOOK_INTERVAL (40 * RRI_MILLISECOND)
+
+/* So many wake-ups for nothing are noise, if each comes this soon. */
+#define NOISY_WAKES 4
+#define NOISY_INTERVAL (500 * RRI_MICROSECOND)
+
+/* Spins that were wasted count up to this, and then one wait in 128 spins. */
+#define MOST_WASTED_SPINS 8
 
 /* Being overtaken now and then is normal, and must not fail a call whose timeout is 0. So trying
  * again counts as waiting only after this many setbacks, and this long. */
@@ -21,6 +29,13 @@ static _Thread_local struct {
     void *context;
 } hook;
 
+/* How spinning has lately gone in this thread, by what it waited for. Each spin that ends in a
+ * sleep doubles the waits that go without one. A spin that pays ends that. */
+static _Thread_local struct spinning {
+    uint8_t wasted; /* in a row */
+    uint8_t skips;  /* waits that are still to go without a spin */
+} spinning[RRI_REASONS];
+
 void rr_set_wait_hook(rr_wait_hook call, void *context)
 {
     hook.call = call;
@@ -29,13 +44,17 @@ void rr_set_wait_hook(rr_wait_hook call, void *context)
 
 static void explain(const struct rri_wait *wait, char *text, size_t size)
 {
+    const struct rri_shared_words *shared = wait->shared;
     if (wait->setbacks)
         rri_append(text, size,
                    "a read of table \"%s\" that its writers do not overtake; create it with a "
                    "larger capacity or a `stall_timeout`",
-                   wait->shared->name);
+                   shared->name);
     else
         wait->explain(wait, text, size);
+    if (shared && shared->path && rri_shm_is_replaced(shared->fd, shared->path))
+        rri_append(text, size, "; the name \"%s\" is another table's now, so open it again",
+                   shared->name);
 }
 
 RRI_COLD static int give_up(struct rri_wait *wait, int status)
@@ -92,6 +111,27 @@ static int64_t read_clock(struct rri_wait *wait)
     return now;
 }
 
+/* A wait that ends in its spin runs no more code here, so the spin counts as paid until it is over.
+ */
+static void begin_spin(struct rri_wait *wait)
+{
+    struct spinning *lately = &spinning[wait->reason];
+    wait->sleeps = lately->skips > 0;
+    if (wait->sleeps) {
+        lately->skips--;
+        return;
+    }
+    wait->wasted_spins = lately->wasted;
+    lately->wasted = 0;
+}
+
+static void end_wasted_spin(struct rri_wait *wait)
+{
+    uint8_t wasted = (uint8_t)rri_min(wait->wasted_spins + 1U, MOST_WASTED_SPINS);
+    spinning[wait->reason] = (struct spinning){wasted, (uint8_t)((1U << (wasted - 1)) - 1)};
+    wait->sleeps = true;
+}
+
 /* The checks of every pause. Sets `left` to how long the pause may sleep: 0 while it spins. */
 static int begin_pause(struct rri_wait *wait, enum rri_reason reason, int64_t *left)
 {
@@ -107,6 +147,8 @@ static int begin_pause(struct rri_wait *wait, enum rri_reason reason, int64_t *l
     }
     if (wait->timeout_ns == 0)
         return give_up(wait, RR_TIMEOUT);
+    if (!wait->sleeps && wait->spins == 0)
+        begin_spin(wait);
     if (!wait->sleeps && wait->spins++ % SPINS_PER_CLOCK != 0)
         return RR_OK;
 
@@ -114,7 +156,8 @@ static int begin_pause(struct rri_wait *wait, enum rri_reason reason, int64_t *l
     int64_t waited = now - wait->began;
     if (waited >= wait->timeout_ns)
         return give_up(wait, RR_TIMEOUT);
-    wait->sleeps = waited >= SPIN;
+    if (!wait->sleeps && waited >= SPIN)
+        end_wasted_spin(wait);
     if (!wait->sleeps)
         return RR_OK;
     if (wait->owner) {
@@ -133,28 +176,65 @@ static int64_t shorter(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+int64_t rri_first_slice(uint64_t bell)
+{
+    return bell & RRI_BELL_ALERT ? LONGEST_SLICE : FIRST_SLICE;
+}
+
+int64_t rri_next_slice(int64_t slice)
+{
+    return shorter(slice * 10, LONGEST_SLICE);
+}
+
+int64_t rri_next_nap(int64_t nap)
+{
+    return shorter(nap + nap / 4 + SPIN, LONGEST_NAP);
+}
+
+bool rri_is_noisy(struct rri_noise *noise, int64_t now)
+{
+    noise->wakes = now - noise->armed_at < NOISY_INTERVAL ? noise->wakes + 1 : 0;
+    return noise->wakes >= NOISY_WAKES;
+}
+
+/* Only a shutdown or a signal ends this early. */
+static void sleep_deaf(const struct rri_wait *wait, int64_t ns)
+{
+    static const _Atomic uint32_t never;
+    (void)rri_sleep_on(wait->shared ? &wait->shared->control->shutdown : &never, 0, ns,
+                       RRI_ALL_SLEEPERS);
+}
+
 int rri_await(struct rri_wait *wait, _Atomic uint32_t *bell, enum rri_reason reason)
 {
+    if (wait->shared->read_only)
+        return rri_nap(wait, reason);
     int64_t left;
     RRI_TRY(begin_pause(wait, reason, &left));
+    uint32_t flags = wait->seats ? wait->seats : RRI_BELL_ANY_SEAT;
     if (left == 0) {
         rri_relax();
-    } else if (!wait->armed) {
-        /* The caller looks once more before the sleep. */
-        rri_bell_arm(bell);
-        wait->armed = true;
-        wait->slice = FIRST_SLICE;
-    } else {
-        wait->armed = rri_sleep_on(bell, 1, shorter(wait->slice, left));
-        wait->slice = shorter(wait->slice * 10, LONGEST_SLICE);
-        return check_same_process(wait);
+        return RR_OK;
     }
-    return RR_OK;
+    if (wait->armed) {
+        wait->armed = rri_sleep_on(bell, wait->bell, shorter(wait->slice, left), flags) &&
+                      RRI_PEEK(bell) == wait->bell;
+        wait->slice = rri_next_slice(wait->slice);
+    } else if (wait->noise.armed_at && rri_is_noisy(&wait->noise, rri_now())) {
+        sleep_deaf(wait, shorter(RRI_DEAF_NAP, left));
+        wait->noise.armed_at = 0;
+    } else {
+        /* The caller looks once more before the sleep. */
+        wait->bell = rri_bell_arm(bell, flags);
+        wait->armed = true;
+        wait->slice = rri_first_slice(wait->bell);
+        wait->noise.armed_at = wait->seats ? rri_now() : 0;
+    }
+    return check_same_process(wait);
 }
 
 int rri_nap(struct rri_wait *wait, enum rri_reason reason)
 {
-    static const _Atomic uint32_t never;
     int64_t left;
     RRI_TRY(begin_pause(wait, reason, &left));
     if (left == 0) {
@@ -162,9 +242,8 @@ int rri_nap(struct rri_wait *wait, enum rri_reason reason)
         return RR_OK;
     }
     wait->armed = false;
-    wait->slice = shorter(wait->slice + wait->slice / 4 + SPIN, LONGEST_NAP);
-    (void)rri_sleep_on(wait->shared ? &wait->shared->control->shutdown : &never, 0,
-                       shorter(wait->slice, left));
+    wait->slice = rri_next_nap(wait->slice);
+    sleep_deaf(wait, shorter(wait->slice, left));
     return check_same_process(wait);
 }
 

@@ -22,6 +22,8 @@ static struct field_text describe_field(const struct rri_schema *schema, size_t 
                field->compress ? " compressed" : "");
     if (field->stacked)
         rri_append(words.text, sizeof words.text, " stacked=%u", field->stacked);
+    if (field->align)
+        rri_append(words.text, sizeof words.text, " align=%u", field->align);
     return words;
 }
 

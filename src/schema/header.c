@@ -35,7 +35,8 @@ void rri_config_to_header(const struct rri_config *config, char *to)
                                           .stacked = field->stacked,
                                           .finite = field->finite,
                                           .compress = field->compress,
-                                          .text = field->text};
+                                          .text = field->text,
+                                          .align = field->align};
         memcpy(stored.shape, field->shape, sizeof stored.shape);
         to = mempcpy(to, &stored, sizeof stored);
     }
@@ -65,7 +66,8 @@ static int decode(struct rri_config *config, const struct rri_stored_header *hea
                             .stacked = stored[i].stacked,
                             .finite = stored[i].finite,
                             .compress = stored[i].compress,
-                            .text = stored[i].text};
+                            .text = stored[i].text,
+                            .align = stored[i].align};
         memcpy(field->shape, stored[i].shape, sizeof field->shape);
     }
     rri_config_point_at_names(config, (const char *)header + names_at,

@@ -97,7 +97,7 @@ static int link_over(const rr_table *table, const char *path)
     int status = rri_shm_link(table->shared.fd, temporary);
     if (status == RR_OK) {
         RRI_CRASH_POINT("replace.linked");
-        status = rri_shm_rename(temporary, path);
+        status = rri_take_name_away(path, temporary);
         if (status < 0)
             (void)rri_shm_unlink(temporary);
     }
@@ -117,7 +117,7 @@ static int publish(rr_table *table, bool replace)
         free(path);
         return status;
     }
-    table->path = path;
+    table->shared.path = table->path = path;
     RRI_CRASH_POINT("create.linked");
     return RR_OK;
 }

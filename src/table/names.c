@@ -4,6 +4,7 @@
 #include "format/words.h"
 #include "os/lock.h"
 #include "os/shm.h"
+#include "schema/header.h"
 
 #include <argz.h>
 #include <inttypes.h>
@@ -79,12 +80,36 @@ int rr_gc(size_t *removed)
     return status;
 }
 
+/* With this hint, a follower that polls needs no system call to learn of it. */
+static void note_lost_name(int fd)
+{
+    struct rri_file_info file;
+    struct rri_config config = {0};
+    if (rri_shm_info(fd, &file) == RR_OK && file.regular && !file.linked &&
+        rri_config_from_header(&config, fd, file.bytes) == RR_OK)
+        (void)rri_shm_write(fd, &(uint32_t){1}, sizeof(uint32_t),
+                            config.layout.sections[RRI_CONTROL].offset +
+                                offsetof(struct rri_control, lost_name));
+    rri_config_free(&config);
+}
+
+int rri_take_name_away(const char *path, const char *replacement)
+{
+    int fd;
+    (void)rri_shm_open(path, true, &fd);
+    int status = replacement ? rri_shm_rename(replacement, path) : rri_shm_unlink(path);
+    if (status == RR_OK && fd >= 0)
+        note_lost_name(fd);
+    rri_close(fd);
+    return status;
+}
+
 int rr_remove(const char *name)
 {
     char *path;
     RRI_TRY(rri_check_name("table", name));
     RRI_TRY(rri_shm_path(name, &path));
-    int status = rri_shm_unlink(path);
+    int status = rri_take_name_away(path, NULL);
     free(path);
     return status == RR_NOT_FOUND ? rri_fail_no_table(name) : status;
 }

@@ -22,6 +22,10 @@ int rri_become_user(int fd);
 /* Whether it removed the table, which it does if nobody uses it. */
 bool rri_remove_if_unused(const char *path);
 
+/* Removes the name at `path`, or gives it to the file at `replacement` if that is not NULL. It
+ * tells the users of the table that had it. RR_NOT_FOUND has no message. */
+int rri_take_name_away(const char *path, const char *replacement);
+
 RRI_COLD int rri_fail_no_table(const char *name);
 
 #endif

@@ -10,6 +10,7 @@
 static int attach(rr_table *table, const char *name, uint64_t wanted_id)
 {
     RRI_TRY(rri_shm_path(name, &table->path));
+    table->shared.path = table->path;
     int *fd = &table->shared.fd;
     int status = rri_shm_open(table->path, !table->monitor, fd);
     if (status == RR_OK && !table->monitor)
@@ -33,7 +34,12 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
     /* A copy of a table may have holes, which a full filesystem would turn into SIGBUS. */
     if (!table->monitor && file.reserved_bytes < file.bytes)
         RRI_TRY(rri_shm_reserve(*fd, 0, file.bytes));
-    return rri_table_map(table);
+    RRI_TRY(rri_table_map(table));
+    if (table->prefault) {
+        rri_prefault(&table->words, !table->monitor);
+        rri_prefault(&table->rows, false);
+    }
+    return RR_OK;
 }
 
 static int open_now(const char *name, const rr_open_opts *opts, rr_table **table)
@@ -41,6 +47,7 @@ static int open_now(const char *name, const rr_open_opts *opts, rr_table **table
     int status = rri_table_new(name, table);
     if (status == RR_OK) {
         (*table)->monitor = opts->monitor;
+        (*table)->prefault = opts->prefault;
         status = attach(*table, name, opts->table_id);
     }
     if (status < 0 && *table) {

@@ -88,6 +88,7 @@ int rri_table_map(rr_table *table)
     table->heaps = has_heaps ? table->rings + rri_ring_count(table) : NULL;
     find_rings(table);
     table->ring_bits = rri_log2_up(rri_ring_count(table));
+    shared->read_only = table->monitor;
     shared->control = section(table, RRI_CONTROL);
     shared->slots = section(table, RRI_SLOTS);
     shared->leases = section(table, RRI_LEASES);

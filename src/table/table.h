@@ -11,6 +11,12 @@
 
 #define RRI_IDLE_CLAIMS 64
 
+/* What a reader has been warned of, and when it may next ask whether its table was replaced. */
+struct rri_warnings {
+    _Atomic unsigned given;
+    _Atomic int64_t next_check;
+};
+
 struct rr_table {
     struct rri_config config; /* a private copy, which bounds every index into the file */
     struct rri_shared_words shared;
@@ -23,6 +29,7 @@ struct rr_table {
     _Atomic uint64_t *priorities;
     uint32_t ring_bits; /* an id is `seq << ring_bits | ring` */
     bool monitor;
+    bool prefault;
 
     char *name;
     char *path;    /* NULL until the file has its name */
@@ -35,6 +42,7 @@ struct rr_table {
     _Atomic bool reached_min_size;                            /* see rri_has_reached_min_size() */
     _Atomic(struct rri_claim *) idle_claims[RRI_IDLE_CLAIMS]; /* see rri_borrow_slot() */
     _Atomic(struct rri_view *) latest_view; /* one allocation, made by its first user */
+    struct rri_warnings latest_warnings;
 };
 
 RRI_INLINE const struct rri_schema *rri_schema_of(const rr_table *table)

@@ -4,7 +4,6 @@
 
 #include "flow/priority.h"
 #include "format/row.h"
-#include "ring/bell.h"
 #include "write/writer.h"
 
 /* The position of a row that a reset writes. It has no priority, and the caller gets no id. */
@@ -56,9 +55,9 @@ RRI_INLINE void rri_publish(const rr_writer *writer, unsigned duties, const rr_w
 }
 
 /* Wakes the readers that wait for rows. Once for each call is enough. */
-RRI_INLINE void rri_announce_rows(const rr_writer *writer)
+RRI_INLINE void rri_announce_rows(rr_writer *writer)
 {
-    rri_bell_ring(&writer->table->shared.control->rows_bell);
+    rri_ring_for_rows(&writer->ringer);
 }
 
 #endif

@@ -93,7 +93,7 @@ static int write_run(struct rri_write *write, const rr_buf *values, size_t rows,
         rri_publish(writer, writer->duties & ~RRI_KEEP_EPISODES, write->opts, stream, position,
                     run);
     }
-    rri_announce_rows(writer);
+    rri_announce_rows(write->writer);
     *done += run;
     return RR_OK;
 }

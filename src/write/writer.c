@@ -143,7 +143,7 @@ static bool take_ring(rr_writer *writer, uint32_t index)
     return true;
 }
 
-static int take_seat(rr_writer *writer)
+static int take_seat(rr_writer *writer, bool prefault)
 {
     rr_table *table = writer->table;
     struct rri_seat *seat = &table->seats[writer->index];
@@ -161,6 +161,11 @@ static int take_seat(rr_writer *writer)
     for (size_t i = 0; i < writer->schema->count; i++)
         writer->copiers[i] = rri_copier_for(writer->schema->columns[i].stored, rri_simd());
     RRI_TRY(rri_map(table->shared.fd, extent.offset, extent.bytes, true, &writer->rows));
+    if (prefault) {
+        rri_prefault(&table->words, true);
+        rri_prefault(&writer->rows, true);
+    }
+    writer->ringer = rri_ringer_for(&table->shared, writer->index);
     writer->reclaimer =
         (struct rri_reclaimer){.shared = &table->shared, .revocations = &seat->revocations};
     for (uint32_t i = 0; i < writer->stream_count; i++) {
@@ -221,7 +226,7 @@ int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writ
     };
     int status = lock_seat(fresh, opts);
     if (status > 0)
-        status = take_seat(fresh);
+        status = take_seat(fresh, opts->prefault || table->prefault);
     if (status == RR_OK)
         *writer = fresh;
     else

@@ -8,6 +8,7 @@
 
 #include "codec/codec.h"
 #include "copy/copy.h"
+#include "ring/bell.h"
 #include "ring/fill.h"
 #include "table/table.h"
 
@@ -59,10 +60,11 @@ struct rr_writer {
     struct rri_stream *streams;
     uint32_t stream_count;
     unsigned duties;
+    struct rri_ringer ringer;
     uint32_t index;
     rr_autoreset autoreset;
-    bool omits_reset_ticks; /* its caller has been seen to: see autoreset.c */
-    unsigned warnings;      /* the kinds that it has given */
+    bool omits_reset_ticks;    /* its caller has been seen to: see autoreset.c */
+    _Atomic unsigned warnings; /* the kinds that it has given */
     struct rri_lock lock;
     struct rri_seat *seat; /* NULL until it is taken */
     struct rri_reclaimer reclaimer;

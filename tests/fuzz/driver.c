@@ -11,15 +11,16 @@ static int64_t pretended_now;
 
 /* The linker sends the library's calls here. */
 int64_t __wrap_rri_now(void);
-bool __wrap_rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns);
+bool __wrap_rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns, uint32_t groups);
 
 int64_t __wrap_rri_now(void)
 {
     return pretended_now += 20 * RRI_MILLISECOND;
 }
 
-bool __wrap_rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns)
+bool __wrap_rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns, uint32_t groups)
 {
+    (void)groups;
     pretended_now += ns;
     return RRI_PEEK(word) == value;
 }

@@ -36,6 +36,9 @@ C_TESTS = {
         "unit/create/options_from_a_later_header_work_unless_they_ask_for_more": (
             "it wants any option beyond its own header's refused, and later releases add some"
         ),
+        "unit/names/a_monitor_describes_and_can_change_nothing": (
+            "it wants a monitor refused a follower and `latest`, and that refusal was lifted"
+        ),
     },
 }
 

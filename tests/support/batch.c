@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -253,4 +254,24 @@ void check_samplers_agree(rr_table *table, rr_sampler *sampler, const rr_sampler
     find_probabilities(new_sampler(table, opts), ids, count, fresh);
     check_draws(sampler, ids, fresh, count);
     release_since(mark);
+}
+
+bool is_readable(rr_follower *follower, int64_t timeout_ns)
+{
+    struct pollfd wanted = {.fd = rr_follower_fd(follower), .events = POLLIN};
+    CHECKF(wanted.fd >= 0, "%s", rr_last_error());
+    return poll(&wanted, 1, (int)(timeout_ns / (RR_SECOND / 1000))) == 1;
+}
+
+size_t read_all(rr_follower *follower)
+{
+    uint64_t mark = keep_mark();
+    batch *rows = follower_batch(follower, 16);
+    size_t count = 0;
+    do {
+        OK(try_read(follower, rows, 0));
+        count += rows->count;
+    } while (rows->count);
+    release_since(mark);
+    return count;
 }

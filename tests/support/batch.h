@@ -32,6 +32,12 @@ batch *get(rr_sampler *sampler, const int64_t *ids, size_t count);
 batch *read_rows(rr_follower *follower, size_t max_rows);
 uint64_t available(rr_sampler *sampler);
 
+/* Whether the follower's descriptor is readable, or becomes so within the timeout. */
+bool is_readable(rr_follower *follower, int64_t timeout_ns);
+
+/* Reads until nothing comes, as one does before polling, and counts the rows. */
+size_t read_all(rr_follower *follower);
+
 /* Draws about 200 times per id, and checks that these come in proportion to `weights` (NULL:
  * equally) and that no other does. With weights, so must the probabilities that it reports. */
 void check_draws(rr_sampler *sampler, const int64_t *ids, const double *weights, size_t count);

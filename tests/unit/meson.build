@@ -1,4 +1,5 @@
 unit_sources = files(
+  'align.c',
   'autoreset.c',
   'causes.c',
   'consumers.c',
@@ -9,8 +10,10 @@ unit_sources = files(
   'names.c',
   'options.c',
   'pacing.c',
+  'presence.c',
   'priorities.c',
   'sample.c',
+  'seek.c',
   'simd.c',
   'small_stack.c',
   'stats.c',
@@ -20,6 +23,7 @@ unit_sources = files(
   'vector.c',
   'views.c',
   'waiting.c',
+  'waking.c',
   'write.c',
 )
 unit_tests = executable('unit', unit_sources, dependencies: [harness_dep, replayring_dep])

@@ -205,9 +205,11 @@ TEST(names, a_monitor_describes_and_can_change_nothing)
 
     FAILS(rr_writer_open(monitor, NULL, &(rr_writer *){NULL}), RR_INVALID, "monitor");
     FAILS(rr_sampler_open(monitor, NULL, &(rr_sampler *){NULL}), RR_INVALID, "monitor");
-    FAILS(rr_follower_open(monitor, NULL, &(rr_follower *){NULL}), RR_INVALID, "monitor");
+    FAILS(rr_follower_open(monitor, FOLLOWER(.consumer = "c"), &(rr_follower *){NULL}), RR_INVALID,
+          "monitor");
+    FAILS(rr_lease_rows(new_follower(monitor, NULL), 1, 0, &(rr_lease *){NULL}), RR_INVALID,
+          "monitor");
     FAILS(rr_update_priorities(monitor, &id, &(double){1}, 1, NULL), RR_INVALID, "monitor");
-    FAILS(try_latest(monitor, latest_batch(table), NULL), RR_INVALID, "monitor");
     FAILS(rr_drop_consumer(monitor, "c"), RR_INVALID, "monitor");
     FAILS(rr_shutdown(monitor), RR_INVALID, "monitor");
 }

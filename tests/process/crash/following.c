@@ -148,3 +148,37 @@ static void check_the_sleeper_wakes(bool dead)
 
 const struct scenario waiting = {"waiting", prepare_a_sleeper, wait_beside_the_sleeper,
                                  write_ten_laps, check_the_sleeper_wakes};
+
+/* The victim is a writer that must wake a descriptor, and another writer carries on beside it. */
+static void prepare_a_descriptor(void)
+{
+    table = row_table(UINT64_C(2) * CAPACITY, CREATE(.writers = 2));
+    writer = new_writer(table, WRITER(.index = 0));
+    survivor = new_follower(table, NULL);
+    CHECK(is_readable(survivor, 0));
+    read_all(survivor);
+}
+
+static void add_a_row(void)
+{
+    rr_writer *second = new_writer(table, WRITER(.index = 1));
+    /* Taking the seat has rung already, so it arms the bell again for its row. */
+    rr_follower *own = new_follower(table, NULL);
+    CHECK(is_readable(own, 0));
+    read_all(own);
+    add_rows(second, 0, 1);
+}
+
+static void check_the_other_writer_wakes_it(bool dead)
+{
+    (void)dead;
+    if (rr_follower_lag(survivor))
+        CHECK(is_readable(survivor, PATIENCE));
+    read_all(survivor);
+    add_rows(writer, 0, 1);
+    CHECK(is_readable(survivor, 0));
+    EQ(read_all(survivor), 1);
+}
+
+const struct scenario polling = {"polling", prepare_a_descriptor, add_a_row,
+                                 check_the_other_writer_wakes_it, check_the_other_writer_wakes_it};

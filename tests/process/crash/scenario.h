@@ -32,7 +32,7 @@ extern const struct scenario creating_named, replacing, creating_unnamed;
 extern const struct scenario writing_rows, writing_episodes;
 extern const struct scenario sampling, updating, updating_while_lapped;
 extern const struct scenario writing_heaps, sampling_heaps;
-extern const struct scenario consuming, leasing, waiting;
+extern const struct scenario consuming, leasing, waiting, polling;
 extern const struct scenario saving, loading;
 
 #endif
