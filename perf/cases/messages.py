@@ -23,11 +23,11 @@ def _end(channel: Any, side: int, size: int) -> Callable[[str, int], Any]:
     return work
 
 
-def exchange(library: Any, size: int, trips: int, messages: int) -> Rounds:
+def exchange(library: Any, size: int, trips: int, messages: int, **options: Any) -> Rounds:
     """Latency is half a round trip. For throughput one side sends flat out, and none is lost."""
     depth = 256 if size <= 4096 else 16
     with (
-        contextlib.closing(library.Channel(size, depth)) as channel,
+        contextlib.closing(library.Channel(size, depth, **options)) as channel,
         crew([functools.partial(_end, channel, side, size) for side in (0, 1)]) as run,
     ):
         while True:

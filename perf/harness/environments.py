@@ -105,6 +105,7 @@ _BY_LIBRARY = {
     "torchrl": _TORCH,
     "reverb": Environment("reverb", ("dm-reverb", "tensorflow==2.14.*", "numpy<2"), _LOOPBACK_ONLY),
     "iceoryx": Iceoryx("iceoryx", (), _OWN_FILES),
+    "iceoryx2": Environment("iceoryx2", ("iceoryx2", "numpy"), _OWN_FILES),
 }
 
 

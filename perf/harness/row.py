@@ -14,6 +14,7 @@ PEERS = {
     "torchrl": "TorchRL",
     "reverb": "Reverb",
     "iceoryx": "iceoryx",
+    "iceoryx2": "iceoryx2",
     "pipe": "pipe",
 }
 NAMES = {"ours": "replayring", "ours_c": "replayring", "numpy": "NumPy", "bare": "bare C", **PEERS}

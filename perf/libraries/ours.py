@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import feeds
 import numpy as np
 import stacks
 import vector
@@ -163,3 +164,27 @@ class Frames(stacks.Buffer):
             return writer.step, [(1, 0.0, frame, False, False) for frame in clip[1:]]
 
         return start
+
+
+class Feed:
+    def __init__(self) -> None:
+        fields = {"sent_at": "int64", "number": "int64", "rest": ("uint8", (48,))}
+        self.table = rr.create(fields, feeds.DEPTH)
+
+    def sender(self) -> feeds.Sender:
+        writer, rest = self.table.writer(), np.zeros(48, np.uint8)
+        return feeds.python_sender(
+            lambda sent_at, number: writer.add({"sent_at": sent_at, "number": number, "rest": rest})
+        )
+
+    def receiver(self) -> feeds.Receiver:
+        follower = self.table.follower()
+
+        def receive() -> tuple[int, int]:
+            batch = follower.read(1)
+            return batch["sent_at"].item(), batch["number"].item()
+
+        return feeds.python_receiver(receive)
+
+    def close(self) -> None:
+        self.table.close()

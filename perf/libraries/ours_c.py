@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import feeds
 import loops
 import numpy as np
 from libraries import ours
@@ -41,13 +42,33 @@ class Vector(ours.Vector):
 class Channel:
     """A table each way. Its named consumer makes it lossless."""
 
-    def __init__(self, size: int, depth: int) -> None:
+    def __init__(self, size: int, depth: int, in_place: bool = False) -> None:
         fields = {"message": ("uint8", (size,))}
-        self.tables = [rr.create(fields, depth, consumers=["peer"]) for _ in range(2)]
+        self.in_place = in_place
+        self.tables = [
+            rr.create(fields, depth, consumers=["peer"], leases=int(in_place)) for _ in range(2)
+        ]
 
     def open(self, side: int) -> int:
-        return loops.handle("ours_link", self.tables[side].name, self.tables[1 - side].name)
+        names = self.tables[side].name, self.tables[1 - side].name
+        return loops.handle("ours_link", *names, self.in_place)
 
     def close(self) -> None:
         for table in self.tables:
             table.close()
+
+
+class Feed:
+    def __init__(self, polls: bool = False) -> None:
+        self.table = rr.create({"message": ("int64", (8,))}, feeds.DEPTH)
+        self.polls = polls
+
+    def sender(self) -> feeds.Sender:
+        return feeds.native_sender(loops.handle("ours_feed_sender", self.table.name))
+
+    def receiver(self) -> feeds.Receiver:
+        feed = loops.handle("ours_feed_receiver", self.table.name, self.polls)
+        return feeds.native_receiver(feed)
+
+    def close(self) -> None:
+        self.table.close()

@@ -43,9 +43,10 @@ static void begin(size_t size)
 }
 
 /* Checks the middle of a late message, which is too slow to do for each. */
-static int64_t finish(size_t size)
+static int64_t finish(const struct link *link, size_t size)
 {
-    return memcmp(inbox + sizeof sent, outbox + sizeof sent, size - 2 * sizeof sent) != 0;
+    return !link->in_place &&
+           memcmp(inbox + sizeof sent, outbox + sizeof sent, size - 2 * sizeof sent) != 0;
 }
 
 int64_t link_ping(struct link *link, size_t size, size_t count, int64_t *times)
@@ -59,7 +60,7 @@ int64_t link_ping(struct link *link, size_t size, size_t count, int64_t *times)
         times[i] = after - before;
         before = after;
     }
-    return finish(size);
+    return finish(link, size);
 }
 
 int64_t link_echo(struct link *link, size_t size, size_t count, int64_t *times)
@@ -70,7 +71,7 @@ int64_t link_echo(struct link *link, size_t size, size_t count, int64_t *times)
         if (!receive_next(link, size, 1) || !send_next(link, size))
             return 1;
     }
-    return finish(size);
+    return finish(link, size);
 }
 
 /* Starts at a message from the other side, which is when that side starts its clock. */
@@ -99,7 +100,7 @@ int64_t link_drain(struct link *link, size_t size, size_t count, int64_t *times)
             return 1;
     }
     times[0] = now_ns() - began;
-    return finish(size);
+    return finish(link, size);
 }
 
 /* ---- One cache line each way. A message's number says that it has come. ---- */
@@ -131,7 +132,7 @@ static size_t line_receive(void *messages, size_t size, size_t most)
 
 struct link *bare_link(void *sending, void *receiving)
 {
-    static struct link link = {line_send, line_receive};
+    static struct link link = {line_send, line_receive, false};
     line_out = sending;
     line_in = receiving;
     return &link;
@@ -160,7 +161,7 @@ static size_t pipe_receive(void *messages, size_t size, size_t most)
 
 struct link *pipe_link(int64_t sending, int64_t receiving)
 {
-    static struct link link = {pipe_send, pipe_receive};
+    static struct link link = {pipe_send, pipe_receive, false};
     pipe_out = (int)sending;
     pipe_in = (int)receiving;
     return &link;

@@ -4,6 +4,7 @@
 #ifndef PERF_LOOPS_H
 #define PERF_LOOPS_H
 
+#include "feed.h"
 #include "link.h"
 #include "replayring.h"
 
@@ -23,7 +24,14 @@ int64_t ours_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t
                     size_t repeats);
 int64_t ours_time_adds(rr_writer *writer, const rr_buf *values, size_t field_count, size_t count,
                        int64_t *times);
-struct link *ours_link(const char *sending, const char *receiving);
+struct link *ours_link(const char *sending, const char *receiving, int64_t in_place);
+
+/* feed.c. A receiver that `polls` waits in epoll. Receiving sets each message's nanoseconds. */
+struct feed *ours_feed_sender(const char *name);
+struct feed *ours_feed_receiver(const char *name, int64_t polls);
+int64_t ours_add_messages(rr_writer *to, int64_t count);
+int64_t feed_send(struct feed *feed, int64_t count);
+int64_t feed_receive(struct feed *feed, int64_t count, int64_t *delays);
 
 /* bare.c */
 struct row;

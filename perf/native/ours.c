@@ -65,9 +65,30 @@ static size_t receive_rows(void *messages, size_t size, size_t most)
     return failed(rr_read(link_follower, most, &out, 1, RR_FOREVER, NULL, &count)) ? 0 : count;
 }
 
-struct link *ours_link(const char *sending, const char *receiving)
+static bool send_in_place(void *message, size_t size)
 {
-    static struct link link = {send_row, receive_rows};
+    rr_buf row;
+    if (failed(rr_reserve(link_writer, &row, 1, NULL)))
+        return false;
+    copy_ends(row.data, message, size);
+    return !failed(rr_commit(link_writer, NULL));
+}
+
+static size_t receive_in_place(void *messages, size_t size, size_t most)
+{
+    rr_lease *lease;
+    if (failed(rr_lease_rows(link_follower, 1, RR_FOREVER, &lease)))
+        return 0;
+    copy_ends(messages, rr_lease_data(lease, 0, NULL), size);
+    rr_lease_release(lease);
+    return most > 0;
+}
+
+struct link *ours_link(const char *sending, const char *receiving, int64_t in_place)
+{
+    static struct link link = {send_row, receive_rows, false};
+    if (in_place)
+        link = (struct link){send_in_place, receive_in_place, true};
     rr_follower_opts opts = RR_FOLLOWER_OPTS_INIT;
     opts.consumer = "peer";
     bool opened = !failed(rr_follower_open(open_table(receiving), &opts, &link_follower));

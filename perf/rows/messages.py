@@ -44,4 +44,14 @@ ROWS = [
         rounds=5,
         chart="messages",
     ),
+    Row(
+        "message-in-place",
+        "1 MiB message with no copy, C",
+        [
+            entry(CASE, name, size=1 << 20, trips=10_000, messages=0, in_place=True)
+            for name in ("ours_c", "iceoryx")
+        ],
+        FIGURES[:2],
+        [Target("1 MiB message with no copy, one way", best_peer, 1, 2)],
+    ),
 ]
