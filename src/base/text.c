@@ -88,3 +88,37 @@ void rri_append(char *text, size_t size, const char *format, ...)
     (void)vsnprintf(text + used, size - used, format, arguments);
     va_end(arguments);
 }
+
+struct rri_phrase rri_counted(uint64_t number, const char *noun)
+{
+    struct rri_phrase phrase = rri_number(number);
+    rri_append(phrase.text, sizeof phrase.text, " %s%s", noun, number == 1 ? "" : "s");
+    return phrase;
+}
+
+struct rri_phrase rri_duration(double seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds, from;
+    } units[] = {
+        {"d", 86400, 172800}, {"h", 3600, 7200}, {"min", 60, 120}, {"s", 1, 1}, {"ms", 1e-3, 0}};
+    size_t i = 0;
+    while (i + 1 < RRI_COUNT_OF(units) && seconds < units[i].from)
+        i++;
+    struct rri_phrase phrase = {""};
+    rri_append(phrase.text, sizeof phrase.text, "%.0f %s", seconds / units[i].seconds,
+               units[i].name);
+    return phrase;
+}
+
+void rri_append_shell_word(char *text, size_t size, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    rri_append(text, size, "%s", quote);
+    for (; *word; word++)
+        rri_append(text, size, *word == '\'' ? "'\\'%c" : "%c", *word);
+    rri_append(text, size, "%s", quote);
+}

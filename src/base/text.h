@@ -24,7 +24,13 @@ struct rri_phrase {
 struct rri_phrase rri_bytes(uint64_t bytes);   /* "13.1 GiB" */
 struct rri_phrase rri_number(uint64_t number); /* "578,000" */
 
+struct rri_phrase rri_counted(uint64_t number, const char *noun); /* "1 row", "2,000 rows" */
+struct rri_phrase rri_duration(double seconds);                   /* "5 min" */
+
 /* Appends to the string in `text`, cutting it short at `size`. */
 RRI_PRINTF(3) void rri_append(char *text, size_t size, const char *format, ...);
+
+/* Appends `word`, quoted if a shell needs that. */
+void rri_append_shell_word(char *text, size_t size, const char *word);
 
 #endif

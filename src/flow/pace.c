@@ -11,13 +11,17 @@ double rri_balance(const rr_table *table, uint64_t inserts)
            (double)RRI_PEEK(&table->shared.control->paced_samples);
 }
 
+bool rri_shows_min_size(const rr_table *table)
+{
+    return rri_sampled(table) > RRI_PEEK(&table->shared.control->sampled_before_load) ||
+           rr_size(table) >= rri_settings_of(table)->min_size;
+}
+
 bool rri_has_reached_min_size(rr_table *table)
 {
-    uint64_t min_size = rri_settings_of(table)->min_size;
-    if (min_size <= 1 || RRI_PEEK(&table->reached_min_size))
+    if (rri_settings_of(table)->min_size <= 1 || RRI_PEEK(&table->reached_min_size))
         return true;
-    if (rri_sampled(table) <= RRI_PEEK(&table->shared.control->sampled_before_load) &&
-        rr_size(table) < min_size)
+    if (!rri_shows_min_size(table))
         return false;
     RRI_POKE(&table->reached_min_size, true);
     return true;

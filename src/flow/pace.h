@@ -20,6 +20,9 @@ double rri_balance(const rr_table *table, uint64_t inserts);
  */
 bool rri_has_reached_min_size(rr_table *table);
 
+/* The same from the shared words alone, without what this handle remembers. */
+bool rri_shows_min_size(const rr_table *table);
+
 /* How many inserts a writer may make before it asks again; 0 if it must wait. */
 uint64_t rri_insert_allowance(rr_table *table);
 

@@ -66,7 +66,10 @@ struct rri_control {
     /* Set by a load that raises `min_size`: so many samples say nothing of the new one. */
     alignas(RRI_LINE) _Atomic uint64_t sampled_before_load;
 
-    alignas(RRI_LINE) uint8_t unused[7 * RRI_LINE];
+    /* A count of inserts, and when a sampler first saw it: see table/idle.h. */
+    alignas(RRI_LINE) _Atomic uint64_t inserts_seen;
+
+    alignas(RRI_LINE) uint8_t unused[6 * RRI_LINE];
 };
 
 /* The words of a ring, or of a heap. Only its writer changes them. */
@@ -94,10 +97,16 @@ enum rri_reason {
     RRI_REASONS,
 };
 
+/* After a call has timed out, its owner's `reason` keeps the reason, with this bit. The bits from
+ * RRI_TIMED_OUT_SHIFT up then count the seconds from `waiting_since` to that timeout. The first
+ * release takes any such word for RRI_NOT_WAITING. */
+#define RRI_TIMED_OUT 0x80U
+#define RRI_TIMED_OUT_SHIFT 8
+
 /* Who holds a seat or a slot. It belongs to whoever holds the liveness lock. */
 struct rri_owner {
     _Atomic uint32_t pid;    /* 0 once the owner has left in good order */
-    _Atomic uint32_t reason; /* an rri_reason */
+    _Atomic uint32_t reason; /* an rri_reason, perhaps with RRI_TIMED_OUT */
     _Atomic int64_t waiting_since;
     _Atomic uint64_t pid_namespace;
     _Atomic uint64_t name[RRI_PROCESS_NAME / sizeof(uint64_t)];

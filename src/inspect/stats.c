@@ -4,6 +4,7 @@
 #include "flow/pace.h"
 #include "flow/priority.h"
 #include "format/features.h"
+#include "inspect/findings.h"
 #include "inspect/placement.h"
 #include "os/sleep.h"
 #include "ring/lease.h"
@@ -22,9 +23,9 @@ static void put_owner(struct rri_json *json, struct rri_owner_status owner)
     rri_json_text(json, "state", rri_state_name(owner.state));
     rri_json_count_if(json, "pid", held, owner.pid);
     rri_json_text(json, "process", held ? owner.name : NULL);
-    rri_json_text(json, "waiting_for", reasons[owner.reason]);
-    uint64_t waited = rri_sub_sat((uint64_t)rri_wall_now(), (uint64_t)owner.waiting_since);
-    rri_json_real(json, "waiting_seconds", owner.state == RRI_WAITING ? (double)waited / 1e9 : 0);
+    rri_json_text(json, "waiting_for", owner.polls ? NULL : reasons[owner.reason]);
+    rri_json_text(json, "polling_for", owner.polls ? reasons[owner.reason] : NULL);
+    rri_json_real(json, "waiting_seconds", owner.waited);
 }
 
 static void put_identity(struct rri_json *json, const rr_table *table)
@@ -94,8 +95,9 @@ static void put_totals(struct rri_json *json, const rr_table *table)
     rri_json_bool(json, "shutdown", RRI_PEEK(&table->shared.control->shutdown));
 }
 
-static void put_field(struct rri_json *json, const rr_table *table, uint32_t index)
+static void put_field(struct rri_json *json, const struct rri_clients *clients, uint32_t index)
 {
+    const rr_table *table = clients->table;
     const rr_field *field = &rri_schema_of(table)->fields[index];
     rri_json_open(json, NULL, "{");
     rri_json_text(json, "name", field->name);
@@ -111,14 +113,15 @@ static void put_field(struct rri_json *json, const rr_table *table, uint32_t ind
     rri_json_close(json, "}");
 }
 
-static void put_writer(struct rri_json *json, const rr_table *table, uint32_t index)
+static void put_writer(struct rri_json *json, const struct rri_clients *clients, uint32_t index)
 {
+    const rr_table *table = clients->table;
     const struct rri_seat *seat = &table->seats[index];
     const struct rri_ring *rings = rri_seat_rings(table, index);
     struct rri_counts counts = rri_count_rings(table, rings, rri_settings_of(table)->streams);
     rri_json_open(json, NULL, "{");
     rri_json_count(json, "index", index);
-    put_owner(json, rri_seat_owner(table, index));
+    put_owner(json, clients->writers.each[index]);
     rri_json_count(json, "size", counts.held);
     rri_json_count(json, "capacity", rri_seat_capacity(&table->config, index));
     rri_json_count(json, "chunk_rows", rri_chunk_rows(rings));
@@ -138,17 +141,17 @@ static void put_lag(struct rri_json *json, const rr_table *table, uint64_t posit
     rri_json_count_if(json, "lag", position, rri_sub_sat(heads, position - 1));
 }
 
-static void put_reader(struct rri_json *json, const rr_table *table, uint32_t index)
+static void put_reader(struct rri_json *json, const struct rri_clients *clients, uint32_t index)
 {
-    static const char *const kinds[RRI_SLOT_KINDS] = {"table", "sampler", "follower"};
+    const rr_table *table = clients->table;
     const struct rri_settings *settings = rri_settings_of(table);
     const struct rri_slot *slot = &table->shared.slots[index];
-    struct rri_owner_status owner = rri_slot_owner(&table->shared, index);
+    struct rri_owner_status owner = clients->readers.each[index];
     if (owner.state == RRI_FREE)
         return;
     rri_json_open(json, NULL, "{");
     rri_json_count(json, "slot", index);
-    rri_json_text(json, "kind", kinds[RRI_PEEK(&slot->kind) % RRI_SLOT_KINDS]);
+    rri_json_text(json, "kind", rri_reader_kind(slot));
     put_owner(json, owner);
     rri_json_bool(json, "pinned", RRI_PEEK(&slot->pin) != 0);
     rri_json_count(json, "taken", RRI_PEEK(&slot->taken));
@@ -161,18 +164,20 @@ static void put_reader(struct rri_json *json, const rr_table *table, uint32_t in
     rri_json_close(json, "}");
 }
 
-static void put_consumer(struct rri_json *json, const rr_table *table, uint32_t index)
+static void put_consumer(struct rri_json *json, const struct rri_clients *clients, uint32_t index)
 {
+    const rr_table *table = clients->table;
     rri_json_open(json, NULL, "{");
     rri_json_text(json, "name", table->config.consumers[index]);
-    put_owner(json, rri_consumer_owner(table, index));
+    put_owner(json, clients->consumers.each[index]);
     rri_json_bool(json, "dropped", RRI_PEEK(&table->consumers[index].dropped));
     rri_json_count(json, "lag", rri_consumer_lag(table, index));
     rri_json_close(json, "}");
 }
 
-static void put_lease(struct rri_json *json, const rr_table *table, uint32_t index)
+static void put_lease(struct rri_json *json, const struct rri_clients *clients, uint32_t index)
 {
+    const rr_table *table = clients->table;
     uint64_t word = RRI_PEEK(&table->shared.leases[index].word);
     if (word == 0)
         return;
@@ -184,12 +189,13 @@ static void put_lease(struct rri_json *json, const rr_table *table, uint32_t ind
     rri_json_close(json, "}");
 }
 
-static void put_array(struct rri_json *json, const char *key, const rr_table *table, size_t count,
-                      void (*put)(struct rri_json *, const rr_table *, uint32_t))
+static void put_array(struct rri_json *json, const char *key, const struct rri_clients *clients,
+                      size_t count,
+                      void (*put)(struct rri_json *, const struct rri_clients *, uint32_t))
 {
     rri_json_open(json, key, "[");
     for (uint32_t i = 0; i < count; i++)
-        put(json, table, i);
+        put(json, clients, i);
     rri_json_close(json, "]");
 }
 
@@ -274,25 +280,29 @@ int rr_stats(const rr_table *table, char **json)
     *json = NULL;
     RRI_REQUIRE(table);
     const struct rri_settings *settings = rri_settings_of(table);
+    struct rri_clients clients;
+    RRI_TRY(rri_look_at_clients(table, &clients));
     struct rri_json out = {0};
     rri_json_open(&out, NULL, "{");
     put_identity(&out, table);
+    rri_put_findings(&out, &clients);
     put_totals(&out, table);
     put_options(&out, table);
-    put_array(&out, "fields", table, rri_schema_of(table)->count, put_field);
-    put_array(&out, "writers", table, settings->writers, put_writer);
-    put_array(&out, "readers", table, rri_slots_used(&table->shared), put_reader);
+    put_array(&out, "fields", &clients, rri_schema_of(table)->count, put_field);
+    put_array(&out, "writers", &clients, settings->writers, put_writer);
+    put_array(&out, "readers", &clients, clients.readers.count, put_reader);
     put_endings(&out, table);
     put_priorities(&out, table);
     put_pacing(&out, table);
     put_checkpoint(&out, table);
     put_memory(&out, table);
     rri_put_placement(&out, table);
-    put_array(&out, "consumers", table, settings->consumer_count, put_consumer);
+    put_array(&out, "consumers", &clients, settings->consumer_count, put_consumer);
     rri_json_open(&out, "leases", "{");
     rri_json_count(&out, "cap", settings->leases);
-    put_array(&out, "held", table, settings->leases, put_lease);
+    put_array(&out, "held", &clients, settings->leases, put_lease);
     rri_json_close(&out, "}");
     rri_json_close(&out, "}");
+    rri_clients_free(&clients);
     return rri_json_finish(&out, json);
 }

@@ -26,6 +26,11 @@ int64_t rri_wall_now(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t rri_coarse_wall_now(void)
+{
+    return read_clock(CLOCK_REALTIME_COARSE);
+}
+
 bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns)
 {
     struct timespec span = {.tv_sec = ns / RR_SECOND, .tv_nsec = ns % RR_SECOND};

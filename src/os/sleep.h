@@ -10,6 +10,9 @@
 int64_t rri_now(void);      /* monotonic nanoseconds */
 int64_t rri_wall_now(void); /* nanoseconds since 1970 */
 
+/* As rri_wall_now(), but a few milliseconds behind and several times as fast. */
+int64_t rri_coarse_wall_now(void);
+
 /* Sleeps while `word` holds `value`, for at most `ns`. True if the whole time passed. */
 bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns);
 void rri_wake_all(_Atomic uint32_t *word);

@@ -2,8 +2,12 @@
 
 #include "base/text.h"
 #include "os/lock.h"
+#include "os/sleep.h"
 
 #include <string.h>
+
+/* A caller that has not tried again for this long has stopped polling. */
+#define POLL_GAP_SECONDS 3
 
 void rri_owner_enter(struct rri_owner *owner)
 {
@@ -23,6 +27,55 @@ void rri_owner_leave(struct rri_owner *owner)
     atomic_store(&owner->pid, 0);
 }
 
+static uint64_t nanoseconds_waited(const struct rri_owner *owner, int64_t now)
+{
+    return rri_sub_sat((uint64_t)now, (uint64_t)RRI_PEEK(&owner->waiting_since));
+}
+
+static bool timed_out_lately(uint32_t word, uint64_t waited)
+{
+    return word & RRI_TIMED_OUT &&
+           waited / RR_SECOND < (word >> RRI_TIMED_OUT_SHIFT) + POLL_GAP_SECONDS;
+}
+
+static void begin_or_continue_wait(struct rri_owner *owner, int64_t now)
+{
+    if (!timed_out_lately(RRI_PEEK(&owner->reason), nanoseconds_waited(owner, now)))
+        RRI_POKE(&owner->waiting_since, now);
+}
+
+void rri_owner_waits(struct rri_owner *owner, enum rri_reason reason, bool shown)
+{
+    if (!shown)
+        begin_or_continue_wait(owner, rri_coarse_wall_now());
+    RRI_POKE(&owner->reason, reason);
+}
+
+void rri_owner_times_out(struct rri_owner *owner, enum rri_reason reason, bool shown)
+{
+    int64_t now = rri_coarse_wall_now();
+    if (!shown)
+        begin_or_continue_wait(owner, now);
+    /* After 194 days the seconds wrap round, and the wait starts anew. */
+    uint32_t seconds = (uint32_t)(nanoseconds_waited(owner, now) / RR_SECOND);
+    RRI_POKE(&owner->reason, reason | RRI_TIMED_OUT | seconds << RRI_TIMED_OUT_SHIFT);
+}
+
+static void look_at_wait(const struct rri_owner *owner, uint32_t word,
+                         struct rri_owner_status *status)
+{
+    uint32_t reason = word & RRI_TIMED_OUT ? word % RRI_TIMED_OUT : word;
+    uint64_t waited = nanoseconds_waited(owner, rri_wall_now());
+    bool polls = timed_out_lately(word, waited) && word >> RRI_TIMED_OUT_SHIFT > 0;
+    status->state = RRI_ALIVE;
+    if (reason == RRI_NOT_WAITING || reason >= RRI_REASONS || (word & RRI_TIMED_OUT && !polls))
+        return;
+    status->state = polls ? RRI_ALIVE : RRI_WAITING;
+    status->reason = (enum rri_reason)reason;
+    status->polls = polls;
+    status->waited = (double)waited / 1e9;
+}
+
 struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd, uint64_t byte)
 {
     struct rri_owner_status status = {.pid = atomic_load(&owner->pid)};
@@ -39,12 +92,8 @@ struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd,
         status.state = atomic_load(&owner->pid) == status.pid ? RRI_DEAD : RRI_FREE;
     } else if (rri_is_stopped(status.pid, RRI_PEEK(&owner->pid_namespace))) {
         status.state = RRI_STOPPED;
-    } else if (reason != RRI_NOT_WAITING && reason < RRI_REASONS) {
-        status.state = RRI_WAITING;
-        status.reason = (enum rri_reason)reason;
-        status.waiting_since = RRI_PEEK(&owner->waiting_since);
     } else {
-        status.state = RRI_ALIVE;
+        look_at_wait(owner, reason, &status);
     }
     return status;
 }

@@ -16,12 +16,19 @@ enum rri_state {
 void rri_owner_enter(struct rri_owner *owner);
 void rri_owner_leave(struct rri_owner *owner);
 
+/* A wait lasts until a call gets through, however many calls time out meanwhile. Otherwise a caller
+ * that polls would never be seen to be stuck. These show that a call sleeps, and that it has timed
+ * out. `shown` is whether the same call has slept before. */
+void rri_owner_waits(struct rri_owner *owner, enum rri_reason reason, bool shown);
+void rri_owner_times_out(struct rri_owner *owner, enum rri_reason reason, bool shown);
+
 struct rri_owner_status {
     enum rri_state state;
     uint32_t pid;
-    bool is_caller; /* the process that looks */
-    enum rri_reason reason;
-    int64_t waiting_since;
+    bool is_caller;         /* the process that looks */
+    enum rri_reason reason; /* of the wait, whether it is inside a call or polls */
+    bool polls;             /* it is between calls, which have been timing out for a second */
+    double waited;          /* in seconds */
     char name[RRI_PROCESS_NAME + 1];
 };
 

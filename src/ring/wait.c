@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "os/lock.h"
 #include "ring/bell.h"
+#include "ring/owner.h"
 
 #define SPIN (50 * RRI_MICROSECOND)
 #define SPINS_PER_CLOCK 16
@@ -40,6 +41,9 @@ static void explain(const struct rri_wait *wait, char *text, size_t size)
 
 RRI_COLD static int give_up(struct rri_wait *wait, int status)
 {
+    wait->timed_out = status == RR_TIMEOUT;
+    if (wait->timed_out && wait->owner)
+        rri_owner_times_out(wait->owner, wait->reason, wait->shown);
     rri_wait_end(wait);
     if (status == RR_CLOSED)
         return rri_fail(status, "table \"%s\" was shut down", wait->shared->name);
@@ -57,7 +61,7 @@ static int check_same_process(struct rri_wait *wait)
 {
     if (wait->generation == rri_generation)
         return RR_OK;
-    wait->shown = false;
+    wait->owner = NULL;
     return rri_fail_inherited("call");
 }
 
@@ -118,10 +122,9 @@ static int begin_pause(struct rri_wait *wait, enum rri_reason reason, int64_t *l
     if (!wait->sleeps)
         return RR_OK;
     if (wait->owner) {
-        if (!wait->shown)
-            RRI_POKE(&wait->owner->waiting_since, rri_wall_now());
-        RRI_POKE(&wait->owner->reason, reason);
+        rri_owner_waits(wait->owner, reason, wait->shown);
         wait->shown = true;
+        wait->timed_out = false;
     }
     RRI_TRY(heed_hook(wait, now));
     *left = wait->timeout_ns - waited;

@@ -39,6 +39,7 @@ struct rri_wait {
     bool armed;             /* the bell */
     bool sleeps;            /* the spinning is over */
     bool saw_shutdown;
+    bool timed_out;
     uint32_t spins;
     unsigned generation; /* of the process, when the wait began */
     uint32_t setbacks;   /* tries that failed, less those that succeeded since */
@@ -73,7 +74,8 @@ int rri_await_lock(struct rri_wait *wait, int (*try_lock)(void *argument), void 
 /* A pause that fails has done this already. The wait can go on later, under the same deadline. */
 RRI_INLINE void rri_wait_end(struct rri_wait *wait)
 {
-    if (RRI_UNLIKELY(wait->shown)) {
+    /* An earlier call that timed out may have left its reason too. */
+    if (wait->owner && RRI_UNLIKELY(RRI_PEEK(&wait->owner->reason)) && !wait->timed_out) {
         RRI_POKE(&wait->owner->reason, RRI_NOT_WAITING);
         wait->shown = false;
     }

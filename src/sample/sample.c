@@ -6,8 +6,12 @@
 #include "sample/batch.h"
 #include "table/counts.h"
 #include "table/heap.h"
+#include "table/idle.h"
 
 #include <math.h>
+
+/* Small batches share one look at the clock among this many views. */
+#define VIEWS_PER_WATCH 64
 
 /* Resets, `memory` and idle seats can each keep a table below its `min_size` for ever. */
 static void explain_shortfall(const rr_table *table, char *text, size_t size)
@@ -102,6 +106,7 @@ int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t outpu
     enum rri_reason reason;
     int status;
     while ((status = try_batch(sampler, count, out, opts, &wait, &reason)) == 0) {
+        rri_watch_inserts(table, &sampler->watched_second);
         /* A bell would cost the writers a system call for each row on the way to min_size. */
         RRI_TRY(reason == RRI_FOR_MIN_SIZE
                     ? rri_nap(&wait, reason)
@@ -112,6 +117,8 @@ int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t outpu
     /* Before pacing lets writers on, since this shows them that `min_size` was reached. */
     rri_tally(&slot->sampled, count);
     rri_tally(&slot->taken, count);
+    if ((RRI_PEEK(&slot->taken) - 1) % VIEWS_PER_WATCH < count)
+        rri_watch_inserts(table, &sampler->watched_second);
     if (sampler->paced)
         rri_count_samples(table, count);
     return status == RRI_DRAWN ? RR_OK : rri_fail_outcome(&table->shared, RRI_NO_ROOM);

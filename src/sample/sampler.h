@@ -11,7 +11,8 @@ struct rr_sampler {
     struct rri_selection selection;
     struct rri_claim claim;
     uint64_t state;
-    uint64_t inserts; /* as last counted, for pacing */
+    uint64_t inserts;        /* as last counted, for pacing */
+    uint32_t watched_second; /* for rri_watch_inserts() */
     bool paced;
     bool weighted;
 

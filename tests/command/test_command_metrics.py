@@ -89,6 +89,23 @@ def test_heap_with_room_says_that_the_capacity_evicts():
     assert samples(run("stats", "heap", "--prometheus"))['heap_needed_bytes{table="heap"}'] == 0
 
 
+def test_endings_show_in_text_and_metrics():
+    fields = rr.episodes("int8", "int8")
+    with rr.create(fields, 100, name="game") as table, table.writer() as writer:
+        for flags in [(True, True)] + [(True, False)] * 3 + [(False, True)] * 2:
+            writer.reset(0)
+            writer.step(0, 0, 0, *flags)
+        for _ in range(3):
+            writer.reset(0)
+            writer.step(0, 0, 0, False, False)
+    line = "episodes  9 over: 4 terminated, 2 truncated, 3 cut; 1 had both flags\n"
+    assert line in run("stats", "game")
+    found = samples(run("stats", "game", "--prometheus"))
+    parts = ("", "_terminated", "_truncated", "_cut", "_both_flags")
+    assert [found[f'episodes{part}_total{{table="game"}}'] for part in parts] == [9, 4, 2, 3, 1]
+    test_the_manual_lists_every_metric()
+
+
 def keys_of(value):
     if isinstance(value, dict):
         return set(value) | keys_of(list(value.values()))

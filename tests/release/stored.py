@@ -19,6 +19,7 @@ STORED = Path(__file__).parent / "stored"
 
 # Stats that depend on the host, the time or the reader's release, and not on what was stored.
 PASSING = {"named", "removed", "version", "mode", "placement", "node", "waiting_seconds"}
+PASSING |= {"findings"}
 PASSING |= {"age_seconds", "pid", "process", "needed"}
 
 

@@ -29,13 +29,25 @@ static void print_overview(FILE *to)
           to);
 }
 
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    return NULL;
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc == 0) {
         print_overview(stderr);
         return EXIT_USAGE;
     }
-    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0) {
+    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
+        strcmp(argv[0], "help") == 0) {
+        const struct command *topic = argc > 1 ? find_command(argv[1]) : NULL;
+        if (topic)
+            return print_help(topic);
         print_overview(stdout);
         return EXIT_SUCCESS;
     }
@@ -43,9 +55,9 @@ static int dispatch(int argc, char **argv)
         printf("replayring %s\n", rr_version());
         return EXIT_SUCCESS;
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[0], commands[i]->name) == 0)
-            return run_command(commands[i], argc, argv);
+    const struct command *command = find_command(argv[0]);
+    if (command)
+        return run_command(command, argc, argv);
     return fail_usage(NULL, "unknown %s \"%s\"", argv[0][0] == '-' ? "option" : "command", argv[0]);
 }
 

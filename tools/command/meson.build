@@ -22,13 +22,14 @@ command_sources = files(
   # Signals and time, text that is safe to print, arguments and failures.
   'base/command.c',
   'base/process.c',
+  'base/quantity.c',
   'base/text.c',
   # Lines of text, printed or drawn on a terminal.
   'display/page.c',
   'display/screen.c',
-  # A table's stats: taken, compared, diagnosed and reported.
+  # A table's stats: taken, compared and reported.
   'monitor/clients.c',
-  'monitor/diagnose.c',
+  'monitor/findings.c',
   'monitor/history.c',
   'monitor/prometheus.c',
   'monitor/report.c',

@@ -21,6 +21,9 @@ static void add_client_line(struct page *page, const struct client_line *line)
     else if (text_is(client, "state", "waiting"))
         state = phrase("waiting: %s %s", text_at(client, "waiting_for"),
                        in_time(real_at(client, "waiting_seconds")).text);
+    else if (member(client, "polling_for"))
+        state = phrase("polling: %s %s", text_at(client, "polling_for"),
+                       in_time(real_at(client, "waiting_seconds")).text);
     else if (text_is(client, "state", "stopped")) {
         tone = WARNING;
         extend_phrase(&state, "%s", true_at(client, "pinned") ? " inside a read" : "");

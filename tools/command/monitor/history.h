@@ -11,14 +11,22 @@ struct series {
     int count;
 };
 
+/* How a seat's writer has been getting on. */
+struct progress {
+    double busy_at;       /* when it was last seen to add a row or to wait */
+    double longest_pause; /* of those that have ended */
+};
+
 /* Starts zeroed. */
 struct history {
     json_t *stats, *previous;
     double time, elapsed;
     struct series inserted, sampled;
+    struct progress *seats;
 };
 
-/* Takes a reference to `stats`. Another table under the same name starts a history of its own. */
+/* Takes a reference to `stats`, and adds a finding to them if a writer has fallen idle. Another
+ * table under the same name starts a history of its own. */
 void history_record(struct history *history, json_t *stats, double time);
 void history_clear(struct history *history);
 

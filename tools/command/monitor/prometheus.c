@@ -15,6 +15,8 @@ struct source {
 };
 
 static const struct source table = {.path = {NULL}};
+static const struct source findings = {{"findings"}, {{"kind", "kind"}, {"severity", "severity"}}};
+static const struct source endings = {.path = {"endings"}};
 static const struct source pacing = {.path = {"pacing"}};
 static const struct source priorities = {.path = {"priorities"}};
 static const struct source checkpoint = {.path = {"checkpoint"}};
@@ -29,13 +31,15 @@ static const struct source consumers = {{"consumers"}, {{"consumer", "name"}}};
 struct metric {
     const char *name; /* one that ends in _total is a counter */
     const struct source *source;
-    /* NULL: whether the table could be read. "state": how many elements are in each state. */
+    /* NULL: 1, or 0 for a table that cannot be read. "state": how many elements are in each state.
+     */
     const char *key;
     const char *help;
 };
 
 static const struct metric metrics[] = {
     {"up", &table, NULL, "Whether the table could be read."},
+    {"finding", &findings, NULL, "1 for each thing that is wrong with the table."},
     {"size", &table, "size", "Rows held; for episodes, steps."},
     {"capacity", &table, "capacity", "Rows that the table can hold."},
     {"min_size", &table, "min_size", "The size at which sampling starts."},
@@ -51,6 +55,12 @@ static const struct metric metrics[] = {
     {"inserted_total", &table, "inserted", "Rows added; for episodes, steps."},
     {"evicted_total", &table, "evicted", "Rows evicted; for episodes, steps."},
     {"sampled_total", &table, "sampled", "Views drawn."},
+    {"episodes_total", &endings, "episodes", "Episodes that are over, however they ended."},
+    {"episodes_terminated_total", &endings, "terminated", "Episodes that terminated."},
+    {"episodes_truncated_total", &endings, "truncated", "Episodes that were truncated."},
+    {"episodes_cut_total", &endings, "cut", "Episodes that were left without a flag."},
+    {"episodes_both_flags_total", &endings, "both_flags",
+     "Terminated ones that were truncated too."},
     {"epochs_total", &table, "epoch", "The epoch, which advances as chunks are retired."},
     {"revocations_total", &table, "revocations", "Pins that writers revoked."},
     {"redrawn_total", &table, "redrawn", "Views drawn again after a revocation."},
@@ -110,7 +120,7 @@ static void print_sample(const struct metric *metric, const json_t *stats, const
                          bool *has_heading)
 {
     const json_t *value =
-        metric->key ? member(object, metric->key) : json_boolean(!member(stats, "error"));
+        metric->key ? member(object, metric->key) : json_boolean(!member(object, "error"));
     if (!value)
         return;
     begin_sample(metric, stats, has_heading);
@@ -147,7 +157,7 @@ static void print_metric_of_table(const struct metric *metric, const json_t *sta
         found = member(found, metric->source->path[i]);
     if (!json_is_array(found))
         print_sample(metric, stats, found, has_heading);
-    else if (strcmp(metric->key, "state") == 0)
+    else if (metric->key && strcmp(metric->key, "state") == 0)
         print_states(metric, stats, found, has_heading);
     else
         FOR_EACH (element, found)
@@ -160,6 +170,7 @@ void print_metrics(const json_t *snapshots)
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         bool has_heading = false;
         FOR_EACH (stats, snapshots)
-            print_metric_of_table(&metrics[i], stats, &has_heading);
+            if (metrics[i].source == &table || !member(stats, "error"))
+                print_metric_of_table(&metrics[i], stats, &has_heading);
     }
 }

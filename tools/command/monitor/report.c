@@ -1,7 +1,7 @@
 /* Describes a table's counters, options and fields. */
 #include "monitor/report.h"
 
-#include "monitor/diagnose.h"
+#include "monitor/findings.h"
 
 #include <math.h>
 #include <time.h>
@@ -23,12 +23,9 @@ static struct phrase number_at(const json_t *object, const char *key)
 
 static void report_findings(struct page *page, const json_t *stats)
 {
-    struct diagnosis diagnosis;
-    diagnose(stats, &diagnosis);
-    for (size_t i = 0; i < diagnosis.count; i++) {
-        const struct finding *finding = &diagnosis.findings[i];
-        add_paragraph(page, finding->tone, "! ", "%s: %s", finding->title, finding->detail.text);
-    }
+    FOR_EACH (finding, member(stats, "findings"))
+        add_paragraph(page, tone_of(finding), "! ", "%s: %s", title_of(finding).text,
+                      text_at(finding, "message"));
 }
 
 static void report_size(struct page *page, const json_t *stats)
@@ -53,6 +50,19 @@ static void report_flow(struct page *page, const json_t *stats, const char *coun
     add_line(page, PLAIN, "%-10s%-19s%6s/s  %s", counter, number_at(stats, counter).text,
              rate_phrase(latest_rate(series)).text,
              sparkline(series->rates, series->count, columns).text);
+}
+
+static void report_endings(struct page *page, const json_t *endings)
+{
+    if (!endings)
+        return;
+    struct phrase text =
+        phrase("%s over: %s terminated, %s truncated, %s cut", number_at(endings, "episodes").text,
+               number_at(endings, "terminated").text, number_at(endings, "truncated").text,
+               number_at(endings, "cut").text);
+    if (integer_at(endings, "both_flags"))
+        extend_phrase(&text, "; %s had both flags", number_at(endings, "both_flags").text);
+    add_item(page, "episodes", text);
 }
 
 static struct phrase reclamation(const json_t *stats)
@@ -150,6 +160,7 @@ void report_table(struct page *page, const json_t *stats, const struct history *
     report_flow(page, stats, "sampled", history ? &history->sampled : NULL);
     if (!history)
         report_flow(page, stats, "evicted", NULL);
+    report_endings(page, member(stats, "endings"));
     add_item(page, "memory", memory(stats));
     if (member(stats, "memory"))
         report_heap(page, member(stats, "memory"));
@@ -170,6 +181,8 @@ void report_fields(struct page *page, const json_t *stats)
                           json_is_null(extent) ? "any"
                                                : phrase("%lld", json_integer_value(extent)).text,
                           extent_at + 1 == json_array_size(shape) ? "]" : "");
+        if (true_at(field, "text"))
+            type = phrase("str");
         if (integer_at(field, "stacked"))
             extend_phrase(&type, ", a stack of %s", number_at(field, "stacked").text);
         add_line(page, PLAIN, "%s: %s%s%s", text_at(field, "name"), type.text,

@@ -13,13 +13,22 @@ int open_monitor(const char *name, rr_table **table)
     return rr_open(name, &opts, table);
 }
 
+void append_finding(json_t *stats, const char *kind, const char *severity, const char *message)
+{
+    json_array_append_new(
+        member(stats, "findings"),
+        allocated(json_pack("{ss ss ss}", "kind", kind, "severity", severity, "message", message)));
+}
+
 static json_t *failed_snapshot(const char *name, const char *error, bool absent)
 {
     /* A stray file's name need not be UTF-8, and JSON must. */
     char *safe_name = printable("%s", name);
     char *safe_error = printable("%s", error);
-    json_t *snapshot = allocated(json_pack("{ss ss so*}", "name", safe_name, "error", safe_error,
-                                           "absent", absent ? json_true() : NULL));
+    json_t *snapshot =
+        allocated(json_pack("{ss ss s[] so*}", "name", safe_name, "error", safe_error, "findings",
+                            "absent", absent ? json_true() : NULL));
+    append_finding(snapshot, "unreadable", "error", safe_error);
     free(safe_name);
     free(safe_error);
     return snapshot;

@@ -9,12 +9,15 @@
 /* Opens a table read-only, and takes no slot. */
 int open_monitor(const char *name, rr_table **table);
 
-/* A table's stats, or {"name", "error"}, with "absent" too if there is no such table.
+/* A table's stats, or {"name", "error", "findings"}, with "absent" too if there is no such table.
  * The table is not left open, so that a removed one gives its memory back. */
 json_t *take_snapshot(const char *name);
 
 /* An array with one of those for each table, by name. NULL if the library cannot list them. */
 json_t *take_snapshots(void);
+
+/* For what the library cannot find, since it takes more than the stats of one moment. */
+void append_finding(json_t *stats, const char *kind, const char *severity, const char *message);
 
 void print_json(const json_t *value);
 

@@ -181,7 +181,7 @@ const struct command demo_command = {
     .name = "demo",
     .operands = "",
     .summary = "Run producers and consumers, and check every row",
-    .flags = {{"seconds", "N", "how long to run (10)"},
+    .flags = {{"seconds", "TIME", "how long to run (10s)"},
               {"producers", "N", "processes that add rows (1)"},
               {"consumers", "N", "processes that sample them (1)"}},
     .run = run,

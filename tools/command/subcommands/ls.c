@@ -1,6 +1,6 @@
 /* `replayring ls`: lists the tables. */
 #include "base/command.h"
-#include "monitor/diagnose.h"
+#include "monitor/findings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,15 +43,16 @@ static void print_tables(const json_t *snapshots)
         const char *name = text_at(stats, "name");
         int gap = widest - text_columns(name);
         enum tone tone;
-        const char *state = state_of(stats, &tone);
+        struct phrase state = state_of(stats, &tone);
         if (member(stats, "error"))
-            add_line(&page, tone, "%s%*s %s: %s", name, gap, "", state, text_at(stats, "error"));
+            add_line(&page, tone, "%s%*s %s: %s", name, gap, "", state.text,
+                     text_at(stats, "error"));
         else
             add_line(
                 &page, tone, LINE_FORMAT, name, gap, "", grouped(integer_at(stats, "size")).text,
                 grouped(integer_at(stats, "capacity")).text, in_bytes(real_at(stats, "bytes")).text,
                 running_among(member(stats, "writers")).text,
-                running_among(member(stats, "readers")).text, state);
+                running_among(member(stats, "readers")).text, state.text);
     }
     print_page(&page);
 }

@@ -1,7 +1,7 @@
 /* `replayring top`: a live line for each table, and under those the details of the chosen one. */
 #include "base/command.h"
 #include "display/screen.h"
-#include "monitor/diagnose.h"
+#include "monitor/findings.h"
 #include "monitor/report.h"
 
 #include <stdlib.h>
@@ -90,13 +90,13 @@ static void compose_list(struct display *display)
     for (size_t i = 0; i < display->count; i++) {
         const struct history *table = &display->tables[i];
         enum tone tone;
-        const char *state = state_of(table->stats, &tone);
+        struct phrase state = state_of(table->stats, &tone);
         add_line(&display->list, tone, LIST_FORMAT, i == display->chosen ? '>' : ' ',
                  padded(text_at(table->stats, "name"), name_columns).text,
                  phrase("%d%%", (int)(fill_of(table->stats) * 100)).text,
                  rate_phrase(latest_rate(&table->inserted)).text, spark(&table->inserted).text,
                  rate_phrase(latest_rate(&table->sampled)).text, spark(&table->sampled).text,
-                 state);
+                 state.text);
     }
 }
 

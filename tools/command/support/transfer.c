@@ -54,7 +54,7 @@ static rr_io chosen_io(const struct arguments *arguments)
     static const char *const methods[] = {"auto", "io_uring", "plain"};
     const char *value = flag_value(arguments, "io");
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        if (!value || strcmp(value, methods[i]) == 0)
+        if (!value || is_word(value, methods[i]))
             return (rr_io)i;
     }
     exit(fail_usage(arguments->command, "--io takes auto, io_uring or plain, not \"%s\"", value));

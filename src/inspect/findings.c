@@ -1,0 +1,451 @@
+/* The rules that find why a table is stuck. Each looks for one cause, and says what to do. */
+#include "inspect/findings.h"
+
+#include "base/text.h"
+#include "flow/consumer.h"
+#include "flow/pace.h"
+#include "table/counts.h"
+#include "table/heap.h"
+#include "table/idle.h"
+
+#include <math.h>
+
+/* Shorter waits are part of a healthy run. */
+#define STUCK_SECONDS 1.0
+
+/* A writer may only be slow, so it gets longer: before it is called idle, and before that is an
+ * error. The second is also the time that it gets to start up. */
+#define IDLE_SECONDS 3.0
+#define HUNG_SECONDS 10.0
+
+enum severity {
+    NOTE,
+    WARNING,
+    ERROR,
+};
+
+struct finding {
+    const char *kind; /* NULL if the rule found nothing; at most 16 characters, for `top` */
+    enum severity severity;
+    char message[2048];
+};
+
+#define SAY(finding, ...) rri_append((finding)->message, sizeof(finding)->message, __VA_ARGS__)
+
+static void found(struct finding *finding, const char *kind, enum severity severity)
+{
+    finding->kind = kind;
+    finding->severity = severity;
+}
+
+/* Some of a table's clients. A finding counts them, and names the example. */
+struct group {
+    uint32_t count;
+    uint32_t example; /* its index */
+    double longest_wait;
+};
+
+static void add_to_group(struct group *group, const struct rri_owners *owners, uint32_t index)
+{
+    if (group->count++ == 0)
+        group->example = index;
+    if (owners->each[index].waited > group->longest_wait)
+        group->longest_wait = owners->each[index].waited;
+}
+
+static struct group in_state(const struct rri_owners *owners, enum rri_state state)
+{
+    struct group group = {0};
+    for (uint32_t i = 0; i < owners->count; i++)
+        if (owners->each[i].state == state)
+            add_to_group(&group, owners, i);
+    return group;
+}
+
+/* Those that wait inside a call, and those that poll. RRI_REASONS stands for any reason. */
+static struct group waiting_for(const struct rri_owners *owners, enum rri_reason reason)
+{
+    struct group group = {0};
+    for (uint32_t i = 0; i < owners->count; i++)
+        if (reason == RRI_REASONS ? owners->each[i].reason != RRI_NOT_WAITING
+                                  : owners->each[i].reason == reason)
+            add_to_group(&group, owners, i);
+    return group;
+}
+
+static bool is_running(const struct rri_owner_status *owner)
+{
+    return owner->state == RRI_ALIVE || owner->state == RRI_WAITING;
+}
+
+static struct group readers(const struct rri_clients *clients,
+                            bool (*chosen)(const struct rri_slot *,
+                                           const struct rri_owner_status *))
+{
+    struct group group = {0};
+    for (uint32_t i = 0; i < clients->readers.count; i++)
+        if (chosen(&clients->table->shared.slots[i], &clients->readers.each[i]))
+            add_to_group(&group, &clients->readers, i);
+    return group;
+}
+
+static bool is_sampling(const struct rri_slot *slot, const struct rri_owner_status *owner)
+{
+    return RRI_PEEK(&slot->kind) == RRI_SAMPLER_SLOT && is_running(owner);
+}
+
+static bool waits_for_a_view(const struct rri_slot *slot, const struct rri_owner_status *owner)
+{
+    return RRI_PEEK(&slot->kind) == RRI_SAMPLER_SLOT && owner->reason == RRI_FOR_ROWS;
+}
+
+static bool is_pinned(const struct rri_slot *slot, const struct rri_owner_status *owner)
+{
+    return RRI_PEEK(&slot->pin) && owner->state != RRI_FREE;
+}
+
+static bool is_stopped_in_a_read(const struct rri_slot *slot, const struct rri_owner_status *owner)
+{
+    return RRI_PEEK(&slot->pin) && owner->state == RRI_STOPPED;
+}
+
+static enum severity urgency(const struct group *waiters)
+{
+    return waiters->longest_wait >= STUCK_SECONDS ? ERROR : WARNING;
+}
+
+static const char *unit_of(const rr_table *table)
+{
+    return rri_settings_of(table)->episodes ? "step" : "row";
+}
+
+const char *rri_reader_kind(const struct rri_slot *slot)
+{
+    static const char *const kinds[RRI_SLOT_KINDS] = {"table", "sampler", "follower"};
+    return kinds[RRI_PEEK(&slot->kind) % RRI_SLOT_KINDS];
+}
+
+/* "writer 0 (pid 71, python)" */
+static void say_who(struct finding *finding, const char *noun, const struct rri_owners *owners,
+                    uint32_t index)
+{
+    SAY(finding, "%s %u (pid %u, %s)", noun, index, owners->each[index].pid,
+        owners->each[index].name);
+}
+
+/* Ends a sentence about a group's example. */
+static void say_others(struct finding *finding, const struct group *group)
+{
+    if (group->count > 1)
+        SAY(finding, ", like %s", rri_counted(group->count - 1, "other").text);
+    SAY(finding, ".");
+}
+
+static void say_wait(struct finding *finding, const struct group *waiters, const char *noun)
+{
+    if (waiters->count)
+        SAY(finding, " %s %s waited %s.", rri_counted(waiters->count, noun).text,
+            waiters->count == 1 ? "has" : "have", rri_duration(waiters->longest_wait).text);
+}
+
+static void say_how_to_resume(struct finding *finding, const struct rri_owner_status *owner)
+{
+    SAY(finding, " Resume it with `kill -CONT %u`, or kill it.", owner->pid);
+}
+
+static void say_how_to_drop(struct finding *finding, const char *table, const char *consumer)
+{
+    SAY(finding, " Start it, or run `replayring drop %s",
+        *table == '-' || *consumer == '-' ? "-- " : "");
+    rri_append_shell_word(finding->message, sizeof finding->message, table);
+    SAY(finding, " ");
+    rri_append_shell_word(finding->message, sizeof finding->message, consumer);
+    SAY(finding, "`.");
+}
+
+static bool is_shut_down(const rr_table *table)
+{
+    return RRI_PEEK(&table->shared.control->shutdown);
+}
+
+static void find_shutdown(const struct rri_clients *clients, struct finding *finding)
+{
+    if (!is_shut_down(clients->table))
+        return;
+    found(finding, "shut_down", WARNING);
+    SAY(finding, "every wait ends at once. What the table holds can still be read.");
+}
+
+/* The consumer that leaves a running writer no room for another row, or -1. This needs no sign
+ * from the writer, which may try only now and then. */
+static int64_t blocking_consumer(const struct rri_clients *clients)
+{
+    const rr_table *table = clients->table;
+    for (uint32_t i = 0; clients->consumers.count && i < rri_ring_count(table); i++) {
+        uint32_t slowest = 0;
+        uint64_t head = rri_ring_head(&table->rings[i]);
+        if (is_running(&clients->writers.each[i / rri_settings_of(table)->streams]) &&
+            rri_consumer_limit(table, &table->rings[i], &slowest) <= head)
+            return slowest;
+    }
+    return -1;
+}
+
+/* The consumer most to blame, or -1. One that is not running comes first, then the one that is
+ * blocking, and then the furthest behind. */
+static int64_t worst_consumer(const struct rri_clients *clients, int64_t blocking)
+{
+    int64_t worst = -1;
+    int worst_rank = -1;
+    uint64_t worst_lag = 0;
+    for (uint32_t i = 0; i < clients->consumers.count; i++) {
+        const struct rri_owner_status *owner = &clients->consumers.each[i];
+        uint64_t lag = rri_consumer_lag(clients->table, i);
+        if (RRI_PEEK(&clients->table->consumers[i].dropped) || (!lag && owner->state != RRI_DEAD))
+            continue;
+        int rank = !is_running(owner) ? 2 : i == blocking;
+        if (rank > worst_rank || (rank == worst_rank && lag > worst_lag)) {
+            worst = i;
+            worst_rank = rank;
+            worst_lag = lag;
+        }
+    }
+    return worst;
+}
+
+static void find_consumer(const struct rri_clients *clients, struct finding *finding)
+{
+    static const char *const kinds[] = {[RRI_FREE] = "absent_consumer",
+                                        [RRI_ALIVE] = "slow_consumer",
+                                        [RRI_WAITING] = "slow_consumer",
+                                        [RRI_STOPPED] = "stopped_consumer",
+                                        [RRI_DEAD] = "dead_consumer"};
+    const rr_table *table = clients->table;
+    int64_t blocking = blocking_consumer(clients);
+    int64_t worst = worst_consumer(clients, blocking);
+    if (worst < 0)
+        return;
+    const struct rri_owner_status *owner = &clients->consumers.each[worst];
+    const char *name = table->config.consumers[worst];
+    struct group waiters = waiting_for(&clients->writers, RRI_FOR_CONSUMER);
+    if (is_running(owner) && !waiters.count && blocking < 0)
+        return;
+    found(finding, kinds[owner->state], owner->state == RRI_DEAD ? ERROR : urgency(&waiters));
+    if (owner->state == RRI_FREE)
+        SAY(finding, "\"%s\" (no process)", name);
+    else
+        SAY(finding, "\"%s\" (pid %u, %s)", name, owner->pid, owner->name);
+    SAY(finding, " is %s behind.",
+        rri_counted(rri_consumer_lag(table, (uint32_t)worst), "row").text);
+    say_wait(finding, &waiters, "writer");
+    if (is_running(owner))
+        SAY(finding, " A writer has no room until it reads on; see whether it hangs.");
+    else if (owner->state == RRI_STOPPED)
+        say_how_to_resume(finding, owner);
+    else
+        say_how_to_drop(finding, table->name, name);
+}
+
+static void find_stopped_reader(const struct rri_clients *clients, struct finding *finding)
+{
+    struct group stopped = in_state(&clients->readers, RRI_STOPPED);
+    if (!stopped.count)
+        return;
+    struct group in_a_read = readers(clients, is_stopped_in_a_read);
+    uint32_t example = in_a_read.count ? in_a_read.example : stopped.example;
+    struct group waiters = waiting_for(&clients->writers, RRI_FOR_READER);
+    found(finding, "stopped_reader", urgency(&waiters));
+    say_who(finding, rri_reader_kind(&clients->table->shared.slots[example]), &clients->readers,
+            example);
+    SAY(finding, " is stopped%s", in_a_read.count ? " inside a read" : "");
+    say_others(finding, &stopped);
+    say_wait(finding, &waiters, "writer");
+    say_how_to_resume(finding, &clients->readers.each[example]);
+}
+
+/* A reader under a debugger, or stopped in another pid namespace, may not show as stopped. */
+static void find_stalled_reader(const struct rri_clients *clients, struct finding *finding)
+{
+    struct group waiters = waiting_for(&clients->writers, RRI_FOR_READER);
+    if (waiters.longest_wait < STUCK_SECONDS || readers(clients, is_stopped_in_a_read).count)
+        return;
+    struct group pinned = readers(clients, is_pinned);
+    found(finding, "stalled_reader", ERROR);
+    if (pinned.count == 1)
+        say_who(finding, rri_reader_kind(&clients->table->shared.slots[pinned.example]),
+                &clients->readers, pinned.example);
+    else
+        SAY(finding, "one of the pinned readers");
+    SAY(finding, " has not finished its read.");
+    say_wait(finding, &waiters, "writer");
+    SAY(finding, " A shorter stall_timeout lets writers pass it.");
+}
+
+static void find_missing_writers(const struct rri_clients *clients, struct finding *finding)
+{
+    const struct rri_owners *writers = &clients->writers;
+    bool running = in_state(writers, RRI_ALIVE).count || in_state(writers, RRI_WAITING).count;
+    struct group dead = in_state(writers, RRI_DEAD);
+    struct group lost = dead.count ? dead : in_state(writers, RRI_STOPPED);
+    if (!lost.count && (running || is_shut_down(clients->table)))
+        return;
+    struct group waiters = waiting_for(&clients->readers, RRI_REASONS);
+    if (running)
+        found(finding, dead.count ? "dead_writer" : "stopped_writer", WARNING);
+    else
+        found(finding, "no_live_writer", lost.count ? ERROR : urgency(&waiters));
+    if (lost.count) {
+        say_who(finding, "writer", writers, lost.example);
+        SAY(finding, " is %s", dead.count ? "dead" : "stopped");
+        say_others(finding, &lost);
+    } else {
+        SAY(finding, "every seat is free.");
+    }
+    if (!running)
+        say_wait(finding, &waiters, "reader");
+    if (lost.count && !dead.count)
+        say_how_to_resume(finding, &writers->each[lost.example]);
+    else
+        SAY(finding, dead.count ? " A new writer takes its seat over." : " Start one.");
+}
+
+static bool lacks_min_size(const rr_table *table)
+{
+    return rri_settings_of(table)->min_size > 1 && !rri_shows_min_size(table);
+}
+
+/* Each seat has its own share of the capacity, which no other can use. */
+static void find_idle_seats(const struct rri_clients *clients, struct finding *finding)
+{
+    const rr_table *table = clients->table;
+    const struct rri_settings *settings = rri_settings_of(table);
+    uint32_t idle = 0;
+    uint64_t reachable = 0;
+    bool evicts = false;
+    for (uint32_t i = 0; i < settings->writers; i++) {
+        struct rri_counts counts =
+            rri_count_rings(table, rri_seat_rings(table, i), settings->streams);
+        bool is_idle = clients->writers.each[i].state == RRI_FREE &&
+                       counts.inserted == counts.held &&
+                       counts.held < rri_seat_capacity(&table->config, i);
+        bool is_full = counts.inserted > counts.held;
+        idle += is_idle;
+        evicts |= is_full;
+        /* Resets and `memory` can fill a seat short of its capacity. */
+        reachable += is_idle || is_full ? counts.held : rri_seat_capacity(&table->config, i);
+    }
+    bool blocks = reachable < settings->min_size && lacks_min_size(table);
+    if (idle == 0 || idle == settings->writers || !(blocks || evicts) || is_shut_down(table))
+        return;
+    struct group waiters = waiting_for(&clients->readers, RRI_FOR_MIN_SIZE);
+    found(finding, "idle_seats", blocks ? urgency(&waiters) : NOTE);
+    SAY(finding, "%s of %s %s idle, and each keeps its share of the capacity. So the table ",
+        rri_number(idle).text, rri_counted(settings->writers, "seat").text,
+        idle == 1 ? "is" : "are");
+    SAY(finding, "stops at %s", rri_counted(reachable, unit_of(table)).text);
+    if (blocks)
+        SAY(finding, ", short of min_size %s", rri_number(settings->min_size).text);
+    SAY(finding, ". Start more writers, or create it with writers=%u.", settings->writers - idle);
+}
+
+static void find_too_few_rows(const struct rri_clients *clients, struct finding *finding)
+{
+    const rr_table *table = clients->table;
+    bool below = lacks_min_size(table);
+    struct group waiters = below ? waiting_for(&clients->readers, RRI_FOR_MIN_SIZE)
+                                 : readers(clients, waits_for_a_view);
+    if (!below && !waiters.count)
+        return;
+    found(finding, "too_few_rows", urgency(&waiters));
+    SAY(finding, "the table holds %s, ", rri_counted(rr_size(table), unit_of(table)).text);
+    if (below)
+        SAY(finding, "and sampling starts at min_size %s.",
+            rri_number(rri_settings_of(table)->min_size).text);
+    else
+        SAY(finding, "but not one view that a sampler can draw.");
+    say_wait(finding, &waiters, "sampler");
+    if (rri_count_heaps(table).needed)
+        SAY(finding, " It already evicts for lack of `memory`, so create it with more.");
+}
+
+static void find_pacing(const struct rri_clients *clients, struct finding *finding)
+{
+    const rr_table *table = clients->table;
+    double balance = rri_balance(table, rri_inserted(table));
+    bool writers_ahead = balance > 0;
+    struct group waiters =
+        waiting_for(writers_ahead ? &clients->writers : &clients->readers, RRI_FOR_PACING);
+    if (!waiters.count)
+        return;
+    found(finding, "pacing", urgency(&waiters));
+    SAY(finding, "%s are %.10g samples ahead, and error_buffer is %.10g.",
+        writers_ahead ? "writers" : "samplers", fabs(balance),
+        rri_settings_of(table)->error_buffer);
+    say_wait(finding, &waiters, writers_ahead ? "writer" : "sampler");
+    if (!writers_ahead)
+        SAY(finding, " Only more %ss release them.", unit_of(table));
+    else if (readers(clients, is_sampling).count)
+        SAY(finding, " Only more sampling releases them.");
+    else
+        SAY(finding, " No sampler is running: start one.");
+}
+
+/* Whether any row of any seat would end this reader's wait. */
+static bool waits_for_any_row(const struct rri_slot *slot, const struct rri_owner_status *owner)
+{
+    return owner->reason == RRI_FOR_ROWS && RRI_PEEK(&slot->position);
+}
+
+/* Whether it may be the table that keeps the writers from adding. */
+static bool holds_writers_back(const struct rri_clients *clients)
+{
+    const rr_table *table = clients->table;
+    return is_shut_down(table) || waiting_for(&clients->writers, RRI_REASONS).count ||
+           blocking_consumer(clients) >= 0 ||
+           (rri_is_paced(table) &&
+            rri_balance(table, rri_inserted(table)) > rri_settings_of(table)->error_buffer);
+}
+
+/* A writer that hangs outside the library looks alive. Only its readers can tell. */
+static void find_idle_writer(const struct rri_clients *clients, struct finding *finding)
+{
+    const rr_table *table = clients->table;
+    struct group alive = in_state(&clients->writers, RRI_ALIVE);
+    double seen = rri_idle_seconds(table);
+    double followed = readers(clients, waits_for_any_row).longest_wait;
+    double idle = seen > followed ? seen : followed;
+    if (!alive.count || idle < (rri_inserted(table) ? IDLE_SECONDS : HUNG_SECONDS) ||
+        holds_writers_back(clients))
+        return;
+    struct group waiters = waiting_for(&clients->readers, RRI_REASONS);
+    found(finding, "idle_writer", waiters.count && idle >= HUNG_SECONDS ? ERROR : WARNING);
+    say_who(finding, "writer", &clients->writers, alive.example);
+    SAY(finding, " is alive, but has added nothing for %s", rri_duration(idle).text);
+    say_others(finding, &alive);
+    say_wait(finding, &waiters, "reader");
+    SAY(finding, " See whether it hangs.");
+}
+
+void rri_put_findings(struct rri_json *json, const struct rri_clients *clients)
+{
+    static const char *const severities[] = {"note", "warning", "error"};
+    /* Causes come before their effects. An idle writer is only a suspicion, so it comes last. */
+    static void (*const rules[])(const struct rri_clients *, struct finding *) = {
+        find_shutdown,       find_consumer,        find_stopped_reader,
+        find_stalled_reader, find_missing_writers, find_idle_seats,
+        find_too_few_rows,   find_pacing,          find_idle_writer,
+    };
+    rri_json_open(json, "findings", "[");
+    for (size_t i = 0; i < RRI_COUNT_OF(rules); i++) {
+        struct finding finding = {0};
+        rules[i](clients, &finding);
+        if (!finding.kind)
+            continue;
+        rri_json_open(json, NULL, "{");
+        rri_json_text(json, "kind", finding.kind);
+        rri_json_text(json, "severity", severities[finding.severity]);
+        rri_json_text(json, "message", finding.message);
+        rri_json_close(json, "}");
+    }
+    rri_json_close(json, "]");
+}
