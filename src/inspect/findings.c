@@ -375,7 +375,8 @@ static void find_pacing(const struct rri_clients *clients, struct finding *findi
     bool writers_ahead = balance > 0;
     struct group waiters =
         waiting_for(writers_ahead ? &clients->writers : &clients->readers, RRI_FOR_PACING);
-    if (!waiters.count)
+    /* One that polls still shows as waiting after the other side has caught up. */
+    if (!waiters.count || fabs(balance) <= rri_settings_of(table)->error_buffer)
         return;
     found(finding, "pacing", urgency(&waiters));
     SAY(finding, "%s are %.10g samples ahead, and error_buffer is %.10g.",
@@ -390,10 +391,18 @@ static void find_pacing(const struct rri_clients *clients, struct finding *findi
         SAY(finding, " No sampler is running: start one.");
 }
 
-/* Whether any row of any seat would end this reader's wait. */
-static bool waits_for_any_row(const struct rri_slot *slot, const struct rri_owner_status *owner)
+/* The longest wait of a follower that has read all there is, in every seat. */
+static double longest_wait_for_any_row(const struct rri_clients *clients)
 {
-    return owner->reason == RRI_FOR_ROWS && RRI_PEEK(&slot->position);
+    const rr_table *table = clients->table;
+    uint64_t heads = 0;
+    for (uint32_t i = 0; i < rri_ring_count(table); i++)
+        heads += rri_ring_head(&table->rings[i]);
+    struct group group = {0};
+    for (uint32_t i = 0; i < clients->readers.count; i++)
+        if (RRI_PEEK(&table->shared.slots[i].position) == heads + 1)
+            add_to_group(&group, &clients->readers, i);
+    return group.longest_wait;
 }
 
 /* Whether it may be the table that keeps the writers from adding. */
@@ -412,7 +421,7 @@ static void find_idle_writer(const struct rri_clients *clients, struct finding *
     const rr_table *table = clients->table;
     struct group alive = in_state(&clients->writers, RRI_ALIVE);
     double seen = rri_idle_seconds(table);
-    double followed = readers(clients, waits_for_any_row).longest_wait;
+    double followed = longest_wait_for_any_row(clients);
     double idle = seen > followed ? seen : followed;
     if (!alive.count || idle < (rri_inserted(table) ? IDLE_SECONDS : HUNG_SECONDS) ||
         holds_writers_back(clients))

@@ -65,15 +65,15 @@ static void look_at_wait(const struct rri_owner *owner, uint32_t word,
                          struct rri_owner_status *status)
 {
     uint32_t reason = word & RRI_TIMED_OUT ? word % RRI_TIMED_OUT : word;
-    uint64_t waited = nanoseconds_waited(owner, rri_wall_now());
-    bool polls = timed_out_lately(word, waited) && word >> RRI_TIMED_OUT_SHIFT > 0;
+    bool polls = timed_out_lately(word, nanoseconds_waited(owner, rri_coarse_wall_now())) &&
+                 word >> RRI_TIMED_OUT_SHIFT > 0;
     status->state = RRI_ALIVE;
     if (reason == RRI_NOT_WAITING || reason >= RRI_REASONS || (word & RRI_TIMED_OUT && !polls))
         return;
     status->state = polls ? RRI_ALIVE : RRI_WAITING;
     status->reason = (enum rri_reason)reason;
     status->polls = polls;
-    status->waited = (double)waited / 1e9;
+    status->waited = (double)nanoseconds_waited(owner, rri_wall_now()) / 1e9;
 }
 
 struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd, uint64_t byte)
