@@ -65,11 +65,10 @@ struct rri_control {
 
     /* Set by a load that raises `min_size`: so many samples say nothing of the new one. */
     alignas(RRI_LINE) _Atomic uint64_t sampled_before_load;
-
     /* A count of inserts, and when a sampler first saw it: see table/idle.h. */
-    alignas(RRI_LINE) _Atomic uint64_t inserts_seen;
+    _Atomic uint64_t inserts_seen;
 
-    alignas(RRI_LINE) uint8_t unused[6 * RRI_LINE];
+    alignas(RRI_LINE) uint8_t unused[7 * RRI_LINE];
 };
 
 /* The words of a ring, or of a heap. Only its writer changes them. */
