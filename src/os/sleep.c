@@ -26,6 +26,11 @@ int64_t rri_wall_now(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t rri_coarse_wall_now(void)
+{
+    return read_clock(CLOCK_REALTIME_COARSE);
+}
+
 bool rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns, uint32_t groups)
 {
     int64_t end = read_clock(CLOCK_MONOTONIC) + ns;

@@ -60,6 +60,7 @@ struct rri_wait {
     bool sleeps;            /* the spinning is over */
     bool saw_shutdown;
     uint8_t wasted_spins; /* of this thread, before this wait */
+    bool timed_out;
     uint32_t spins;
     uint32_t bell; /* as the arming left it */
     struct rri_noise noise;
@@ -96,7 +97,8 @@ int rri_await_lock(struct rri_wait *wait, int (*try_lock)(void *argument), void 
 /* A pause that fails has done this already. The wait can go on later, under the same deadline. */
 RRI_INLINE void rri_wait_end(struct rri_wait *wait)
 {
-    if (RRI_UNLIKELY(wait->shown)) {
+    /* An earlier call that timed out may have left its reason too. */
+    if (wait->owner && RRI_UNLIKELY(RRI_PEEK(&wait->owner->reason)) && !wait->timed_out) {
         RRI_POKE(&wait->owner->reason, RRI_NOT_WAITING);
         wait->shown = false;
     }
