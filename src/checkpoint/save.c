@@ -26,7 +26,7 @@ struct save {
     struct rri_capture capture;
     struct rri_manifest old;
     bool drafted;
-    bool renamed;
+    bool may_stand; /* the rename was tried, and on NFS one that fails may yet have renamed */
 };
 
 static int fail_not_ours(void)
@@ -119,8 +119,8 @@ static int write_checkpoint(struct save *save)
     RRI_TRY(write_draft(save));
     RRI_TRY(rri_directory_sync(&dir->directory));
     RRI_CRASH_POINT("save.drafted");
+    save->may_stand = true;
     RRI_TRY(rri_directory_rename(&dir->directory, draft_name(save).text, RRI_MANIFEST_NAME));
-    save->renamed = true;
     RRI_CRASH_POINT("save.renamed");
     return rri_sweep(&dir->directory, &dir->manifest);
 }
@@ -166,7 +166,7 @@ int rr_save(rr_table *table, const char *path, const rr_checkpoint_opts *opts)
     rri_queue_close(&save->dir.queue);
     rri_segment_writer_close(&save->capture.priorities);
     rri_segment_writer_close(&save->capture.rows);
-    if (!save->renamed)
+    if (!save->may_stand)
         remove_own_files(save);
     rri_checkpoint_dir_close(&save->dir);
     free(save->capture.kept);

@@ -78,7 +78,11 @@ WRAP(int, fsync, (int fd))
 
 WRAP(int, renameat, (int from, const char *old_name, int to, const char *new_name))
 {
-    return fails(DISK_RENAME, from) ? -1 : __real_renameat(from, old_name, to, new_name);
+    if (fails(DISK_RENAME, from) || __real_renameat(from, old_name, to, new_name) < 0)
+        return -1;
+    if (disk.rename_error)
+        errno = disk.rename_error;
+    return disk.rename_error ? -1 : 0;
 }
 
 WRAP(int, unlinkat, (int directory, const char *name, int flags))

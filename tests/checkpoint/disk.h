@@ -20,6 +20,7 @@ struct disk {
     /* Comes before each call, but not those that it makes itself. Returns an errno, or 0. */
     int (*before)(enum disk_call call, int fd);
     size_t most_bytes; /* if not 0, no read or write moves more */
+    int rename_error;  /* is reported by a rename that succeeds, as NFS may do */
     int direct_error;  /* refuses O_DIRECT */
     int setup_error;   /* refuses an io_uring */
     int submit_error;  /* refuses submissions, once it has taken `submissions_left` */

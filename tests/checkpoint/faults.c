@@ -15,7 +15,7 @@ enum {
 static const char *path;
 static rr_table *table;
 static int calls_to_pass;
-static bool renamed;
+static bool tried_to_rename, renamed;
 
 /* The checkpoint has the first rows, and the table half as many more. */
 static void prepare(void)
@@ -32,6 +32,7 @@ static void prepare(void)
 static int fail_one_call(enum disk_call call, int fd)
 {
     (void)fd;
+    tried_to_rename |= call == DISK_RENAME;
     if (calls_to_pass-- == 0)
         return call == DISK_WRITE ? ENOSPC : EIO;
     renamed |= call == DISK_RENAME;
@@ -46,7 +47,7 @@ TEST(faults, a_save_that_fails_at_any_call_leaves_a_whole_checkpoint)
         uint64_t mark = keep_mark();
         prepare();
         calls_to_pass = pass;
-        renamed = false;
+        tried_to_rename = renamed = false;
         disk.before = fail_one_call;
         int status = rr_save(table, path, CHECKPOINT());
         disk.before = NULL;
@@ -54,12 +55,23 @@ TEST(faults, a_save_that_fails_at_any_call_leaves_a_whole_checkpoint)
         CHECK(status < 0 || renamed);
         failures += status < 0;
         check_checkpoint_holds(path, renamed ? ROWS / 2 : 0, ROWS);
-        if (renamed)
+        if (tried_to_rename)
             save(table, path);
         check_no_leftovers(path);
         release_since(mark);
     }
     CHECK(failures > 20);
+}
+
+TEST(faults, a_rename_that_works_but_reports_a_failure_loses_nothing)
+{
+    prepare();
+    disk.rename_error = ENOENT;
+    FAILS(rr_save(table, path, CHECKPOINT()), RR_SYSTEM, "cannot replace", path);
+    disk.rename_error = 0;
+    check_checkpoint_holds(path, ROWS / 2, ROWS);
+    save(table, path);
+    check_no_leftovers(path);
 }
 
 TEST(faults, a_load_that_fails_at_any_call_leaves_no_table)
