@@ -56,7 +56,7 @@ int rri_checkpoint_dir_open(struct rri_checkpoint_dir *dir, const char *path,
     dir->saving = saving;
     int status = rri_directory_open(&dir->directory, path, saving);
     if (status == RR_NOT_FOUND)
-        return rri_fail(status, "there is no checkpoint at %s: no such directory", path);
+        return rri_fail(status, "there is no checkpoint at %s: %s", path, rr_last_error());
     return status < 0 ? status : lock_directory(dir);
 }
 

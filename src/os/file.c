@@ -21,13 +21,35 @@ static bool sync_names(int fd)
     return fsync(fd) == 0 || errno == EINVAL;
 }
 
+/* Leaves a message, and returns true, if `path` is a symbolic link that leads nowhere. */
+static bool is_dangling(const char *path)
+{
+    char target[256] = "";
+    if (access(path, F_OK) == 0 || errno != ENOENT || readlink(path, target, sizeof target - 1) < 0)
+        return false;
+    errno = ENOENT;
+    rri_set_error(false, "%s is a symbolic link to %s, which does not exist; create or mount that",
+                  path, target);
+    return true;
+}
+
+static int refuse_dangling(const char *path)
+{
+    return is_dangling(path) ? RR_NOT_FOUND : RR_OK;
+}
+
 static int make_directory(const char *path)
 {
     if (access(path, F_OK) == 0)
         return RR_OK;
+    /* Its target may be on a disk that is not mounted, so it is not made. */
+    if (is_dangling(path))
+        return RR_SYSTEM;
     if (mkdir(path, 0777) < 0 && errno != EEXIST)
         return rri_fail_system("cannot create the directory %s", path);
     int made = rri_open_at(AT_FDCWD, path, DIRECTORY_FLAGS, 0);
+    if (made < 0 && errno != EACCES)
+        return rri_fail_system("cannot open the directory %s", path);
     int parent = made < 0 ? -1 : rri_open_at(made, "..", DIRECTORY_FLAGS, 0);
     /* A parent that may be written but not read cannot be synced. */
     bool synced = parent < 0 ? errno == EACCES : sync_names(parent);
@@ -36,7 +58,8 @@ static int make_directory(const char *path)
     return synced ? RR_OK : rri_fail_system("cannot sync the parent of %s", path);
 }
 
-static int make_directories(const char *path)
+/* Visits "a", "a/b" and "a/b/c", until a visit fails. */
+static int walk_down(const char *path, int (*visit)(const char *prefix))
 {
     char *prefix = strdup(path);
     if (!prefix)
@@ -46,7 +69,7 @@ static int make_directories(const char *path)
         if (path[end] != '/' && path[end])
             continue;
         prefix[end] = '\0';
-        status = make_directory(prefix);
+        status = visit(prefix);
         prefix[end] = path[end];
     }
     free(prefix);
@@ -58,14 +81,16 @@ static int open_directory(const void *path, int *fd)
     *fd = rri_open_at(AT_FDCWD, path, DIRECTORY_FLAGS, 0);
     if (*fd >= 0)
         return RR_OK;
-    return errno == ENOENT ? RR_NOT_FOUND
-                           : rri_fail_system("cannot open the directory %s", (const char *)path);
+    if (errno != ENOENT)
+        return rri_fail_system("cannot open the directory %s", (const char *)path);
+    RRI_TRY(walk_down(path, refuse_dangling));
+    return rri_fail(RR_NOT_FOUND, "no such directory");
 }
 
 int rri_directory_open(struct rri_directory *directory, const char *path, bool create)
 {
     if (create)
-        RRI_TRY(make_directories(path));
+        RRI_TRY(walk_down(path, make_directory));
     RRI_TRY(rri_lock_open_with(&directory->lock, open_directory, path));
     directory->path = path;
     return RR_OK;

@@ -14,7 +14,8 @@ struct rri_directory {
     struct rri_lock lock;
 };
 
-/* With `create`, makes it and its parents, durably. RR_NOT_FOUND leaves no message. */
+/* With `create`, makes it and its parents, durably. The path is resolved here and never again, so
+ * a later chdir() changes nothing. The message of RR_NOT_FOUND gives only the cause. */
 int rri_directory_open(struct rri_directory *directory, const char *path, bool create);
 
 /* Drops its lock too. Ignores a zeroed directory. */

@@ -30,6 +30,25 @@ TEST(directory, is_made_with_its_parents_and_its_files_get_the_mode_of_the_table
     check_checkpoint_holds(deep, 0, 500);
 }
 
+TEST(directory, a_link_that_leads_nowhere_is_named_as_the_cause)
+{
+    prepare();
+    const char *target = checkpoint_path("unmounted");
+    EQ(symlink(target, path), 0);
+    const char *const paths[] = {path, text("%s/", path), text("%s/run/replay", path)};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        FAILS(rr_save(table, paths[i], CHECKPOINT()), RR_SYSTEM, "symbolic link", target);
+        FAILS(try_load(paths[i], NULL), RR_NOT_FOUND, "symbolic link", target);
+    }
+    EQ(mkdir(target, 0700), 0);
+    save(table, path);
+    check_checkpoint_holds(target, 0, 500);
+
+    const char *loop = checkpoint_path("loop");
+    EQ(symlink(loop, loop), 0);
+    FAILS(rr_save(table, loop, CHECKPOINT()), RR_SYSTEM, "cannot open", "symbolic links");
+}
+
 TEST(directory, files_that_are_not_ours_stay_as_they_are)
 {
     static const char *const names[] = {"notes.txt",
