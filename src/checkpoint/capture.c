@@ -1,6 +1,7 @@
 #include "checkpoint/capture.h"
 
 #include "base/testing.h"
+#include "checkpoint/replace.h"
 #include "flow/consumer.h"
 #include "flow/priority.h"
 #include "os/sleep.h"
@@ -23,7 +24,6 @@ struct task {
     struct rri_saved_ring *saved;
     uint64_t next[RRI_LANES];  /* the first position that is yet to be copied */
     uint64_t share[RRI_LANES]; /* bytes in each round */
-    uint64_t wanted;           /* the rows that it held when its head was fixed */
     uint64_t overtaken_at;     /* the ring's oldest row, the last time */
     uint64_t lead;             /* the rows that were then skipped */
     uint64_t overtakings;
@@ -74,13 +74,13 @@ static uint64_t count_steps(struct task *task)
  * With the heap's head first, a saved row could point past `heap_end`.
  * With the oldest row first, the writer could move on, and the stretch would be larger than a heap.
  */
-static int fix_head(struct task *task)
+static int fix_head(struct task *task, uint64_t *wanted)
 {
     const struct rri_ring *ring = task->ring;
     struct rri_saved_ring *saved = task->saved;
     struct rri_bounds bounds = rri_ring_bounds(ring);
     *saved = (struct rri_saved_ring){.head = bounds.head};
-    task->wanted = bounds.head - bounds.oldest;
+    *wanted = bounds.head - bounds.oldest;
     if (task->heap) {
         saved->heap_end = rri_ring_head(task->heap);
         saved->raw_bytes = RRI_PEEK(&task->heap->words->raw_bytes);
@@ -108,7 +108,8 @@ static void note_consumers(const rr_table *table, struct rri_manifest *manifest)
     }
 }
 
-static int fix_heads(struct rri_capture *capture, struct task *tasks)
+/* `wanted` gets the rows that each ring holds. */
+static int fix_heads(struct rri_capture *capture, struct task *tasks, uint64_t *wanted)
 {
     const rr_table *table = capture->table;
     struct rri_manifest *manifest = &capture->dir->manifest;
@@ -123,8 +124,8 @@ static int fix_heads(struct rri_capture *capture, struct task *tasks)
                                  .ring = &table->rings[i],
                                  .heap = table->heaps ? &table->heaps[i] : NULL,
                                  .saved = &manifest->rings[i]};
-        RRI_TRY(fix_head(&tasks[i]));
-        capture->wanted += tasks[i].wanted;
+        RRI_TRY(fix_head(&tasks[i], &wanted[i]));
+        capture->wanted += wanted[i];
     }
     manifest->header.paced_samples = RRI_PEEK(&table->shared.control->paced_samples);
     RRI_CRASH_POINT("save.fixed");
@@ -185,11 +186,9 @@ static void read_rows(const struct rri_ring *ring, uint64_t position, uint64_t b
                       bool *damaged)
 {
     for (uint64_t done = 0; done < bytes;) {
-        uint64_t seq = (position + done) / ring->row_bytes;
-        uint64_t within = (position + done) % ring->row_bytes;
-        uint64_t run =
-            rri_min(bytes - done, rri_rows_left_in_chunk(ring, seq) * ring->row_bytes - within);
-        memcpy(to + done, rri_ring_row(ring, seq, damaged) + within, run);
+        const char *from;
+        uint64_t run = rri_find_run(ring, position + done, bytes - done, &from, damaged);
+        memcpy(to + done, from, run);
         done += run;
     }
 }
@@ -280,10 +279,10 @@ static int copy_lanes(struct rri_capture *capture, struct task *tasks, enum rri_
     return RR_OK;
 }
 
-static int try_capture(struct rri_capture *capture, struct task *tasks)
+static int try_capture(struct rri_capture *capture, struct task *tasks, uint64_t *wanted)
 {
     struct rri_checkpoint_dir *dir = capture->dir;
-    RRI_TRY(fix_heads(capture, tasks));
+    RRI_TRY(fix_heads(capture, tasks, wanted));
     capture->priorities.expected = plan_lane(capture, tasks, RRI_LANE_PRIORITIES);
     capture->rows.expected =
         plan_lane(capture, tasks, RRI_LANE_ROWS) + plan_lane(capture, tasks, RRI_LANE_HEAP);
@@ -293,20 +292,28 @@ static int try_capture(struct rri_capture *capture, struct task *tasks)
     return copy_lanes(capture, tasks, RRI_LANE_ROWS, RRI_LANE_HEAP);
 }
 
-static int capture_something(struct rri_capture *capture, struct task *tasks)
+static int fail_overtaken(const struct rri_capture *capture)
+{
+    return rri_fail(RR_BUSY,
+                    "writers overtook most rows of table \"%s\" in each try to save it, so any "
+                    "checkpoint at %s stays; slow them down, or give it a larger capacity",
+                    capture->table->name, capture->dir->directory.path);
+}
+
+static int capture_enough(struct rri_capture *capture, struct task *tasks, uint64_t *wanted)
 {
     struct rri_manifest *manifest = &capture->dir->manifest;
     uint64_t kept_pieces = rri_count_of(manifest, RRI_ARRAY_PIECES);
     struct rri_retry_budget retries = {0};
-    for (;;) {
-        RRI_TRY(try_capture(capture, tasks));
-        if (capture->wanted == 0 || rri_manifest_rows(manifest) > 0)
+    for (uint64_t copied = 0;;) {
+        RRI_TRY(try_capture(capture, tasks, wanted));
+        enum rri_verdict verdict = rri_judge_copy(manifest, wanted, capture->table, capture->old);
+        if (verdict == RRI_COPY_GOOD)
             return RR_OK;
-        if (rri_retries_are_spent(&retries))
-            return rri_fail(RR_BUSY,
-                            "writers overtook every row of table \"%s\" in each try to save it; "
-                            "slow them down, or give it a larger capacity",
-                            capture->table->name);
+        /* Each try takes room on the disk until the save ends, so large ones must be few. */
+        copied += rri_manifest_rows(manifest);
+        if (copied > capture->wanted || rri_retries_are_spent(&retries))
+            return verdict == RRI_COPY_POOR ? RR_OK : fail_overtaken(capture);
         manifest->header.counts[RRI_ARRAY_PIECES] = kept_pieces;
         rri_segment_rewind(&capture->priorities);
         rri_segment_rewind(&capture->rows);
@@ -318,9 +325,9 @@ int rri_capture(struct rri_capture *capture)
 {
     const rr_table *table = capture->table;
     struct task *tasks = calloc(rri_ring_count(table), sizeof *tasks);
-    if (!tasks)
-        return rri_fail_memory();
-    int status = capture_something(capture, tasks);
+    uint64_t *wanted = calloc(rri_ring_count(table), sizeof *wanted);
+    int status = tasks && wanted ? capture_enough(capture, tasks, wanted) : rri_fail_memory();
+    free(wanted);
     free(tasks);
     /* Last, so that it is at least each priority that was saved. */
     capture->dir->manifest.header.max_priority = RRI_PEEK(&table->shared.control->max_priority);

@@ -13,6 +13,7 @@
 struct rri_capture {
     const rr_table *table;
     struct rri_checkpoint_dir *dir;
+    const struct rri_manifest *old;       /* the checkpoint that is there; zeroed if none is */
     struct rri_saved_ring *kept;          /* of each ring: what the directory has already */
     struct rri_segment_writer priorities; /* apart, since each save replaces them all */
     struct rri_segment_writer rows;       /* and heaps */
@@ -20,7 +21,7 @@ struct rri_capture {
 };
 
 /* Fixes the heads, and writes all that is not kept. The new manifest gets the rings' bounds, the
- * counters and the cursors. */
+ * counters and the cursors. It starts again if writers leave too little: see replace.h. */
 int rri_capture(struct rri_capture *capture);
 
 #endif

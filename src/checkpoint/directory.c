@@ -1,13 +1,10 @@
 #include "checkpoint/directory.h"
 
 #include "base/sized.h"
+#include "checkpoint/lock.h"
 #include "ring/wait.h"
 
 #include <inttypes.h>
-
-/* A hook, or a Python signal handler that it runs, may start a save inside another. That must not
- * wait, since the lock may be its own thread's. */
-static _Thread_local unsigned locks_held;
 
 static int check_options(const rr_checkpoint_opts *opts)
 {
@@ -19,31 +16,8 @@ static int check_options(const rr_checkpoint_opts *opts)
     return rri_check_timeout(opts->timeout_ns);
 }
 
-static void explain_lock(const struct rri_wait *wait, char *text, size_t size)
-{
-    rri_append(text, size, "the directory %s, which another save or load is using",
-               (const char *)wait->context);
-}
-
-static int try_lock(void *argument)
-{
-    const struct rri_checkpoint_dir *dir = argument;
-    return rri_directory_try_lock(&dir->directory, dir->saving);
-}
-
-static int lock_directory(struct rri_checkpoint_dir *dir)
-{
-    struct rri_wait wait = {.timeout_ns = locks_held ? 0 : dir->opts->timeout_ns,
-                            .explain = explain_lock,
-                            .context = dir->directory.path};
-    RRI_TRY(rri_await_lock(&wait, try_lock, dir));
-    dir->locked = true;
-    locks_held++;
-    return RR_OK;
-}
-
 int rri_checkpoint_dir_open(struct rri_checkpoint_dir *dir, const char *path,
-                            const rr_checkpoint_opts *opts, bool saving)
+                            const rr_checkpoint_opts *opts, uint64_t saved_table)
 {
     RRI_REQUIRE(path);
     RRI_TAKE_OPTS_INTO(&dir->resized_opts, opts, rr_checkpoint_opts);
@@ -53,18 +27,19 @@ int rri_checkpoint_dir_open(struct rri_checkpoint_dir *dir, const char *path,
     if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
         return rri_fail(RR_INVALID, "checkpoints need a little-endian processor");
     dir->opts = opts;
-    dir->saving = saving;
-    int status = rri_directory_open(&dir->directory, path, saving);
+    dir->saved_table = saved_table;
+    dir->full = opts->full;
+    int status = rri_directory_open(&dir->directory, path, saved_table != 0);
     if (status == RR_NOT_FOUND)
         return rri_fail(status, "there is no checkpoint at %s: %s", path, rr_last_error());
-    return status < 0 ? status : lock_directory(dir);
+    return status < 0 ? status : rri_checkpoint_lock(dir);
 }
 
 void rri_checkpoint_dir_close(struct rri_checkpoint_dir *dir)
 {
     rri_queue_close(&dir->queue);
+    rri_checkpoint_forget_lock(dir);
     rri_directory_close(&dir->directory);
-    locks_held -= dir->locked;
     rri_manifest_free(&dir->manifest);
 }
 
@@ -72,20 +47,29 @@ int rri_report_progress(struct rri_checkpoint_dir *dir, uint64_t bytes)
 {
     const rr_checkpoint_opts *opts = dir->opts;
     dir->done = rri_min(dir->done + bytes, dir->total);
-    if (opts->progress && opts->progress(opts->progress_context, dir->done, dir->total))
+    bool ends = opts->progress && opts->progress(opts->progress_context, dir->done, dir->total);
+    if (!rri_lock_is_ours(&dir->directory.lock))
+        return rri_fail_inherited("call");
+    if (ends)
         return rri_fail(RR_INTERRUPTED, "interrupted after %s of %s of the checkpoint at %s",
                         rri_bytes(dir->done).text, rri_bytes(dir->total).text, dir->directory.path);
+    if (dir->superseded)
+        return rri_fail(RR_BUSY, "a save to %s interrupted this one, and then failed; save again",
+                        dir->directory.path);
     return RR_OK;
 }
 
-void rri_report_result(const struct rri_checkpoint_dir *dir, uint64_t segment_bytes, uint64_t rows,
+void rri_deliver_result(const struct rri_checkpoint_dir *dir)
+{
+    if (dir->opts->result)
+        rri_fill_sized(dir->opts->result, &dir->result, sizeof dir->result);
+}
+
+void rri_report_result(struct rri_checkpoint_dir *dir, uint64_t segment_bytes, uint64_t rows,
                        uint64_t missed)
 {
-    rr_checkpoint_result *result = dir->opts->result;
     const struct rri_manifest_header *header = &dir->manifest.header;
-    if (!result)
-        return;
-    rr_checkpoint_result found = {
+    dir->result = (rr_checkpoint_result){
         .rows = rows,
         .missed = missed,
         .bytes = header->bytes + segment_bytes,
@@ -96,7 +80,7 @@ void rri_report_result(const struct rri_checkpoint_dir *dir, uint64_t segment_by
         .uring_errno = dir->queue.uring_errno,
         .direct = dir->queue.transferred && !dir->queue.buffered,
     };
-    rri_fill_sized(result, &found, sizeof found);
+    rri_deliver_result(dir);
 }
 
 static struct rri_phrase own_name(uint64_t table_id, uint64_t tag, const char *kind)

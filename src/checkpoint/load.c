@@ -28,7 +28,7 @@ static int read_manifest(struct rri_checkpoint_dir *dir)
 static int examine(struct rri_checkpoint_dir *dir, const char *path, const rr_checkpoint_opts *opts,
                    struct rri_config *saved)
 {
-    RRI_TRY(rri_checkpoint_dir_open(dir, path, opts, false));
+    RRI_TRY(rri_checkpoint_dir_open(dir, path, opts, 0));
     RRI_TRY(read_manifest(dir));
     int status = rri_config_from_manifest(saved, &dir->manifest);
     if (status == RR_CORRUPT)
@@ -114,31 +114,37 @@ int rr_load(const char *path, const rr_load_opts *table_opts, const rr_checkpoin
     *table = NULL;
     RRI_TAKE_OPTS(table_opts, rr_load_opts);
     RRI_CHECK_RESERVED(table_opts);
-    struct rri_checkpoint_dir dir = {0};
+    struct rri_checkpoint_dir *dir = calloc(1, sizeof *dir);
+    if (!dir)
+        return rri_fail_memory();
     struct rri_config saved = {0};
     struct rri_config config = {0};
-    int status = examine(&dir, path, opts, &saved);
+    int status = examine(dir, path, opts, &saved);
     if (status == RR_OK)
         status = change_config(&config, &saved, table_opts);
     if (status == RR_OK)
-        status = load(&dir, &config, RRI_FILE_OPTS(table_opts), table);
+        status = load(dir, &config, RRI_FILE_OPTS(table_opts), table);
     rri_config_free(&config);
     rri_config_free(&saved);
-    rri_checkpoint_dir_close(&dir);
+    rri_checkpoint_dir_close(dir);
+    free(dir);
     return status;
 }
 
 int rr_check_checkpoint(const char *path, const rr_checkpoint_opts *opts)
 {
-    struct rri_checkpoint_dir dir = {0};
+    struct rri_checkpoint_dir *dir = calloc(1, sizeof *dir);
+    if (!dir)
+        return rri_fail_memory();
     struct rri_config saved = {0};
-    int status = examine(&dir, path, opts, &saved);
+    int status = examine(dir, path, opts, &saved);
     if (status == RR_OK)
-        status = rri_read_segments(&dir, NULL, NULL);
+        status = rri_read_segments(dir, NULL, NULL);
     if (status == RR_OK)
-        rri_report_result(&dir, rri_manifest_segment_bytes(&dir.manifest),
-                          rri_manifest_rows(&dir.manifest), 0);
+        rri_report_result(dir, rri_manifest_segment_bytes(&dir->manifest),
+                          rri_manifest_rows(&dir->manifest), 0);
     rri_config_free(&saved);
-    rri_checkpoint_dir_close(&dir);
+    rri_checkpoint_dir_close(dir);
+    free(dir);
     return status;
 }

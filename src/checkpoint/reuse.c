@@ -1,17 +1,11 @@
 #include "checkpoint/reuse.h"
 
+#include "checkpoint/history.h"
+
 /* How far many small saves may grow a checkpoint before one writes it afresh. */
 #define SPARE_SEGMENTS 1024
 #define SPARE_PIECES (UINT64_C(1) << 17)
 #define SPARE_STRIPES 16
-
-static bool is_of_table(const struct rri_manifest *old, const struct rri_manifest *fresh)
-{
-    return old->header.table_id == fresh->header.table_id &&
-           old->header.row_bytes == fresh->header.row_bytes &&
-           old->header.stripe_bytes == fresh->header.stripe_bytes &&
-           rri_count_of(old, RRI_ARRAY_RINGS) == rri_count_of(fresh, RRI_ARRAY_RINGS);
-}
 
 /* Each save adds a file, and a piece per ring; and one idle ring can keep whole segments alive. */
 static bool is_cluttered(const struct rri_manifest *old, uint64_t segment_bytes)
@@ -43,20 +37,16 @@ static bool looks_untouched(const struct rri_directory *directory, const struct 
     return true;
 }
 
-int rri_reuse(const struct rri_new_segments *segments, const rr_table *table,
-              const struct rri_manifest *old, int64_t saved_when, struct rri_saved_ring *kept)
+static int keep_pieces(struct rri_manifest *fresh, const rr_table *table,
+                       const struct rri_manifest *old, struct rri_saved_ring *kept)
 {
-    struct rri_checkpoint_dir *dir = segments->dir;
-    struct rri_manifest *fresh = &dir->manifest;
-    if (dir->opts->full || !is_of_table(old, fresh) || is_cluttered(old, segments->segment_bytes) ||
-        !looks_untouched(&dir->directory, old, saved_when))
-        return RR_OK;
     for (uint32_t i = 0; i < rri_ring_count(table); i++) {
         /* A save that was overtaken may have skipped rows that the ring still holds. */
         struct rri_bounds bounds = rri_ring_bounds(&table->rings[i]);
         const struct rri_saved_ring *saved = &old->rings[i];
+        uint64_t heap_head = table->heaps ? rri_ring_head(&table->heaps[i]) : 0;
         if (saved->oldest <= bounds.oldest && bounds.oldest < saved->head &&
-            saved->head <= bounds.head)
+            saved->head <= bounds.head && saved->heap_end <= heap_head)
             kept[i] = *saved;
     }
     for (uint64_t i = 0; i < rri_count_of(old, RRI_ARRAY_PIECES); i++) {
@@ -68,4 +58,25 @@ int rri_reuse(const struct rri_new_segments *segments, const rr_table *table,
                                 rri_count_of(old, RRI_ARRAY_SEGMENTS)));
     return rri_manifest_append(fresh, RRI_ARRAY_CHECKSUMS, old->checksums,
                                rri_count_of(old, RRI_ARRAY_CHECKSUMS));
+}
+
+int rri_reuse(const struct rri_new_segments *segments, const rr_table *table,
+              const struct rri_manifest *old, int64_t saved_when, struct rri_saved_ring *kept)
+{
+    struct rri_checkpoint_dir *dir = segments->dir;
+    struct rri_manifest *fresh = &dir->manifest;
+    if (dir->full || !rri_is_of_table(old, table) ||
+        old->header.stripe_bytes != fresh->header.stripe_bytes ||
+        is_cluttered(old, segments->segment_bytes) ||
+        !looks_untouched(&dir->directory, old, saved_when))
+        return RR_OK;
+    RRI_TRY(keep_pieces(fresh, table, old, kept));
+    int status = rri_remembers_save(table, old) ? RR_OK : rri_compare_pieces(dir, table);
+    if (status != RR_CORRUPT && status != RR_SYSTEM)
+        return status;
+    /* What differs, or cannot be read, is written afresh. */
+    uint64_t *counts = fresh->header.counts;
+    counts[RRI_ARRAY_PIECES] = counts[RRI_ARRAY_SEGMENTS] = counts[RRI_ARRAY_CHECKSUMS] = 0;
+    memset(kept, 0, rri_ring_count(table) * sizeof *kept);
+    return RR_OK;
 }

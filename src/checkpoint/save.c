@@ -8,7 +8,10 @@
 #include "base/testing.h"
 #include "checkpoint/capture.h"
 #include "checkpoint/config_codec.h"
+#include "checkpoint/history.h"
+#include "checkpoint/lock.h"
 #include "checkpoint/manifest_file.h"
+#include "checkpoint/replace.h"
 #include "checkpoint/reuse.h"
 #include "checkpoint/sweep.h"
 #include "checkpoint/validate.h"
@@ -24,7 +27,9 @@ struct save {
     struct rri_checkpoint_dir dir;
     struct rri_new_segments segments;
     struct rri_capture capture;
-    struct rri_manifest old;
+    struct rri_manifest old; /* zeroed if the directory has none, or a damaged one */
+    int64_t old_modified;    /* the time of its file */
+    bool old_is_damaged;
     bool drafted;
     bool may_stand; /* the rename was tried, and on NFS one that fails may yet have renamed */
 };
@@ -35,27 +40,34 @@ static int fail_not_ours(void)
                     rr_last_error());
 }
 
-/* Reads the checkpoint that is there, clears away what killed saves left, and reuses what it can.
- */
-static int build_on_old(struct save *save)
+static int read_old(struct save *save)
 {
-    const struct rri_directory *directory = &save->dir.directory;
     struct rri_file file;
-    int status = rri_file_open(&file, directory, RRI_MANIFEST_NAME);
+    int status = rri_file_open(&file, &save->dir.directory, RRI_MANIFEST_NAME);
     if (status == RR_NOT_FOUND)
-        return rri_sweep(directory, &save->old);
+        return RR_OK;
     if (status < 0)
         return status == RR_CORRUPT ? fail_not_ours() : status;
     status = rri_manifest_read(&save->old, &file);
+    save->old_modified = file.modified;
     rri_file_close(&file);
-    /* A damaged checkpoint is replaced, but nothing of it goes before the new one stands. */
-    if (status == RR_CORRUPT)
-        return RR_OK;
-    if (status < 0)
+    if (status != RR_CORRUPT)
         return status == RR_EXISTS ? fail_not_ours() : status;
-    RRI_TRY(rri_sweep(directory, &save->old));
-    return rri_reuse(&save->segments, save->capture.table, &save->old, file.modified,
-                     save->capture.kept);
+    save->old_is_damaged = true;
+    rri_manifest_free(&save->old);
+    return RR_OK;
+}
+
+/* Clears away what killed saves left, and reuses what it can of the checkpoint that is there. */
+static int build_on_old(struct save *save, const rr_table *table)
+{
+    RRI_TRY(read_old(save));
+    RRI_TRY(rri_check_before_copy(&save->dir, table, &save->old));
+    /* Nothing of a damaged checkpoint goes before the new one stands. Nor do the files of a save
+     * that this one has interrupted, which carries on if this one fails. */
+    if (!save->old_is_damaged && !save->dir.borrows_lock)
+        RRI_TRY(rri_sweep(&save->dir.directory, &save->old));
+    return rri_reuse(&save->segments, table, &save->old, save->old_modified, save->capture.kept);
 }
 
 static int prepare(struct save *save, const rr_table *table)
@@ -76,14 +88,13 @@ static int prepare(struct save *save, const rr_table *table)
     struct rri_capture *capture = &save->capture;
     capture->table = table;
     capture->dir = dir;
+    capture->old = &save->old;
     capture->priorities.segments = capture->rows.segments = segments;
     capture->kept = calloc(rri_ring_count(table), sizeof *capture->kept);
     if (!capture->kept)
         return rri_fail_memory();
-    RRI_TRY(rri_queue_open(&dir->queue, dir->opts->io, stripe_bytes));
-    int status = build_on_old(save);
-    rri_manifest_free(&save->old);
-    return status;
+    RRI_TRY(build_on_old(save, table));
+    return rri_queue_open(&dir->queue, dir->opts->io, stripe_bytes);
 }
 
 static struct rri_phrase draft_name(const struct save *save)
@@ -116,6 +127,7 @@ static int write_checkpoint(struct save *save)
     RRI_TRY(rri_segment_writer_finish(&save->capture.priorities));
     RRI_TRY(rri_segment_writer_finish(&save->capture.rows));
     RRI_TRY(rri_report_progress(dir, dir->total));
+    RRI_TRY(rri_check_after_copy(dir, save->capture.table, &save->old, save->capture.kept));
     RRI_TRY(write_draft(save));
     RRI_TRY(rri_directory_sync(&dir->directory));
     RRI_CRASH_POINT("save.drafted");
@@ -125,19 +137,13 @@ static int write_checkpoint(struct save *save)
     return rri_sweep(&dir->directory, &dir->manifest);
 }
 
-static void announce(const struct save *save, const rr_table *table)
+static void announce(struct save *save, const rr_table *table)
 {
     const struct rri_manifest *manifest = &save->dir.manifest;
-    struct rri_control *control = table->shared.control;
     uint64_t rows = rri_manifest_rows(manifest);
     uint64_t missed = save->capture.wanted - rows;
     rri_report_result(&save->dir, rri_manifest_segment_bytes(manifest), rows, missed);
-    if (table->monitor)
-        return;
-    RRI_POKE(&control->saved_rows, rows);
-    RRI_POKE(&control->missed_rows, missed);
-    RRI_POKE(&control->saved_at, manifest->header.saved_at);
-    atomic_fetch_add(&control->saves, 1);
+    rri_remember_save(table, manifest, missed);
 }
 
 static void remove_own_files(const struct save *save)
@@ -156,19 +162,28 @@ int rr_save(rr_table *table, const char *path, const rr_checkpoint_opts *opts)
     struct save *save = calloc(1, sizeof *save);
     if (!save)
         return rri_fail_memory();
-    int status = rri_checkpoint_dir_open(&save->dir, path, opts, true);
+    int status = rri_checkpoint_dir_open(&save->dir, path, opts, table->config.id);
     if (status == RR_OK)
         status = prepare(save, table);
     if (status == RR_OK)
         status = write_checkpoint(save);
     if (status == RR_OK)
         announce(save, table);
+    if (save->may_stand)
+        rri_supersede_outer_saves(&save->dir);
+    /* A save in this one's progress hook has done its job. */
+    if (status == RR_BUSY && save->dir.result.saved_at) {
+        rri_deliver_result(&save->dir);
+        status = RR_OK;
+    }
     rri_queue_close(&save->dir.queue);
     rri_segment_writer_close(&save->capture.priorities);
     rri_segment_writer_close(&save->capture.rows);
-    if (!save->may_stand)
+    /* In a forked child, the files are the parent's. */
+    if (!save->may_stand && rri_lock_is_ours(&save->dir.directory.lock))
         remove_own_files(save);
     rri_checkpoint_dir_close(&save->dir);
+    rri_manifest_free(&save->old);
     free(save->capture.kept);
     free(save);
     return status;

@@ -32,6 +32,8 @@ struct rri_placement {
     _Atomic uint32_t huge_pages;
 };
 
+#define RRI_RECENT_SAVES 8
+
 struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */
 
@@ -66,7 +68,11 @@ struct rri_control {
     /* Set by a load that raises `min_size`: so many samples say nothing of the new one. */
     alignas(RRI_LINE) _Atomic uint64_t sampled_before_load;
 
-    alignas(RRI_LINE) uint8_t unused[7 * RRI_LINE];
+    /* When its latest saves began. A checkpoint with one of these times was made of this file, and
+     * not of a copy that has taken other rows since. */
+    alignas(RRI_LINE) _Atomic int64_t recent_saves[RRI_RECENT_SAVES];
+
+    alignas(RRI_LINE) uint8_t unused[6 * RRI_LINE];
 };
 
 /* The words of a ring, or of a heap. Only its writer changes them. */

@@ -3,6 +3,8 @@
  * It takes no pin, so a writer may reuse a chunk under it. A fault in a row or a directory counts
  * only if the row is still live afterwards. Of two counters that only grow, the one that must not
  * be the larger is read first. */
+#include "inspect/check.h"
+
 #include "base/text.h"
 #include "flow/consumer.h"
 #include "flow/priority.h"
@@ -24,6 +26,7 @@ struct checker {
     const rr_table *table;
     rr_fault_hook hook;
     void *context;
+    uint64_t first_row; /* earlier ones are not looked at */
     uint64_t faults;
     char first[256];
 };
@@ -212,7 +215,7 @@ static const char *row_fault(const rr_table *table, const struct rri_ring *ring,
 static void check_rows(struct checker *checker, const struct rri_ring *ring)
 {
     struct rri_bounds bounds = rri_ring_bounds(ring);
-    for (uint64_t seq = bounds.head; seq-- > bounds.oldest;) {
+    for (uint64_t seq = bounds.head; seq-- > rri_max(bounds.oldest, checker->first_row);) {
         bool has_predecessor = rri_settings_of(checker->table)->episodes && seq > bounds.oldest;
         const char *wrong = row_fault(checker->table, ring, seq, has_predecessor);
         if (!wrong)
@@ -268,6 +271,31 @@ static int check_contents(struct checker *checker)
     return RR_OK;
 }
 
+static int conclude(const struct checker *checker)
+{
+    if (checker->faults == 0)
+        return RR_OK;
+    return rri_fail(RR_CORRUPT, "table \"%s\" is damaged in %s place%s: %s%s", checker->table->name,
+                    rri_number(checker->faults).text, checker->faults > 1 ? "s" : "",
+                    checker->faults > 1 ? "first, " : "", checker->first);
+}
+
+int rri_check_file(const rr_table *table)
+{
+    struct checker checker = {.table = table};
+    RRI_TRY(check_file(&checker));
+    if (checker.faults == 0)
+        check_control(&checker);
+    return conclude(&checker);
+}
+
+int rri_check_ring(const rr_table *table, const struct rri_ring *ring, uint64_t first_row)
+{
+    struct checker checker = {.table = table, .first_row = first_row};
+    RRI_TRY(check_ring(&checker, ring));
+    return conclude(&checker);
+}
+
 int rr_check(const rr_table *table, rr_fault_hook hook, void *context)
 {
     RRI_REQUIRE(table);
@@ -275,9 +303,5 @@ int rr_check(const rr_table *table, rr_fault_hook hook, void *context)
     RRI_TRY(check_file(&checker));
     if (checker.faults == 0)
         RRI_TRY(check_contents(&checker));
-    if (checker.faults == 0)
-        return RR_OK;
-    return rri_fail(RR_CORRUPT, "table \"%s\" is damaged in %s place%s: %s%s", table->name,
-                    rri_number(checker.faults).text, checker.faults > 1 ? "s" : "",
-                    checker.faults > 1 ? "first, " : "", checker.first);
+    return conclude(&checker);
 }

@@ -106,6 +106,15 @@ void rri_directory_close(struct rri_directory *directory)
     errno = error;
 }
 
+bool rri_directory_is_same(const struct rri_directory *one, const struct rri_directory *other)
+{
+    struct stat first;
+    struct stat second;
+    return rri_lock_is_ours(&one->lock) && rri_lock_is_ours(&other->lock) &&
+           fstat(one->lock.fd, &first) == 0 && fstat(other->lock.fd, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 int rri_directory_try_lock(const struct rri_directory *directory, bool exclusive)
 {
     if (flock(directory->lock.fd, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)

@@ -21,6 +21,9 @@ int rri_directory_open(struct rri_directory *directory, const char *path, bool c
 /* Drops its lock too. Ignores a zeroed directory. */
 void rri_directory_close(struct rri_directory *directory);
 
+/* Whether this process has opened both, and they are one directory, by whatever paths. */
+bool rri_directory_is_same(const struct rri_directory *one, const struct rri_directory *other);
+
 /* 1 if this process now holds the lock, 0 if another does, or an error. */
 int rri_directory_try_lock(const struct rri_directory *directory, bool exclusive);
 

@@ -120,3 +120,14 @@ bool rri_lock_is_held(int fd, uint64_t byte)
         .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)byte, .l_len = 1};
     return fcntl(fd, F_OFD_GETLK, &range) < 0 || range.l_type != F_UNLCK;
 }
+
+bool rri_lock_find(int fd, uint64_t start, uint64_t count, uint64_t *byte)
+{
+    struct flock range = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)start, .l_len = (off_t)count};
+    /* A lock on more than one byte is not ours: some filesystems show a flock as one. */
+    if (fcntl(fd, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK || range.l_len != 1)
+        return false;
+    *byte = (uint64_t)range.l_start;
+    return true;
+}

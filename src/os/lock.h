@@ -48,4 +48,7 @@ void rri_lock_drop(int fd, uint64_t byte);
 /* Whether a description other than `fd`'s holds the byte. In doubt, it does. */
 bool rri_lock_is_held(int fd, uint64_t byte);
 
+/* Finds one of the `count` bytes from `start` on that another description holds. In doubt, none. */
+bool rri_lock_find(int fd, uint64_t start, uint64_t count, uint64_t *byte);
+
 #endif

@@ -41,6 +41,16 @@ bool rri_is_self(uint32_t pid, uint64_t pid_namespace)
     return pid == (uint32_t)getpid() && pid_namespace == own_pid_namespace();
 }
 
+bool rri_name_process(uint32_t pid, uint64_t pid_namespace, char name[RRI_PROCESS_NAME])
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/%u/comm", pid);
+    if (pid_namespace != own_pid_namespace() || !rri_read_text(path, name, RRI_PROCESS_NAME))
+        return false;
+    name[strcspn(name, "\n")] = '\0';
+    return true;
+}
+
 bool rri_is_stopped(uint32_t pid, uint64_t pid_namespace)
 {
     char path[32];

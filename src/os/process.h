@@ -17,6 +17,9 @@ struct rri_identity rri_identify_self(void);
 
 bool rri_is_self(uint32_t pid, uint64_t pid_namespace);
 
+/* False if it cannot be told, as from another pid namespace. */
+bool rri_name_process(uint32_t pid, uint64_t pid_namespace, char name[RRI_PROCESS_NAME]);
+
 /* False also where it cannot be told, as from another pid namespace. */
 bool rri_is_stopped(uint32_t pid, uint64_t pid_namespace);
 

@@ -50,6 +50,7 @@ static int open_ring(struct rri_queue *queue)
 
 int rri_queue_open(struct rri_queue *queue, rr_io io, size_t buffer_bytes)
 {
+    queue->generation = rri_generation;
     queue->must_use_uring = io == RR_IO_URING;
     if (io != RR_IO_PLAIN)
         RRI_TRY(open_ring(queue));
@@ -92,12 +93,16 @@ void rri_queue_close(struct rri_queue *queue)
 {
     int error = errno;
     int result;
-    while (find(queue, RRI_IN_FLIGHT))
+    /* A forked child shares the ring, so it would take its parent's completions. And it has no
+     * buffers: by now something else may be mapped where they were. */
+    bool inherited = queue->generation != rri_generation;
+    while (!inherited && find(queue, RRI_IN_FLIGHT))
         (void)await_completion(queue, &result);
     if (queue->ring)
         io_uring_queue_exit(queue->ring);
     free(queue->ring);
-    rri_unmap(&queue->buffers);
+    if (!inherited)
+        rri_unmap(&queue->buffers);
     *queue = (struct rri_queue){0};
     errno = error;
 }

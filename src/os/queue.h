@@ -26,6 +26,7 @@ struct rri_request {
 };
 
 struct rri_queue {
+    unsigned generation; /* of the process that opened it */
     struct io_uring *ring;
     struct rri_mapping buffers;
     struct rri_request requests[RRI_QUEUE_DEPTH];

@@ -178,6 +178,11 @@ int rri_shm_info(int fd, struct rri_file_info *info)
     return RR_OK;
 }
 
+bool rri_shm_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
 bool rri_shm_is_at(int fd, const char *path)
 {
     struct stat opened;

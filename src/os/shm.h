@@ -41,6 +41,8 @@ struct rri_file_info {
 };
 int rri_shm_info(int fd, struct rri_file_info *info);
 
+bool rri_shm_exists(const char *path);
+
 /* Whether `path` names the file that `fd` has open. */
 bool rri_shm_is_at(int fd, const char *path);
 

@@ -12,6 +12,17 @@
 
 #include "ring/ring.h"
 
+/* Finds the byte at `position`, counted from the start of row 0. Returns how many of the `bytes`
+ * from there on lie in its chunk. A writer may be overwriting them. */
+RRI_INLINE uint64_t rri_find_run(const struct rri_ring *ring, uint64_t position, uint64_t bytes,
+                                 const char **start, bool *damaged)
+{
+    uint64_t seq = position / ring->row_bytes;
+    uint64_t within = position % ring->row_bytes;
+    *start = rri_ring_row(ring, seq, damaged) + within;
+    return rri_min(bytes, rri_rows_left_in_chunk(ring, seq) * ring->row_bytes - within);
+}
+
 /* All that the caller has read of the rows from this one on was whole. */
 RRI_INLINE uint64_t rri_oldest_after_reading(const struct rri_ring *ring)
 {

@@ -139,18 +139,79 @@ TEST(directory, a_save_has_it_alone_and_readers_share_it)
     save(table, path);
 }
 
-static bool save_again(void *unused, uint64_t done, uint64_t total)
+TEST(directory, a_wait_names_the_holder)
 {
-    (void)unused, (void)done, (void)total;
-    FAILS(rr_save(table, path, CHECKPOINT()), RR_BUSY, "another save");
+    prepare();
+    pid_t saver = child_start_until_pause(pause_in_a_save, NULL);
+    FAILS(rr_check_checkpoint(path, CHECKPOINT(.timeout_ns = 0)), RR_BUSY, text("pid %d (", saver),
+          "stopped) is saving");
+    child_resume(saver);
+    child_join(saver);
+    pid_t reader = child_start_until_pause(pause_in_a_check, NULL);
+    FAILS(rr_save(table, path, CHECKPOINT(.timeout_ns = 0)), RR_BUSY, text("pid %d (", reader),
+          "is reading");
+    child_kill(reader);
+}
+
+static bool pause_in_the_wait(void *paused, const char *reason, int64_t waited_ns)
+{
+    (void)reason, (void)waited_ns;
+    return pause_once(paused, 0, 0);
+}
+
+static int save_or_check(bool saves, const rr_checkpoint_opts *opts)
+{
+    return saves ? rr_save(table, path, opts) : rr_check_checkpoint(path, opts);
+}
+
+static void pause_while_waiting(void *saves)
+{
+    rr_set_wait_hook(pause_in_the_wait, &(bool){false});
+    OK(save_or_check(*(bool *)saves, CHECKPOINT()));
+}
+
+/* Leaves the directory free, and a child stopped in its wait for it. */
+static pid_t start_a_waiter(bool saves)
+{
+    pid_t holder = child_start_until_pause(pause_in_a_save, NULL);
+    pid_t waiter = child_start_until_pause(pause_while_waiting, &saves);
+    child_kill(holder);
+    return waiter;
+}
+
+static bool let_the_waiter_finish(void *waiter, const char *reason, int64_t waited_ns)
+{
+    (void)reason, (void)waited_ns;
+    if (*(pid_t *)waiter) {
+        child_resume(*(pid_t *)waiter);
+        child_join(*(pid_t *)waiter);
+    }
+    *(pid_t *)waiter = 0;
     return false;
 }
 
-TEST(directory, a_save_inside_a_hook_does_not_wait_for_itself)
+TEST(directory, a_call_that_waits_goes_before_one_that_comes_later)
 {
     prepare();
-    OK(rr_save(table, path, CHECKPOINT(.progress = save_again)));
-    check_checkpoint_holds(path, 0, 500);
+    save(table, path);
+    for (int waiter_saves = 0; waiter_saves < 2; waiter_saves++) {
+        pid_t waiter = start_a_waiter(waiter_saves);
+        rr_set_wait_hook(let_the_waiter_finish, &waiter);
+        /* A call that is kept off the processor for a second has held back unseen. */
+        for (int tries = 0; waiter && tries < 10; tries++)
+            OK(save_or_check(!waiter_saves, CHECKPOINT()));
+        rr_set_wait_hook(NULL, NULL);
+        EQ(waiter, 0);
+    }
+}
+
+TEST(directory, a_waiter_that_is_suspended_keeps_nobody_out)
+{
+    prepare();
+    pid_t waiter = start_a_waiter(false);
+    OK(rr_save(table, path, CHECKPOINT(.timeout_ns = 0)));
+    OK(rr_save(table, path, CHECKPOINT(.timeout_ns = 20 * MILLISECOND)));
+    child_kill(waiter);
 }
 
 struct watch {

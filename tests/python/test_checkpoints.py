@@ -1,9 +1,12 @@
+import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -170,6 +173,40 @@ def test_ctrl_c_ends_a_save_and_a_save_in_the_clean_up_succeeds(tmp_path):
             assert not list(tmp_path.iterdir())
             table.save(tmp_path)
     assert len(rr.load(tmp_path)) == 50_000
+
+
+@pytest.mark.parametrize("exits", [False, True])
+def test_a_signal_handler_can_save_inside_a_save(tmp_path, exits):
+    table = filled(100, 200)
+
+    def on_signal(*_):
+        with table.writer() as writer:
+            writer.add(serials.row(100))
+        assert table.save(tmp_path).rows == rr.check_checkpoint(tmp_path).rows == 101
+        if exits:
+            sys.exit()
+
+    before = signal.signal(signal.SIGTERM, on_signal)
+    try:
+        with pytest.raises(SystemExit) if exits else contextlib.nullcontext():
+            saved = table.save(tmp_path, progress=lambda *_: signal.raise_signal(signal.SIGTERM))
+            assert saved.rows == 101
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert held(rr.load(tmp_path)) == list(range(101))
+    assert table.stats()["checkpoint"]["saves"] == 1
+
+
+def test_copies_of_a_table_s_file_do_not_mix_in_a_checkpoint(tmp_path):
+    table = filled(2, 10, name="t")
+    tables = Path(os.environ["REPLAYRING_DIR"])
+    shutil.copy(tables / "replayring.t", tables / "replayring.copy")
+    copy = rr.open("copy")
+    table.writer().extend(serials.rows(100, 2))
+    copy.writer().extend(serials.rows(200, 3))
+    table.save(tmp_path)
+    copy.save(tmp_path)
+    assert held(rr.load(tmp_path)) == [0, 1, 200, 201, 202]
 
 
 MEASURE_MEMORY = """

@@ -17,6 +17,7 @@ typedef struct CheckpointCall {
     PyObject *progress;
     int64_t reported_at;
     bool reported_end;
+    uint64_t total;
 } CheckpointCall;
 
 /* Whether to take the GIL for a report. The user's function always hears of the end. */
@@ -38,6 +39,9 @@ static bool is_due(CheckpointCall *call, bool at_end)
 static bool on_progress(void *context, uint64_t done, uint64_t total)
 {
     CheckpointCall *call = context;
+    /* The total grows when a save starts again, or has compared before it writes. */
+    call->reported_end &= total == call->total;
+    call->total = total;
     if (!is_due(call, done == total)) {
         return false;
     }
