@@ -12,9 +12,14 @@
 /* Takes the result of an allocation, and returns it. If it is NULL, the process exits. */
 void *allocated(void *memory);
 
-/* After catch_interrupts(), SIGINT, SIGTERM and SIGHUP end a sleep and set `interrupted`. */
-extern volatile sig_atomic_t interrupted;
+/* After catch_interrupts(), SIGINT, SIGTERM, SIGHUP and SIGPIPE end a sleep and set `interrupted`.
+ * `interrupted_again` says that somebody insists: a second SIGINT or SIGTERM has come, and not on
+ * the heels of the first. */
+extern volatile sig_atomic_t interrupted, interrupted_again;
 void catch_interrupts(void);
+
+/* False while a line would have to wait, as for a full pipe or a terminal after Ctrl-S. */
+bool takes_output(int fd);
 
 double monotonic_seconds(void);
 void sleep_seconds(double seconds);

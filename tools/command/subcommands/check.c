@@ -36,8 +36,10 @@ static int check_checkpoint(const struct arguments *arguments, const char *path)
 {
     struct transfer transfer;
     transfer_begin(&transfer, arguments, "checking");
-    if (transfer_end(&transfer, rr_check_checkpoint(path, &transfer.opts)) != EXIT_SUCCESS)
-        return EXIT_FAILURE;
+    int status = rr_check_checkpoint(path, &transfer.opts);
+    transfer_end(&transfer);
+    if (status != RR_OK)
+        return fail_in_library();
     double age = (double)time(NULL) - (double)transfer.result.saved_at / 1e9;
     print_line("checkpoint %s is sound: %s, saved %s ago; read %s", path,
                counted((int64_t)transfer.result.rows, "row").text, in_time(age > 0 ? age : 0).text,

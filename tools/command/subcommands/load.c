@@ -1,6 +1,7 @@
 /* `replayring load`: makes a table of a checkpoint. */
 #include "support/transfer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,18 +68,18 @@ static int run(const struct arguments *arguments)
     transfer_begin(&transfer, arguments, "loading");
     int status = rr_load(arguments->operands[0], &opts, &transfer.opts, &table);
     rr_close(table);
-    if (status == RR_EXISTS) {
-        (void)transfer_end(&transfer, RR_OK);
+    transfer_end(&transfer);
+    if (status == RR_EXISTS)
         return fail("table \"%s\" exists; choose another name, or give --replace", opts.name);
-    }
-    if (transfer_end(&transfer, status) != EXIT_SUCCESS)
-        return EXIT_FAILURE;
+    if (status != RR_OK)
+        return fail_in_library();
     const rr_checkpoint_result *result = &transfer.result;
     struct phrase dropped = {""};
     if (result->missed)
         dropped = phrase("; %s did not fit", counted((int64_t)result->missed, "older row").text);
     print_line("loaded %s into table \"%s\": read %s%s", counted((int64_t)result->rows, "row").text,
                opts.name, transfer_summary(&transfer).text, dropped.text);
+    clearerr(stdout); /* the table stands, whether or not anybody hears of it */
     return EXIT_SUCCESS;
 }
 

@@ -9,11 +9,13 @@
 
 #define CLEAR_LINE "\r\033[K"
 #define REDRAW_SECONDS 0.1
+#define LONG_WAIT (10 * RR_SECOND)
 
 static bool shows_progress(void)
 {
     const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0 &&
+           takes_output(STDERR_FILENO);
 }
 
 /* The text is cut to the terminal's width. If it wrapped, the next draw could not erase it. */
@@ -38,15 +40,19 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
                     in_bytes((double)done / (now - transfer->began_at)).text)
                  .text);
     }
-    return interrupted;
+    return *transfer->ends;
 }
 
 static bool on_wait(void *context, const char *reason, int64_t waited_ns)
 {
-    (void)waited_ns;
-    if (shows_progress())
-        draw(context, phrase("waiting for %s", reason).text);
-    return interrupted;
+    struct transfer *transfer = context;
+    if (shows_progress()) {
+        draw(transfer, phrase("waiting for %s", reason).text);
+    } else if (waited_ns >= LONG_WAIT && !transfer->told_of_wait && takes_output(STDERR_FILENO)) {
+        transfer->told_of_wait = true;
+        (void)fail("waiting for %s", reason);
+    }
+    return *transfer->ends;
 }
 
 static rr_io chosen_io(const struct arguments *arguments)
@@ -65,6 +71,7 @@ void transfer_begin(struct transfer *transfer, const struct arguments *arguments
     *transfer = (struct transfer){.opts = RR_CHECKPOINT_OPTS_INIT,
                                   .result = {.size = sizeof transfer->result},
                                   .verb = verb,
+                                  .ends = &interrupted,
                                   .began_at = monotonic_seconds()};
     transfer->opts.io = chosen_io(arguments);
     transfer->opts.result = &transfer->result;
@@ -74,12 +81,11 @@ void transfer_begin(struct transfer *transfer, const struct arguments *arguments
     catch_interrupts();
 }
 
-int transfer_end(struct transfer *transfer, int status)
+void transfer_end(struct transfer *transfer)
 {
     rr_set_wait_hook(NULL, NULL);
-    if (transfer->drawn_at > 0)
+    if (transfer->drawn_at > 0 && shows_progress())
         fputs(CLEAR_LINE, stderr);
-    return status == RR_OK ? EXIT_SUCCESS : fail_in_library();
 }
 
 struct phrase transfer_summary(const struct transfer *transfer)

@@ -14,15 +14,17 @@ struct transfer {
     rr_checkpoint_opts opts;
     rr_checkpoint_result result;
     const char *verb;
+    const volatile sig_atomic_t *ends; /* the call, once it is set; at first `interrupted` */
     double began_at;
-    double drawn_at; /* when the bar was last drawn; 0 while there is none */
+    double drawn_at;   /* when the bar was last drawn; 0 while there is none */
+    bool told_of_wait; /* in a line of its own, since there is no terminal */
 };
 
 /* Readies `opts` for one call, which an interrupt ends. The transfer must not move afterwards. */
 void transfer_begin(struct transfer *transfer, const struct arguments *arguments, const char *verb);
 
-/* Takes the call's status. Clears the bar, reports a failure, and returns the exit status. */
-int transfer_end(struct transfer *transfer, int status);
+/* Clears the bar. */
+void transfer_end(struct transfer *transfer);
 
 /* "1.2 GiB in 0.8 s, by io_uring with O_DIRECT" */
 struct phrase transfer_summary(const struct transfer *transfer);
