@@ -4,7 +4,8 @@
 #include "os/sleep.h"
 #include "ring/wait.h"
 
-/* A call holds back for no longer than this, since the one before it may be suspended. */
+/* A call that could have the directory holds back for no longer than this, since the one before it
+ * may be suspended. */
 #define LONGEST_HOLDING_BACK RR_SECOND
 
 /* The byte of a waiter's mark is a time in microseconds. That of a holder's lies above those, and
@@ -33,13 +34,18 @@ static void mark_as_holder(const struct rri_checkpoint_dir *dir)
     (void)rri_lock_try_shared(dir->directory.lock.fd, HOLDER_MARKS + mark);
 }
 
+static bool find_holder(const struct rri_directory *directory, uint64_t *mark)
+{
+    return rri_lock_find(directory->lock.fd, HOLDER_MARKS, HOLDER_MARKS, mark);
+}
+
 static void explain(const struct rri_wait *wait, char *text, size_t size)
 {
     const struct rri_directory *directory = wait->context;
     rri_append(text, size, "the directory %s, which another save or load is using",
                directory->path);
     uint64_t mark;
-    if (!rri_lock_find(directory->lock.fd, HOLDER_MARKS, HOLDER_MARKS, &mark))
+    if (!find_holder(directory, &mark))
         return;
     uint32_t pid = (uint32_t)(mark % SAVING_BIT);
     uint64_t pid_namespace = (uint32_t)(mark >> NAMESPACE_SHIFT);
@@ -53,18 +59,26 @@ static void explain(const struct rri_wait *wait, char *text, size_t size)
 struct waiter {
     const struct rri_checkpoint_dir *dir;
     uint64_t mark;
-    int64_t holds_back_until;
-    bool held_back; /* in its last try */
+    bool holds_back;
+    int64_t free_since; /* when the directory was last seen in use, or the wait began */
 };
+
+static bool must_hold_back(struct waiter *waiter)
+{
+    const struct rri_checkpoint_dir *dir = waiter->dir;
+    uint64_t mark;
+    if (find_holder(&dir->directory, &mark) && (dir->saved_table || mark & SAVING_BIT))
+        waiter->free_since = rri_now();
+    return rri_now() - waiter->free_since < LONGEST_HOLDING_BACK &&
+           rri_lock_find(dir->directory.lock.fd, 0, waiter->mark, &mark);
+}
 
 static int try_lock(void *argument)
 {
     struct waiter *waiter = argument;
-    const struct rri_directory *directory = &waiter->dir->directory;
-    uint64_t earlier;
-    waiter->held_back = rri_now() < waiter->holds_back_until &&
-                        rri_lock_find(directory->lock.fd, 0, waiter->mark, &earlier);
-    return waiter->held_back ? 0 : rri_directory_try_lock(directory, waiter->dir->saved_table != 0);
+    if (waiter->holds_back && must_hold_back(waiter))
+        return 0;
+    return rri_directory_try_lock(&waiter->dir->directory, waiter->dir->saved_table != 0);
 }
 
 static int await_lock(const struct rri_checkpoint_dir *dir, bool holds_back)
@@ -72,16 +86,15 @@ static int await_lock(const struct rri_checkpoint_dir *dir, bool holds_back)
     int fd = dir->directory.lock.fd;
     struct rri_wait wait = {
         .timeout_ns = dir->opts->timeout_ns, .explain = explain, .context = &dir->directory};
-    struct waiter waiter = {.dir = dir, .mark = (uint64_t)(rri_wall_now() / RRI_MICROSECOND)};
-    /* Holding back must not be what uses up the timeout. */
-    if (holds_back)
-        waiter.holds_back_until =
-            rri_now() + (int64_t)rri_min(LONGEST_HOLDING_BACK, (uint64_t)wait.timeout_ns / 2);
+    struct waiter waiter = {.dir = dir,
+                            .mark = (uint64_t)(rri_wall_now() / RRI_MICROSECOND),
+                            .holds_back = holds_back,
+                            .free_since = rri_now()};
     (void)rri_lock_try_shared(fd, waiter.mark);
     int status = rri_await_lock(&wait, try_lock, &waiter);
-    /* On a busy host the timeout may pass before the first real try. */
-    if (status == RR_BUSY && waiter.held_back) {
-        waiter.holds_back_until = 0;
+    /* No call times out merely because it has held back. */
+    if (status == RR_BUSY) {
+        waiter.holds_back = false;
         status = rri_await_lock(&wait, try_lock, &waiter);
     }
     RRI_TRY(status);
