@@ -90,6 +90,14 @@ static int verify_before_replacing(struct rri_checkpoint_dir *dir, const struct 
     return config->layout.bytes > room.bytes ? rri_read_segments(dir, NULL, NULL) : RR_OK;
 }
 
+static bool is_taken(const char *name)
+{
+    char *path = NULL;
+    bool taken = name && rri_shm_path(name, &path) == RR_OK && rri_shm_exists(path);
+    free(path);
+    return taken;
+}
+
 static int load(struct rri_checkpoint_dir *dir, struct rri_config *config,
                 const struct rri_file_opts *file_opts, rr_table **table)
 {
@@ -98,9 +106,15 @@ static int load(struct rri_checkpoint_dir *dir, struct rri_config *config,
     uint64_t saved_bytes = rri_manifest_segment_bytes(&dir->manifest);
     RRI_TRY(rri_fit_rings(&dir->manifest, config));
     RRI_TRY(rri_manifest_trim(&dir->manifest));
-    if (file_opts->if_exists == RR_IF_EXISTS_REPLACE)
+    bool replaces = false;
+    if (file_opts->if_exists == RR_IF_EXISTS_REPLACE) {
         RRI_TRY(verify_before_replacing(dir, config));
+        replaces = is_taken(file_opts->name);
+    }
     int loaded = rri_table_create(config, file_opts, fill, dir, table);
+    if (loaded < 0 && replaces && !is_taken(file_opts->name))
+        return rri_fail(loaded, "%s; the old table \"%s\" had been removed to make room",
+                        rr_last_error(), file_opts->name);
     RRI_TRY(loaded);
     uint64_t rows = rri_manifest_rows(&dir->manifest);
     rri_report_result(dir, saved_bytes, loaded ? rows : 0, loaded ? saved_rows - rows : 0);

@@ -180,7 +180,10 @@ int rri_shm_info(int fd, struct rri_file_info *info)
 
 bool rri_shm_exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    int error = errno;
+    bool exists = access(path, F_OK) == 0;
+    errno = error;
+    return exists;
 }
 
 bool rri_shm_is_at(int fd, const char *path)

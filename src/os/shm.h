@@ -41,6 +41,7 @@ struct rri_file_info {
 };
 int rri_shm_info(int fd, struct rri_file_info *info);
 
+/* Keeps errno. */
 bool rri_shm_exists(const char *path);
 
 /* Whether `path` names the file that `fd` has open. */

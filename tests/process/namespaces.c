@@ -143,6 +143,12 @@ TEST(namespaces, a_full_disk_leaves_the_old_checkpoint_whole)
     join_or_skip(child_start(save_to_a_small_disk, (void *)path));
 }
 
+static bool end_once_empty(void *directory, uint64_t done, uint64_t total)
+{
+    (void)done, (void)total;
+    return count_entries(directory) == 0;
+}
+
 static void replace_where_only_one_fits(void *path)
 {
     const rr_load_opts *replace = LOAD(.name = "t", .if_exists = RR_IF_EXISTS_REPLACE);
@@ -157,6 +163,11 @@ static void replace_where_only_one_fits(void *path)
     save(table, path);
     release(writer);
     release(table);
+    OK(try_load(path, replace));
+    FAILS(rr_load(path, replace,
+                  CHECKPOINT(.progress = end_once_empty, .progress_context = (void *)tables),
+                  &table),
+          RR_INTERRUPTED, "removed to make room");
     OK(try_load(path, replace));
     OK(try_load(path, replace));
     const char *segment = files_in(path)[0];
