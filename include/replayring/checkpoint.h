@@ -6,7 +6,8 @@
 
 RR_BEGIN
 
-/* The format that rr_save() writes. rr_load() reads it and all earlier ones. */
+/* The format that rr_save() writes, unless the table uses a later feature, such as a field of text.
+ * That takes format 2. rr_load() reads both. */
 #define RR_CHECKPOINT_FORMAT 1
 
 /* How files are read and written. With io_uring, the kernel may add worker threads to the
@@ -18,7 +19,10 @@ typedef enum rr_io {
 } rr_io;
 
 /* A progress hook is called about once for each MiB, with the bytes done and the total. If it
- * returns true, the call ends with RR_INTERRUPTED. */
+ * returns true, the call ends with RR_INTERRUPTED.
+ *
+ * A save's hook may save the same table to the same directory. That writes the checkpoint, and the
+ * outer save returns its result. If a hook forks, the call ends with RR_CLOSED in the child. */
 typedef bool (*rr_progress_hook)(void *context, uint64_t done, uint64_t total);
 
 /* For episodes, these counts include the rows that resets write, so they are more than the
@@ -63,12 +67,13 @@ RR_API void rr_checkpoint_opts_init(rr_checkpoint_opts *opts, size_t size);
  * Once this returns, the checkpoint outlives a power loss. Whatever happens before that, the
  * directory holds the old checkpoint or the new one, whole.
  *
- * It gives RR_NO_SPACE if the disk is full. It gives RR_EXISTS if the directory has a file
- * "manifest" that is not ours, or is of a later format.
+ * It gives RR_NO_SPACE if the disk is full, and RR_CORRUPT if the table is damaged. It gives
+ * RR_EXISTS if the directory has a file "manifest" that is not ours, or is of a later format; and
+ * if the table was replaced or removed, and the checkpoint there is its successor's.
  *
  * Caveat: rows that writers evict before they are copied are left out, and counted in `missed`. If
- * that is every row, again and again, it gives RR_BUSY. Slow the writers down, or give the table a
- * larger capacity. */
+ * that is nearly every row, again and again, it gives RR_BUSY. Slow the writers down, or give the
+ * table a larger capacity. */
 RR_API int rr_save(rr_table *table, const char *path, const rr_checkpoint_opts *opts);
 
 #define RR_AS_SAVED (-1)

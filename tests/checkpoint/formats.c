@@ -127,3 +127,14 @@ TEST(formats, compressed_and_variable_length_values)
     }
     check_each_format("heaps", path, check_heaps);
 }
+
+TEST(formats, text_takes_format_2_with_its_bits_where_the_manual_says)
+{
+    const rr_field field = {"s", RR_UINT8, .ndim = 1, .shape = {RR_VARIABLE}, .text = true};
+    const char *path = checkpoint_path("text");
+    save(new_table(&field, 1, 8, CREATE(.memory = 1 << 16)), path);
+    const uint32_t *words = read_file(text("%s/manifest", path)).data;
+    EQ(words[16 / 4], 2);
+    EQ(words[216 / 4], 1);
+    EQ(words[(256 + 12) / 4], 4);
+}
