@@ -43,6 +43,8 @@ enum rri_bell_bit {
     RRI_BELL_TICK = RRI_BELL_FIRST_SEAT << RRI_BELL_SEATS, /* the bits from here up are a count */
 };
 
+#define RRI_RECENT_SAVES 8
+
 struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */
 
@@ -81,7 +83,11 @@ struct rri_control {
     /* A count of inserts, and when a sampler first saw it: see table/idle.h. */
     _Atomic uint64_t inserts_seen;
 
-    alignas(RRI_LINE) uint8_t unused[7 * RRI_LINE];
+    /* When its latest saves began. A checkpoint with one of these times was made of this file, and
+     * not of a copy that has taken other rows since. */
+    alignas(RRI_LINE) _Atomic int64_t recent_saves[RRI_RECENT_SAVES];
+
+    alignas(RRI_LINE) uint8_t unused[6 * RRI_LINE];
 };
 
 /* The words of a ring, or of a heap. Only its writer changes them. */

@@ -14,11 +14,15 @@ struct rri_directory {
     struct rri_lock lock;
 };
 
-/* With `create`, makes it and its parents, durably. RR_NOT_FOUND leaves no message. */
+/* With `create`, makes it and its parents, durably. The path is resolved here and never again, so
+ * a later chdir() changes nothing. The message of RR_NOT_FOUND gives only the cause. */
 int rri_directory_open(struct rri_directory *directory, const char *path, bool create);
 
 /* Drops its lock too. Ignores a zeroed directory. */
 void rri_directory_close(struct rri_directory *directory);
+
+/* Whether this process has opened both, and they are one directory, by whatever paths. */
+bool rri_directory_is_same(const struct rri_directory *one, const struct rri_directory *other);
 
 /* 1 if this process now holds the lock, 0 if another does, or an error. */
 int rri_directory_try_lock(const struct rri_directory *directory, bool exclusive);

@@ -54,4 +54,7 @@ bool rri_lock_is_held(int fd, uint64_t byte);
 void rri_lock_each_held(int fd, uint64_t from, uint64_t to,
                         void (*visit)(void *context, uint64_t from, uint64_t to), void *context);
 
+/* Finds one of the `count` bytes from `start` on that another description holds. In doubt, none. */
+bool rri_lock_find(int fd, uint64_t start, uint64_t count, uint64_t *byte);
+
 #endif

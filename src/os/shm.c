@@ -178,6 +178,14 @@ int rri_shm_info(int fd, struct rri_file_info *info)
     return RR_OK;
 }
 
+bool rri_shm_exists(const char *path)
+{
+    int error = errno;
+    bool exists = access(path, F_OK) == 0;
+    errno = error;
+    return exists;
+}
+
 bool rri_shm_is_at(int fd, const char *path)
 {
     struct stat opened;

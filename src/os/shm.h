@@ -45,6 +45,9 @@ struct rri_file_info {
 };
 int rri_shm_info(int fd, struct rri_file_info *info);
 
+/* Keeps errno. */
+bool rri_shm_exists(const char *path);
+
 /* Whether `path` names the file that `fd` has open. */
 bool rri_shm_is_at(int fd, const char *path);
 
