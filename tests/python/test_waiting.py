@@ -130,6 +130,16 @@ def test_shutdown_ends_a_wait_now_and_later(wait, soon):
             call()
 
 
+def test_every_handle_of_a_table_tells_of_its_shutdown():
+    table = rr.create({"x": "int32"}, 4)
+    with rr.open(table.name) as other:
+        assert other.is_shut_down is False
+        table.shutdown()
+        assert other.is_shut_down is table.is_shut_down is True
+    with pytest.raises(rr.Closed):
+        _ = other.is_shut_down
+
+
 def test_close_returns_with_the_seat_free(pool):
     table, writer, call = waiting_writer()
     waiter = pool.submit(call)

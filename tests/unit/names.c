@@ -210,4 +210,5 @@ TEST(names, a_monitor_describes_and_can_change_nothing)
     FAILS(try_latest(monitor, latest_batch(table), NULL), RR_INVALID, "monitor");
     FAILS(rr_drop_consumer(monitor, "c"), RR_INVALID, "monitor");
     FAILS(rr_shutdown(monitor), RR_INVALID, "monitor");
+    cr_assert_not(rr_is_shut_down(monitor));
 }
