@@ -6,8 +6,11 @@
 >>> loader = DataLoader(rrt.Dataset(table, 256), batch_size=None, num_workers=4)
 """
 
+import inspect
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from multiprocessing.reduction import ForkingPickler
 from typing import Any, Literal
 
 import numpy as np
@@ -20,19 +23,47 @@ from ._table import Table
 with _extras.needed("torch"):
     import torch
     import torch.utils.data
+    from torch.utils.data._utils.collate import default_collate_fn_map
 
 __all__ = ["Dataset", "Sampler", "Tensors", "tensors"]
 
 _BFLOAT16 = (_dtypes.to_numpy("bfloat16"), _dtypes.BFLOAT16_BITS)
+_SAMPLER_OPTIONS = set(inspect.signature(Table.sampler).parameters) - {"self"}
 
 
 def _map(function: Callable[[Any], Any], value: Any) -> Any:
-    """Applies a function to each leaf of nested dicts, tuples and lists."""
+    """Applies a function to each leaf of nested dicts, tuples and lists, but for None and text."""
     if isinstance(value, dict):
         return {key: _map(function, child) for key, child in value.items()}
     if isinstance(value, tuple | list):
         return type(value)(_map(function, child) for child in value)
-    return None if value is None else function(value)
+    return value if value is None or isinstance(value, str) else function(value)
+
+
+def _packed(value: Any) -> Any:
+    """Moves all the rows of each variable-length field into one storage.
+
+    PyTorch takes a file descriptor for each storage that it sends to another process. With one for
+    each row it runs out of them, and a DataLoader then hangs.
+    """
+    if type(value) is dict:
+        return {key: _packed(child) for key, child in value.items()}
+    if type(value) is tuple:
+        return tuple(_packed(child) for child in value)
+    if type(value) is not list:
+        return value
+    rows: list[Any] = []
+    _map(rows.append, value)
+    # The program may have put anything into a batch.
+    if not all(isinstance(row, torch.Tensor) and row.ndim for row in rows):
+        return value
+    kinds = {(row.dtype, row.device, row.shape[1:], row.requires_grad) for row in rows}
+    if len(kinds) != 1 or rows[0].requires_grad:
+        return value
+    if len({row.untyped_storage().data_ptr() for row in rows}) == 1:
+        return value
+    views = iter(torch.cat(rows).split([len(row) for row in rows]))
+    return _map(lambda _: next(views), value)
 
 
 def _tensor(array: NDArray[Any]) -> torch.Tensor:
@@ -72,6 +103,24 @@ class Tensors(dict[str, Any]):
         return moved
 
 
+def _reduce_for_sending(batch: Tensors) -> tuple[Any, ...]:
+    return Tensors, (_packed(dict(batch)),), vars(batch)
+
+
+def _collate(batches: list[Tensors], **_: Any) -> Tensors:
+    """For a DataLoader with a `batch_size`. PyTorch would keep only the first batch's ids."""
+    result = Tensors(torch.utils.data.default_collate([dict(batch) for batch in batches]))
+    vars(result).update(vars(batches[0]))
+    for name in "ids", "weights", "probabilities":
+        if getattr(result, name, None) is not None:
+            setattr(result, name, torch.cat([getattr(batch, name) for batch in batches]))
+    return result
+
+
+ForkingPickler.register(Tensors, _reduce_for_sending)
+default_collate_fn_map[Tensors] = _collate
+
+
 def _with_fields(batch: _core.Batch, fields: Mapping[str, Any]) -> Tensors:
     result = Tensors(fields)
     result.ids, result.weights, result.probabilities = _map(
@@ -81,10 +130,19 @@ def _with_fields(batch: _core.Batch, fields: Mapping[str, Any]) -> Tensors:
 
 
 def tensors(batch: _core.Batch) -> Tensors:
-    """Tensors over the memory of a batch. Only a lease's read-only arrays are copied."""
+    """Tensors over the memory of a batch.
+
+    It copies only a lease's read-only arrays, and variable-length fields in a DataLoader's worker.
+    """
     if not isinstance(batch, _core.Batch):
         raise SchemaError(f"expected a replayring.Batch, got {type(batch).__name__}")
-    return _with_fields(batch, _map(_tensor, batch.data))
+    fields = _map(_tensor, batch.data)
+    # A worker may put the fields into a container of its own before it sends them.
+    return _with_fields(batch, _packed(fields) if torch.utils.data.get_worker_info() else fields)
+
+
+def _fixed_option(name: str, kind: str) -> AttributeError:
+    return AttributeError(f"cannot set {name}, which is fixed when a {kind} is made; make another")
 
 
 class Sampler:
@@ -97,23 +155,67 @@ class Sampler:
     def __init__(
         self, table: Table, *, device: Any = None, pin_memory: bool | None = None, **options: Any
     ) -> None:
-        self.device = torch.device(device or "cpu")
+        self.device = device
         self.pin_memory = torch.cuda.is_available() if pin_memory is None else pin_memory
         self.sampler = table.sampler(**options)
-        self._outputs = self.sampler.fields
-        self._fixed = all(None not in leaf.shape for leaf in _fields.flatten(self._outputs))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass may have a use of its own for an option's name.
+        if type(self) is Sampler and name in _SAMPLER_OPTIONS:
+            raise _fixed_option(name, "Sampler")
+        if type(self) is Sampler and name in ("timeout", "beta", "normalize"):
+            raise AttributeError(f"cannot set {name} of a Sampler; pass it to sample()")
+        if name == "device":
+            value = torch.device("cpu" if value is None else value)
+        elif name == "sampler":
+            self._outputs = value.fields
+            leaves = _fields.flatten(self._outputs)
+            self._fixed = all(None not in leaf.shape and leaf.dtype != "str" for leaf in leaves)
+        super().__setattr__(name, value)
+
+    @property
+    def state(self) -> int:
+        """The state of the random generator. Assigning an earlier one repeats the draws."""
+        return self.sampler.state
+
+    @state.setter
+    def state(self, state: int) -> None:
+        self.sampler.state = state
+
+    @property
+    def available(self) -> int:
+        """How many views can be drawn now."""
+        return self.sampler.available
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The fields of a batch, as nested dicts of `Field`."""
+        return self.sampler.fields
+
+    @property
+    def closed(self) -> bool:
+        return self.sampler.closed
 
     def sample(self, n: int, **options: Any) -> Tensors:
         """Draws `n` views. `options` are `timeout`, `beta` and `normalize`."""
-        if self.pin_memory and self._fixed:
+        if self.pin_memory and self._fixed and "out" not in options:
             # Fresh tensors each time: PyTorch reuses a block only once the copy out of it is over.
             pinned = _map(lambda field: self._pinned(n, field), self._outputs)
             batch = self.sampler.sample(n, out=_map(_array, pinned), **options)
-            result = _with_fields(batch, pinned)
-        else:
-            result = tensors(self.sampler.sample(n, **options))
-            if self.pin_memory:
-                result.update(_map(lambda tensor: tensor.pin_memory(), result))
+            return self._on_device(_with_fields(batch, pinned))
+        return self._delivered(self.sampler.sample(n, **options))
+
+    def get(self, ids: Any) -> Tensors:
+        """The views with these ids, or `Evicted` if one of them cannot be drawn."""
+        return self._delivered(self.sampler.get(ids))
+
+    def _delivered(self, batch: _core.Batch) -> Tensors:
+        result = tensors(batch)
+        if self.pin_memory:
+            result.update(_map(lambda tensor: tensor.pin_memory(), result))
+        return self._on_device(result)
+
+    def _on_device(self, result: Tensors) -> Tensors:
         if self.device.type == "cpu":
             return result
         return result.to(self.device, non_blocking=self.device.type == "cuda")
@@ -144,10 +246,13 @@ class Dataset(torch.utils.data.IterableDataset[Tensors]):
     Each worker, in each distributed rank, has a random stream of its own.
 
     batches: how many a pass yields, over all workers. With None it lasts until `table.shutdown()`.
+        A shutdown ends a pass of a given length only where that would have to wait.
     seed: makes every pass repeat the same streams. Without it each pass takes new ones from
         PyTorch's generator, so `torch.manual_seed()` governs them.
     timeout, beta, normalize: as for `sample()`.
     options: those of `Table.sampler()`.
+
+    All but `options` are also attributes, which may be set between passes.
     """
 
     def __init__(
@@ -168,27 +273,57 @@ class Dataset(torch.utils.data.IterableDataset[Tensors]):
             raise SchemaError(f"batches: expected 0 or more, or None, got {batches!r}")
         table.sampler(seed=seed, **options).close()  # refuses bad options here, not in a worker
         self.table, self.batch_size, self.batches = table, batch_size, batches
-        self._seed, self._options = seed, options
-        self._call: dict[str, Any] = {"timeout": timeout, "normalize": normalize}
-        if beta is not None:
-            self._call["beta"] = beta
-        distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
-        self._rank = torch.distributed.get_rank() if distributed else 0
+        self.seed, self.timeout, self.beta, self.normalize = seed, timeout, beta, normalize
+        self._options = options
+        self._known_rank: int | None = None
+        self._known_rank = self._rank()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass may have a use of its own for an option's name.
+        if type(self) is Dataset and name in _SAMPLER_OPTIONS and name != "seed":
+            raise _fixed_option(name, "Dataset")
+        super().__setattr__(name, value)
+
+    def _rank(self) -> int | None:
+        """This process's rank, or else that of the process that the dataset came from."""
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            return int(torch.distributed.get_rank())
+        launched_as = os.environ.get("RANK", "")  # torchrun sets it before there is a group
+        if self._known_rank is None and launched_as.isdecimal():
+            return int(launched_as)
+        return self._known_rank
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker that is spawned belongs to no process group, so its rank travels with it.
+        return {**vars(self), "_known_rank": self._rank()}
 
     def __iter__(self) -> Iterator[Tensors]:
         worker = torch.utils.data.get_worker_info()
         index, workers = (worker.id, worker.num_workers) if worker else (0, 1)
-        seed = int(torch.randint(2**62, ())) if self._seed is None else self._seed
-        stream = np.random.SeedSequence(seed, spawn_key=(self._rank, index))
-        turns = itertools.count() if self.batches is None else range(index, self.batches, workers)
+        seed = int(torch.randint(2**62, ())) if self.seed is None else self.seed
+        stream = np.random.SeedSequence(seed, spawn_key=(self._rank() or 0, index))
         seed = int(stream.generate_state(1, np.uint64)[0])
         with self.table.sampler(seed=seed, **self._options) as sampler:
-            for _ in turns:
+            for _ in self._turns(index, workers):
+                options: dict[str, Any] = {"timeout": self.timeout, "normalize": self.normalize}
+                if self.beta is not None:
+                    options["beta"] = self.beta
                 try:
-                    batch = sampler.sample(self.batch_size, **self._call)
+                    batch = sampler.sample(self.batch_size, **options)
                 except Closed:
-                    return
+                    if self.table.closed or self.table.is_shut_down:
+                        return
+                    raise
                 yield tensors(batch)
+
+    def _turns(self, index: int, workers: int) -> Iterable[int]:
+        """One for each batch that this worker yields."""
+        if self.batches is not None:
+            return range(index, self.batches, workers)
+        # A sampler outlives the handle that it was opened from.
+        return itertools.takewhile(
+            lambda _: self.table.closed or not self.table.is_shut_down, itertools.count()
+        )
 
     def __len__(self) -> int:
         if self.batches is None:
