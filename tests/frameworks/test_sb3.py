@@ -116,6 +116,9 @@ def test_episodes_shorter_than_announced_warn_and_still_draw_true_steps():
     pairs = torch.hstack([drawn.observations, drawn.next_observations]).tolist()
     assert all(pair in true for pair in pairs)
     assert 400 < ours.size() == len(ours.table) < 600
+    assert_same_draws(pickle.loads(pickle.dumps(ours)), ours)
+    with pytest.raises(AttributeError, match="has lost steps"):
+        ours.pos = 0
 
 
 def short(name, n_envs=2):
@@ -149,10 +152,24 @@ def test_two_learns_end_with_the_same_weights_bit_for_bit(algorithm, make_env, o
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
+def test_optimize_memory_usage_ends_with_the_same_weights_bit_for_bit():
+    options = {
+        "optimize_memory_usage": True,
+        "replay_buffer_kwargs": {"handle_timeout_termination": False},
+    }
+    ours, theirs = (
+        model(DQN, short("CartPole-v1"), replay_buffer_class=kind, **options).learn(200)
+        for kind in (ReplayBuffer, None)
+    )
+    assert ours.replay_buffer.full
+    torch.testing.assert_close(ours.policy.state_dict(), theirs.policy.state_dict(), rtol=0, atol=0)
+
+
 def test_a_second_learn_does_not_join_two_episodes():
     trained = model(
         SAC,
         short("Pendulum-v1", 1),
+        gamma=0.9,
         optimize_memory_usage=True,
         replay_buffer_class=ReplayBuffer,
         replay_buffer_kwargs={"n_steps": 3, "gamma": 0.9},
@@ -219,6 +236,9 @@ def test_atari_stacks_take_under_a_seventh_of_the_memory():
         ({"stacked": {"pixel": 2}}, "no key 'pixel'"),
         ({"stacked": {"pixels": 5}}, "pixels"),
         ({"huge_page": True}, "huge_page"),
+        ({"gamma": 1.5}, "gamma: expected"),
+        ({"capacity": 10}, "takes its size and n_envs from the model"),
+        ({"n_sampled_goal": 4}, "none of HerReplayBuffer's"),
     ],
 )
 def test_bad_options_are_refused_at_once(options, message):

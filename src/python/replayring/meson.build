@@ -26,6 +26,7 @@ package_files = [
   '_extras.py',
   '_fields.py',
   '_names.py',
+  '_sb3_model.py',
   '_shortage.py',
   '_table.py',
   'py.typed',

@@ -4,6 +4,8 @@
 >>> model = SAC("MlpPolicy", "Pendulum-v1", replay_buffer_class=ReplayBuffer)
 """
 
+import inspect
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,27 +14,65 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _archive, _catalog, _core, _extras, _fields
+from . import _archive, _catalog, _core, _extras, _fields, _sb3_model
 from ._errors import Evicted, SchemaError
 from ._table import Table
 
 with _extras.needed("sb3"):
-    import torch
-    from stable_baselines3.common import buffers, type_aliases
+    from stable_baselines3.common import buffers, preprocessing, type_aliases
 
 __all__ = ["ReplayBuffer"]
 
 # There is always room for this many episodes in each environment, however short they are.
 _FEWEST_EPISODES = 256
 _ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
+# The buffer itself supplies the other arguments of create().
+_TABLE_OPTIONS = set(inspect.signature(_catalog.create).parameters)
+_TABLE_OPTIONS -= {"fields", "capacity", "streams"}
+_OPTIONS = {"stacked", "compress", "episode_length", *_TABLE_OPTIONS}
+# Attributes that decide the table's fields and rings.
+_LAYOUT = ("n_envs", "obs_shape", "action_dim", "observation_space", "action_space")
+# Attributes that decide which of the positions are drawn.
+_EXTENT = ("pos", "full", "buffer_size")
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Handles:
     table: Table
     writer: _core.VectorWriter
     transitions: _core.Sampler
     rewards: _core.Sampler
+    n_steps: int = 1
+    gamma: float | None = None
+
+    def sum_rewards(self, n_steps: int, gamma: float | None) -> None:
+        """Makes the samplers give these returns."""
+        if (n_steps, gamma) != (self.n_steps, self.gamma):
+            _check_returns(n_steps, gamma)
+            self.transitions, self.rewards = (
+                self.table.sampler(n_step=n_steps, gamma=gamma, partial=True),
+                self.table.sampler(fields=["reward"], length=n_steps, partial=True),
+            )
+            self.n_steps, self.gamma = n_steps, gamma
+
+
+def _check_returns(n_steps: int, gamma: float | None) -> None:
+    if n_steps < 1:
+        raise SchemaError(f"n_steps: expected 1 or more, got {n_steps!r}")
+    if n_steps > 1 and gamma is None:
+        raise SchemaError(
+            "n_steps needs gamma: put the model's in replay_buffer_kwargs too, or set the buffer's"
+        )
+    if gamma is not None and not 0 <= gamma <= 1:
+        raise SchemaError(f"gamma: expected a number from 0 to 1, got {gamma!r}")
+
+
+def _layout(value: Any) -> Any:
+    """Of a space only the dtypes and shapes matter, and not its bounds."""
+    if isinstance(value, Mapping):
+        return {key: _layout(child) for key, child in value.items()}
+    is_space = hasattr(value, "sample")
+    return (value.dtype, preprocessing.get_obs_shape(value)) if is_space else value
 
 
 class ReplayBuffer(buffers.ReplayBuffer):
@@ -71,10 +111,13 @@ class ReplayBuffer(buffers.ReplayBuffer):
         buffers.BaseBuffer.__init__(
             self, max(buffer_size // n_envs, 1), observation_space, action_space, device, n_envs
         )
-        if n_steps < 1:
-            raise SchemaError(f"n_steps: expected 1 or more, got {n_steps!r}")
-        if n_steps > 1 and gamma is None:
-            raise SchemaError("n_steps needs gamma: put the model's in replay_buffer_kwargs too")
+        _check_returns(n_steps, gamma)
+        if unknown := [name for name in table_options if name not in _TABLE_OPTIONS]:
+            raise TypeError(
+                f"replay_buffer_kwargs: replayring's ReplayBuffer has no option {unknown[0]!r}; it "
+                "takes its size and n_envs from the model, and has none of HerReplayBuffer's. "
+                f"Its options are n_steps, gamma, {', '.join(sorted(_OPTIONS))}"
+            )
         if not episode_length >= 1:
             raise SchemaError(f"episode_length: expected 1 or more, got {episode_length!r}")
         self.optimize_memory_usage = optimize_memory_usage
@@ -95,6 +138,8 @@ class ReplayBuffer(buffers.ReplayBuffer):
         self._ids = np.zeros((self.buffer_size, n_envs), np.int64)
         self._holds_all = True
         self._opened: _Handles | None = None
+        self._model_watch = _sb3_model.ModelWatch()
+        self._model_watch.compare(self)
 
     def _observation_fields(self, stacked: Any, compress: Any) -> Any:
         def field(space: Any, shape: Any, stacked: int | None, compress: bool) -> _fields.Field:
@@ -127,8 +172,8 @@ class ReplayBuffer(buffers.ReplayBuffer):
         self._opened = _Handles(
             table,
             table.vector_writer(),
-            table.sampler(n_step=self.n_steps, gamma=self.gamma, partial=True),
-            table.sampler(fields=["reward"], length=self.n_steps, partial=True),
+            table.sampler(partial=True),
+            table.sampler(fields=["reward"], length=1, partial=True),
         )
         return self._opened
 
@@ -139,10 +184,11 @@ class ReplayBuffer(buffers.ReplayBuffer):
 
     def reset(self) -> None:
         """Empties the buffer, which then has a new table."""
-        super().reset()
         if self._opened and self._options.get("name"):
             _catalog.remove(self._options["name"], missing_ok=True)
         self._opened, self._holds_all = None, True
+        super().reset()
+        self._ids = np.zeros_like(self._ids)
 
     def add(
         self,
@@ -154,43 +200,75 @@ class ReplayBuffer(buffers.ReplayBuffer):
         infos: list[dict[str, Any]],
     ) -> None:
         """Adds a step for each environment."""
-        terminated = np.asarray(done, bool).reshape(self.n_envs)
+        writer = self._handles.writer
+        try:
+            ids = writer.transition(
+                self._by_environment(obs, self.obs_shape),
+                np.asanyarray(action).reshape(self.n_envs, self.action_dim),
+                np.asanyarray(reward).reshape(self.n_envs),
+                self._by_environment(next_obs, self.obs_shape),
+                *self._endings(done, infos),
+            )
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            step = _sb3_model.Step(obs, next_obs, action, reward, done, infos)
+            for fault in _sb3_model.step_faults(self, step, error):
+                raise SchemaError(fault) from error
+            raise
+        self._ids[self.pos % self.buffer_size] = ids
+        following = self.pos + 1
+        # Past __setattr__(), whose checks are for the user's assignments.
+        vars(self).update(
+            pos=following % self.buffer_size, full=self.full or following >= self.buffer_size
+        )
+
+    def _endings(self, done: Any, infos: list[dict[str, Any]]) -> tuple[Any, Any]:
+        """Splits SB3's `done` into terminated and truncated."""
+        ended = np.asanyarray(done).reshape(self.n_envs)
+        if ended.dtype != bool:
+            if ((ended != 0) & (ended != 1)).any():
+                raise SchemaError(f"done: expected 0 or 1 for each environment, got {ended}")
+            ended = ended.astype(bool)
         truncated = np.zeros(self.n_envs, bool)
         if self.handle_timeout_termination:
             truncated[:] = [info.get("TimeLimit.truncated", False) for info in infos]
-        self._ids[self.pos] = self._handles.writer.transition(
-            self._by_environment(obs, self.obs_shape),
-            np.asarray(action).reshape(self.n_envs, self.action_dim),
-            np.asarray(reward).reshape(self.n_envs),
-            self._by_environment(next_obs, self.obs_shape),
-            terminated & ~truncated,
-            truncated,
-        )
-        self.pos: int = (self.pos + 1) % self.buffer_size
-        self.full: bool = self.full or self.pos == 0
+        return ended & ~truncated, truncated
 
     def _by_environment(self, obs: Any, shape: Any) -> Any:
         """Adds the axis that a Discrete observation lacks, or that of a lone environment."""
         if isinstance(shape, dict):
             return {key: self._by_environment(obs[key], child) for key, child in shape.items()}
-        obs = np.asarray(obs)
-        return obs if obs.ndim > len(shape) else obs.reshape(self.n_envs, *shape)
+        obs = np.asanyarray(obs)
+        if obs.ndim > len(shape):
+            return obs
+        wanted = (self.n_envs, *shape)
+        return obs.reshape(wanted) if obs.ndim < 2 or _sb3_model.fits(obs.shape, wanted) else obs
 
     def sample(self, batch_size: int, env: Any = None) -> Any:
         """Draws transitions, and normalizes them if `env` is a VecNormalize."""
         if not (self.full or self.pos):
             raise SchemaError("the replay buffer is empty")
+        self._model_watch.compare(self)
         if self._holds_all:
+            # With optimize_memory_usage SB3 leaves out the oldest position, if there is another.
+            kind = buffers.ReplayBuffer if self.buffer_size > 1 else buffers.BaseBuffer
             try:
-                return buffers.BaseBuffer.sample(self, batch_size, env)
+                return kind.sample(self, batch_size, env)
             except Evicted:
                 self._fall_short()
-        return self._samples(self._handles.transitions.sample(batch_size, timeout=0), env)
+        transitions = self._transitions()
+        # NumPy's global generator governs these draws too, as it does SB3's.
+        transitions.state = int(np.random.randint(2**63))
+        return self._samples(transitions.sample(batch_size, timeout=0), env)
+
+    def _transitions(self) -> _core.Sampler:
+        # Here and not on assignment, so that n_steps and gamma may be set in either order.
+        handles = self._handles
+        handles.sum_rewards(self.n_steps, self.gamma)
+        return handles.transitions
 
     def _fall_short(self) -> None:
         """Some positions have lost their steps. From here on the table's own sampler draws."""
         self._holds_all = False
-        self._handles.transitions.state = int(np.random.randint(2**63))
         warnings.warn(
             f"the replay buffer holds {len(self.table):,} steps, and not all of the newest "
             f"{self._ids.size:,}; in replay_buffer_kwargs, lower episode_length or raise memory",
@@ -201,7 +279,7 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def _get_samples(self, batch_inds: NDArray[Any], env: Any = None) -> Any:
         environments = np.random.randint(0, self.n_envs, len(batch_inds))
         ids = self._ids[batch_inds, environments]
-        return self._samples(self._handles.transitions.get(ids), env)
+        return self._samples(self._transitions().get(ids), env)
 
     def _samples(self, batch: _core.Batch, env: Any) -> Any:
         discounts = None
@@ -230,12 +308,46 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def _tensors(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._tensors(child) for key, child in value.items()}
-        tensor = torch.from_numpy(value)
-        return tensor if self.device.type == "cpu" else tensor.to(self.device)
+        return self.to_torch(value, False)  # no copy, since the batch is ours alone
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Refuses what the buffer would otherwise ignore."""
+        if reason := self._reason_to_refuse(name, value):
+            raise AttributeError(f"cannot set {name} of replayring's ReplayBuffer: {reason}")
+        super().__setattr__(name, value)
+
+    def _reason_to_refuse(self, name: str, value: Any) -> str | None:
+        if name in _ARRAYS and not hasattr(type(self), name):
+            return "its steps are in .table and do not change; reset() it and add() the new ones"
+        # A subclass may have a use of its own for an option's name.
+        is_option = name in _OPTIONS and type(self) is ReplayBuffer
+        is_made = "_opened" in vars(self)
+        if is_option or (
+            is_made and name in _LAYOUT and _layout(value) != _layout(getattr(self, name))
+        ):
+            return "it is fixed when the buffer is made; make a new buffer"
+        if is_made and name in _EXTENT and value != getattr(self, name):
+            extent = {key: getattr(self, key) for key in _EXTENT} | {name: value}
+            return self._reason_against_extent(**extent)
+        return None
+
+    def _reason_against_extent(self, pos: int, full: bool, buffer_size: int) -> str | None:
+        if not self._holds_all:
+            return "it has lost steps, and draws from its whole table; reset() empties it"
+        if not 1 <= buffer_size <= len(self._ids):
+            return f"it has room for 1 to {len(self._ids):,} steps; make a new buffer"
+        if pos < 0:
+            return "a position cannot be negative"
+        # Positions are filled in order, and no step has the id 0, which is an episode's first row.
+        count = max(pos, buffer_size if full else 0)
+        if count and not self._ids[count - 1 : count].any():
+            return f"it has never held {count:,} steps; add() them"
+        return None
 
     def __getattr__(self, name: str) -> Any:
-        if name == "dones" and self.optimize_memory_usage:
-            # A second learn() marks the last step here. The table cuts that episode by itself.
+        if name == "dones" and sys._getframe(1).f_code.co_name == "_setup_learn":
+            # With optimize_memory_usage, a second learn() marks the last step here. The table
+            # cuts that episode by itself.
             return {}
         advice = "; its steps are in .table" if name in _ARRAYS else ""
         raise AttributeError(f"replayring's ReplayBuffer has no attribute {name!r}{advice}")
@@ -243,7 +355,9 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         """A table pickles as a reference, but `save_replay_buffer()` must write the steps."""
         saved = self._opened and _archive.pack(self._opened.table, int(protocol))
-        return object.__new__, (type(self),), ({**vars(self), "_opened": None}, saved)
+        attributes = {**vars(self), "_opened": None}
+        del attributes["_model_watch"]
+        return object.__new__, (type(self),), (attributes, saved)
 
     def __setstate__(self, state: tuple[dict[str, Any], _archive.Archive | None]) -> None:
         attributes, saved = state
@@ -252,6 +366,8 @@ class ReplayBuffer(buffers.ReplayBuffer):
         self._options = {**self._options, "name": None, "if_exists": "error"}
         if saved:
             self._open(_archive.unpack(saved))
+        self._model_watch = _sb3_model.ModelWatch()
+        self._model_watch.compare(self)
 
     def __repr__(self) -> str:
         held = f"{self.size():,} of {self.buffer_size:,} steps"
