@@ -147,6 +147,10 @@ RR_API int rr_gc(size_t *removed);
  * RR_CLOSED gets every row that was added before the shutdown. */
 RR_API int rr_shutdown(rr_table *table);
 
+/* Whether any process has shut the table down. It is cheap, so a loop that never waits can ask on
+ * every turn. */
+RR_API bool rr_is_shut_down(const rr_table *table);
+
 /* These describe a table. What they return lasts as long as the handle.
  *
  * The options are those that the table was made with, except `numa`, `nodes` and `huge_pages`,
