@@ -143,6 +143,9 @@ RR_API int rr_gc(size_t *removed);
  * RR_CLOSED gets every row that was added before the shutdown. */
 RR_API int rr_shutdown(rr_table *table);
 
+/* Whether any process has shut the table down. It is for loops that never wait in the library. */
+RR_API bool rr_is_shut_down(const rr_table *table);
+
 /* These describe a table. What they return lasts as long as the handle.
  *
  * The options are those that the table was made with, except `numa`, `nodes` and `huge_pages`,
@@ -164,7 +167,8 @@ RR_API uint64_t rr_size(const rr_table *table);
 /* Lists the ids of what rr_size() counts, ring by ring and oldest first. The caller frees them. */
 RR_API int rr_ids(rr_table *table, int64_t **ids, size_t *count);
 
-/* Gives the seat and the stream that each id came from, and -1 for an id of -1. Either output may be NULL. */
+/* Gives the seat and the stream that each id came from, and -1 for an id of -1. Either output may
+ * be NULL. */
 RR_API int rr_id_origins(const rr_table *table, const int64_t *ids, size_t count, int32_t *writers,
                          int32_t *streams);
 

@@ -12,3 +12,8 @@ int rr_shutdown(rr_table *table)
     rri_bell_ring(&control->room_bell);
     return RR_OK;
 }
+
+bool rr_is_shut_down(const rr_table *table)
+{
+    return table && atomic_load(&table->shared.control->shutdown);
+}

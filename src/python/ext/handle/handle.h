@@ -16,13 +16,21 @@ typedef struct HandleKind {
     int (*open)(rr_table *table, const void *opts, void **object);
 } HandleKind;
 
+/* Where the call that holds a handle's lock is. The last two are of a call that has waited long. */
+typedef enum Phase {
+    PHASE_PYTHON,  /* outside the library, or in a poll; also when there is no call */
+    PHASE_RUNNING, /* in the library, without the GIL */
+    PHASE_WAITING, /* the same, after its first pause */
+    PHASE_PAUSED,  /* in the wait hook, which it cannot leave without the GIL */
+} Phase;
+
 typedef struct Handle {
     PyObject ob_base;
     void *object;         /* the library's handle; NULL once it is released */
     uintptr_t locked_by;  /* the thread that holds the lock, or 0: see lock.h */
     struct Waiter *queue; /* the threads that wait for the lock, oldest first */
     bool closed;          /* the release follows as soon as the lock is free */
-    bool waiting;         /* the lock's thread is in a long wait, and not just copying */
+    _Atomic Phase phase;  /* the one member that changes without the GIL */
     Buffers buffers;      /* for the call that holds the lock */
     FieldTree tree;
     PyObject *names; /* the list of the tree's outermost keys, for repr() */

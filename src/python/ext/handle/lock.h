@@ -5,6 +5,9 @@
  * conversion runs. So each call also takes the handle's lock. The GIL guards the lock's state,
  * which makes taking a free lock a plain store.
  *
+ * A thread waits for the lock as it would in the library: until its timeout, Ctrl-C, close(), a
+ * shutdown or a fork. It never waits for itself, or for a thread that will not run again.
+ *
  * Calls on a table take no lock. One that may let go of the GIL takes a reference of its own with
  * handle_borrow_table(), so that another thread may close the table meanwhile.
  */
@@ -16,10 +19,10 @@
 #include <pthread.h>
 #include <time.h>
 
-INLINE int64_t clock_ns(clockid_t clock)
+INLINE int64_t clock_ns(void)
 {
     struct timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * RR_SECOND + now.tv_nsec;
 }
 
@@ -30,6 +33,9 @@ INLINE int64_t time_left(int64_t timeout_ns, int64_t spent_ns)
     }
     return spent_ns < timeout_ns ? timeout_ns - spent_ns : 0;
 }
+
+/* is_open(), and it did not come through a fork. */
+bool is_usable(const Handle *self);
 
 bool wait_for_lock(Handle *self, int64_t *timeout_ns);
 void pass_lock(Handle *self);
@@ -49,8 +55,17 @@ INLINE bool handle_lock_no_timeout(Handle *self)
     return handle_lock(self, &(int64_t){RR_FOREVER});
 }
 
-/* Reads a number from the library's handle, under the lock. */
-PyObject *handle_read_number(Handle *self, uint64_t (*read)(const void *object));
+/* A short library call that is allowed while another call on the handle is paused. It keeps the
+ * GIL, runs no Python code, and returns a status. Any thread may run it. */
+typedef int (*Question)(const Handle *self, uint64_t *answer);
+
+/* Runs a question as soon as no call is running in the library: at the latest, at the next pause of
+ * a call that waits. So a signal handler or another thread can ask it in the middle of that wait.
+ */
+bool handle_ask(Handle *self, Question question, uint64_t *answer);
+
+/* Answers the questions in the queue, unless a call is running in the library. */
+void answer_questions(Handle *self);
 
 /* Releases the handle's buffers, and then the lock. */
 INLINE void handle_unlock(Handle *self)

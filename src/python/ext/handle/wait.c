@@ -3,6 +3,10 @@
 
 #define WARN_AFTER_NS (10 * RR_SECOND)
 
+#if PY_VERSION_HEX < 0x030D0000
+#define PyThreadState_GetUnchecked _PyThreadState_UncheckedGet
+#endif
+
 typedef struct WaitState {
     Handle *handle;
     PyThreadState *thread;
@@ -26,33 +30,58 @@ static bool may_go_on(WaitState *state, const char *reason, int64_t waited_ns)
     return true;
 }
 
+static void enter_phase(const WaitState *state, Phase phase)
+{
+    if (state->handle) {
+        state->handle->phase = phase;
+    }
+}
+
+static bool on_wait(void *context, const char *reason, int64_t waited_ns);
+
+/* Points this thread's wait hook at `state`, which may be NULL. Returns what it pointed at. */
+static WaitState *swap_hook(WaitState *state)
+{
+    static _Thread_local WaitState *current;
+    WaitState *before = current;
+    current = state;
+    rr_set_wait_hook(state ? on_wait : NULL, state);
+    return before;
+}
+
 static bool on_wait(void *context, const char *reason, int64_t waited_ns)
 {
     WaitState *state = context;
+    /* Another hook of the call, such as a save's progress, has run Python code that polls. Taking
+     * the GIL a second time would hang. */
+    if (PyThreadState_GetUnchecked() == state->thread) {
+        return false;
+    }
+    enter_phase(state, PHASE_PAUSED);
     PyEval_RestoreThread(state->thread);
     if (state->handle) {
-        state->handle->waiting = true;
+        answer_questions(state->handle);
     }
-    /* A signal handler may make calls of its own, with the GIL held. If one of those waited
-     * and ran this hook, the hook would take the GIL a second time. */
-    rr_set_wait_hook(NULL, NULL);
+    /* The calls that a signal handler makes are no part of this wait. */
+    swap_hook(NULL);
     state->interrupted = state->interrupted || !may_go_on(state, reason, waited_ns);
-    state->thread = PyEval_SaveThread();
-    rr_set_wait_hook(on_wait, state);
+    swap_hook(state);
+    enter_phase(state, PHASE_WAITING);
+    PyEval_SaveThread();
     return state->interrupted;
 }
 
 int run_without_gil(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns)
 {
-    WaitState state = {handle, PyEval_SaveThread(), timeout_ns == RR_FOREVER, false};
-    rr_set_wait_hook(on_wait, &state);
+    WaitState state = {handle, PyThreadState_Get(), timeout_ns == RR_FOREVER, false};
+    WaitState *outer = swap_hook(&state);
+    enter_phase(&state, PHASE_RUNNING);
+    PyEval_SaveThread();
     int status = attempt(call, timeout_ns);
     int number = errno;
-    rr_set_wait_hook(NULL, NULL);
+    enter_phase(&state, PHASE_PYTHON);
+    swap_hook(outer);
     PyEval_RestoreThread(state.thread);
-    if (handle) {
-        handle->waiting = false;
-    }
     errno = number;
     /* The library finishes a step that has begun to write, so the status may be RR_OK after an
      * interrupt. The exception is set by then, and the caller must raise it. */

@@ -1,7 +1,8 @@
 /* Runs library calls that may wait or take long.
  *
  * Letting go of the GIL costs little, but getting it back from a busy thread takes 5 ms. So a
- * short call is first tried with the GIL held and a timeout of 0, which is called a poll.
+ * short call is first tried with the GIL held and a timeout of 0, which is called a poll. The
+ * longest that a poll keeps the GIL is about 50 ms, when writers overtake it again and again.
  */
 #ifndef RR_PYTHON_WAIT_H
 #define RR_PYTHON_WAIT_H

@@ -8,6 +8,7 @@
 typedef struct Follower {
     Handle handle;
     unsigned long long lost; /* a copy, which can be read while another thread waits for rows */
+    bool reading;            /* a read or a lease is under way */
 } Follower;
 
 typedef struct ReadCall {
@@ -23,9 +24,13 @@ static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
 {
     PyObject *bound[2] = {0};
     call->timeout_ns = RR_FOREVER;
-    return bind_arguments(signature, FAST_ARGUMENTS, bound) &&
-           to_count(bound[0], "max_rows", 1, &call->max_rows) &&
-           to_timeout(bound[1], &call->timeout_ns) && handle_lock(call->handle, &call->timeout_ns);
+    if (!bind_arguments(signature, FAST_ARGUMENTS, bound) ||
+        !to_count(bound[0], "max_rows", 1, &call->max_rows) ||
+        !to_timeout(bound[1], &call->timeout_ns) || !handle_lock(call->handle, &call->timeout_ns)) {
+        return false;
+    }
+    ((Follower *)call->handle)->reading = true;
+    return true;
 }
 
 /* Rows were read, but there is no memory to return them. The next read would acknowledge them, and
@@ -51,6 +56,7 @@ static PyObject *read_end(ReadCall *call, bool ok)
         abandon_rows(handle, call->count);
     }
     Py_XDECREF(call->ids);
+    ((Follower *)handle)->reading = false;
     handle_unlock(handle);
     return (PyObject *)batch;
 }
@@ -122,24 +128,30 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
     return read_end(&call, call.ids != NULL);
 }
 
-static PyObject *follower_ack(Handle *self, PyObject *Py_UNUSED(ignored))
+static int acknowledge(const Handle *self, uint64_t *Py_UNUSED(answer))
 {
-    if (!handle_lock_no_timeout(self)) {
-        return NULL;
-    }
-    PyObject *result = none_unless_failed(rr_ack(self->object));
-    handle_unlock(self);
-    return result;
+    return rr_ack(self->object);
 }
 
-static uint64_t read_lag(const void *object)
+/* A read that is under way acknowledges all before it, which leaves nothing to do. Waiting for that
+ * read to end would acknowledge its rows too, which nobody has seen yet. */
+static PyObject *follower_ack(Follower *self, PyObject *Py_UNUSED(ignored))
 {
-    return rr_follower_lag(object);
+    bool ok = self->reading ? is_usable(&self->handle)
+                            : handle_ask(&self->handle, acknowledge, &(uint64_t){0});
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static int count_lag(const Handle *self, uint64_t *lag)
+{
+    *lag = rr_follower_lag(self->object);
+    return RR_OK;
 }
 
 static PyObject *follower_lag(Handle *self, void *Py_UNUSED(closure))
 {
-    return handle_read_number(self, read_lag);
+    uint64_t lag = 0;
+    return handle_ask(self, count_lag, &lag) ? PyLong_FromUnsignedLongLong(lag) : NULL;
 }
 
 static PyObject *follower_repr(Follower *self)

@@ -177,7 +177,7 @@ int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_
         if (!rooms) {
             return RR_NO_SPACE;
         }
-        int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+        int64_t start_ns = clock_ns();
         int status = run_attempt(handle, attempt, call, timeout_ns, bytes >= LARGE_CALL_BYTES);
         /* A read that timed out is unpacked too, so that it keeps its rooms for the next. */
         bool has_rows = status == RR_OK || (status == RR_TIMEOUT && output.count);
@@ -188,6 +188,6 @@ int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_
         if (status != RR_TOO_SMALL) {
             return status;
         }
-        timeout_ns = time_left(timeout_ns, clock_ns(CLOCK_MONOTONIC) - start_ns);
+        timeout_ns = time_left(timeout_ns, clock_ns() - start_ns);
     }
 }

@@ -7,6 +7,9 @@ typedef struct Sampler {
     Handle handle;
     bool prioritized;
     Recent ids, probabilities, weights;
+    /* The random state after the last batch that was returned. A call that is under way does not
+     * show in it, so a signal handler or another thread can save it at any time. */
+    uint64_t state;
 } Sampler;
 
 /* ---- Drawing -------------------------------------------------------------------------------- */
@@ -70,24 +73,29 @@ INLINE void swap(PyObject **a, PyObject **b)
     *b = first;
 }
 
-/* Unlocks the handle. If the call went well, returns its batch, which is `reused` if not NULL. */
-INLINE PyObject *draw_end(DrawCall *call, Batch *reused, bool ok)
+/* The batch of a call that went well. It is `reused`, if that is not NULL. */
+INLINE Batch *make_batch(DrawCall *call, Batch *reused)
 {
     Handle *handle = call->handle;
     Batch *batch =
-        !ok      ? NULL
-        : reused ? (Batch *)Py_NewRef(reused)
-                 : batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids);
+        reused ? (Batch *)Py_NewRef(reused)
+               : batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids);
     if (batch) {
         swap(&batch->ids, &call->ids);
         swap(&batch->probabilities, &call->probabilities);
         swap(&batch->weights, &call->weights);
         batch_attach(batch, handle->table, &handle->batches);
     }
+    return batch;
+}
+
+/* Unlocks the handle, and returns `batch`. */
+INLINE PyObject *draw_end(DrawCall *call, Batch *batch)
+{
     Py_XDECREF(call->ids);
     Py_XDECREF(call->probabilities);
     Py_XDECREF(call->weights);
-    handle_unlock(handle);
+    handle_unlock(call->handle);
     return (PyObject *)batch;
 }
 
@@ -131,10 +139,16 @@ static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
         return NULL;
     }
     Batch *reused = bound[OUT] && Py_IS_TYPE(bound[OUT], &batch_type) ? (Batch *)bound[OUT] : NULL;
-    return draw_end(&call, reused,
-                    take_outputs(&call, bound[OUT]) &&
-                        make_ids_and_weights(&call, reused, self->prioritized) &&
-                        draw_run(&call, attempt_sample));
+    bool ok = take_outputs(&call, bound[OUT]) &&
+              make_ids_and_weights(&call, reused, self->prioritized) &&
+              draw_run(&call, attempt_sample);
+    Batch *batch = ok ? make_batch(&call, reused) : NULL;
+    if (LIKELY(batch)) {
+        self->state = rr_sampler_state(self->handle.object);
+    } else {
+        rr_sampler_set_state(self->handle.object, self->state);
+    }
+    return draw_end(&call, batch);
 }
 
 static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
@@ -168,46 +182,42 @@ static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
         return NULL;
     }
     DrawCall call = {.handle = self};
-    return draw_end(&call, NULL,
-                    copy_ids(&call, ids) && take_outputs(&call, NULL) &&
-                        draw_run(&call, attempt_get));
+    bool ok = copy_ids(&call, ids) && take_outputs(&call, NULL) && draw_run(&call, attempt_get);
+    return draw_end(&call, ok ? make_batch(&call, NULL) : NULL);
 }
 
 /* ---- Properties ----------------------------------------------------------------------------- */
 
+static int count_available(const Handle *self, uint64_t *count)
+{
+    return rr_available(self->object, count);
+}
+
 static PyObject *sampler_available(Handle *self, void *Py_UNUSED(closure))
 {
-    if (!handle_lock_no_timeout(self)) {
-        return NULL;
-    }
     uint64_t count = 0;
-    bool ok = succeeded(rr_available(self->object, &count));
-    handle_unlock(self);
-    return ok ? PyLong_FromUnsignedLongLong(count) : NULL;
+    return handle_ask(self, count_available, &count) ? PyLong_FromUnsignedLongLong(count) : NULL;
 }
 
-static uint64_t read_state(const void *object)
+static PyObject *sampler_state(Sampler *self, void *Py_UNUSED(closure))
 {
-    return rr_sampler_state(object);
+    return is_open(&self->handle) ? PyLong_FromUnsignedLongLong(self->state) : NULL;
 }
 
-static PyObject *sampler_state(Handle *self, void *Py_UNUSED(closure))
-{
-    return handle_read_number(self, read_state);
-}
-
-static int sampler_set_state(Handle *self, PyObject *value, void *Py_UNUSED(closure))
+static int sampler_set_state(Sampler *self, PyObject *value, void *Py_UNUSED(closure))
 {
     uint64_t state = 0;
     if (!value) {
         PyErr_SetString(PyExc_AttributeError, "a sampler's state cannot be deleted");
         return -1;
     }
-    if (!to_integer(value, "state", 0, UINT64_MAX, &state) || !handle_lock_no_timeout(self)) {
+    if (!to_integer(value, "state", 0, UINT64_MAX, &state) ||
+        !handle_lock_no_timeout(&self->handle)) {
         return -1;
     }
-    rr_sampler_set_state(self->object, state);
-    handle_unlock(self);
+    self->state = state;
+    rr_sampler_set_state(self->handle.object, state);
+    handle_unlock(&self->handle);
     return 0;
 }
 
@@ -263,6 +273,7 @@ PyObject *open_sampler(Handle *table, PyObject *options)
         return NULL;
     }
     self->prioritized = opts.alpha >= 0;
+    self->state = rr_sampler_state(self->handle.object);
     return handle_or_null(&self->handle, buffers_recycle(&self->handle.buffers));
 }
 

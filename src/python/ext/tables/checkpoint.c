@@ -4,8 +4,6 @@
 #include "handle/wait.h"
 #include "tables/config.h"
 
-#include <time.h>
-
 /* Getting the GIL back from a busy thread takes 5 ms, so it is asked for seldom. */
 #define PROGRESS_INTERVAL_NS (RR_SECOND / 20)
 
@@ -22,9 +20,7 @@ typedef struct CheckpointCall {
 /* Whether to take the GIL for a report. The user's function always hears of the end. */
 static bool is_due(CheckpointCall *call, bool at_end)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    int64_t now = clock.tv_sec * RR_SECOND + clock.tv_nsec;
+    int64_t now = clock_ns();
     bool first_end = at_end && !call->reported_end && call->progress != Py_None;
     if (now - call->reported_at < PROGRESS_INTERVAL_NS && !first_end) {
         return false;

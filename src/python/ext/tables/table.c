@@ -66,6 +66,11 @@ static PyObject *table_shutdown(Handle *self, PyObject *Py_UNUSED(ignored))
     return is_open(self) ? none_unless_failed(rr_shutdown(self->table)) : NULL;
 }
 
+static PyObject *table_is_shut_down(Handle *self, void *Py_UNUSED(closure))
+{
+    return is_open(self) ? PyBool_FromLong(rr_is_shut_down(self->table)) : NULL;
+}
+
 static PyObject *table_run_near(Handle *self, FAST_PARAMETERS)
 {
     static Signature signature = {"run_near", 1, 1, .names = {"writer"}};
@@ -235,6 +240,12 @@ static PyMemberDef members[] = {
     {0},
 };
 
+static PyGetSetDef properties[] = {
+    {"is_shut_down", (getter)table_is_shut_down, NULL, "Whether any process has called shutdown().",
+     NULL},
+    {0},
+};
+
 PyTypeObject table_type = {
     HANDLE_SLOTS("_core.TableBase", Table, Py_TPFLAGS_BASETYPE),
     .tp_doc = "The part of replayring.Table that is written in C.",
@@ -243,4 +254,5 @@ PyTypeObject table_type = {
     .tp_as_number = &(PyNumberMethods){.nb_bool = table_truth},
     .tp_methods = methods,
     .tp_members = members,
+    .tp_getset = properties,
 };
