@@ -1,7 +1,11 @@
 import multiprocessing
 import os
 import shutil
+import signal
+import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import hypothesis
@@ -50,3 +54,46 @@ def start(table_directory):
     for process in processes:
         process.kill()
         process.join()
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(4) as executor:
+        yield executor
+
+
+@pytest.fixture
+def soon(pool):
+    """Calls a function in another thread, once this one lets go of the GIL to wait."""
+    interval = sys.getswitchinterval()
+    go = threading.Event()
+
+    def call_soon(function):
+        sys.setswitchinterval(60)
+        pool.submit(lambda: go.wait() and function())
+        pool.submit(int).result()  # now no thread asks for the GIL by the old interval
+        go.set()
+
+    yield call_soon
+    sys.setswitchinterval(interval)
+
+
+@pytest.fixture
+def interrupt():
+    """Sends Ctrl-C, which a shell's background job would otherwise ignore."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, handler)
+
+
+@pytest.fixture
+def on_signal(soon):
+    """Calls a function in a signal handler, once this thread lets go of the GIL to wait."""
+    before = signal.getsignal(signal.SIGUSR1)
+
+    def call_in_handler(function):
+        signal.signal(signal.SIGUSR1, lambda *_: function())
+        soon(lambda: os.kill(os.getpid(), signal.SIGUSR1))
+
+    yield call_in_handler
+    signal.signal(signal.SIGUSR1, before)

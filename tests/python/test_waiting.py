@@ -1,4 +1,4 @@
-"""Waits, and what ends them; and threads that share handles."""
+"""What threads and signal handlers may do while a call waits."""
 
 import os
 import signal
@@ -6,102 +6,19 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import serials
 from serials import FIELDS, PATIENCE, until_waiting
+from waits import waiting_follower, waiting_latest, waiting_sampler, waiting_writer
 
 import replayring as rr
 
 
-def waiting_sampler():
-    table = rr.create(FIELDS, 8)
-    sampler = table.sampler()
-    return table, sampler, lambda: sampler.sample(1, timeout=PATIENCE)
-
-
-def waiting_follower():
-    table = rr.create(FIELDS, 8)
-    follower = table.follower()
-    return table, follower, lambda: follower.read(1, timeout=PATIENCE)
-
-
-def waiting_lease():
-    table = rr.create(FIELDS, 8, leases=1)
-    follower = table.follower()
-    return table, follower, lambda: follower.lease(1, timeout=PATIENCE)
-
-
-def waiting_writer():
-    table = serials.filled(8, 8, consumers=["absent"])
-    writer = table.writer()
-    return table, writer, lambda: writer.add(serials.row(8), timeout=PATIENCE)
-
-
-def waiting_latest():
-    table = rr.create(FIELDS, 8)
-    return table, table, lambda: table.latest(timeout=PATIENCE)
-
-
-def waiting_for_a_seat():
-    table = rr.create(FIELDS, 8)
-    holder = table.writer()
-    return table, table, lambda: table.writer(holder.index, timeout=PATIENCE)
-
-
-def waiting_for_a_table():
-    return None, None, lambda: rr.open("never", timeout=PATIENCE)
-
-
-WAITS = [waiting_sampler, waiting_follower, waiting_lease, waiting_writer, waiting_latest]
-WAITS += [waiting_for_a_seat]
-
-
-@pytest.fixture
-def pool():
-    with ThreadPoolExecutor(4) as executor:
-        yield executor
-
-
-@pytest.fixture
-def soon(pool):
-    """Calls a function in another thread, once this one lets go of the GIL to wait."""
-    interval = sys.getswitchinterval()
-    go = threading.Event()
-
-    def call_soon(function):
-        pool.submit(lambda: go.wait() and function())
-        sys.setswitchinterval(PATIENCE)
-        go.set()
-
-    yield call_soon
-    sys.setswitchinterval(interval)
-
-
-@pytest.fixture
-def interrupt():
-    """Sends Ctrl-C, which a shell's background job would otherwise ignore."""
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: os.kill(os.getpid(), signal.SIGINT)
-    signal.signal(signal.SIGINT, handler)
-
-
-@pytest.mark.parametrize("wait", [*WAITS, waiting_for_a_table])
-def test_ctrl_c_ends_a_wait(wait, soon, interrupt):
-    table, handle, call = wait()
-    began = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        soon(interrupt)
-        call()
-    assert time.monotonic() - began < PATIENCE  # so the wait did not just run out
-    if table:
-        assert not any(holder["waiting_for"] for holder in table.stats()["readers"])
-        handle.close()
-
-
-@pytest.mark.parametrize("wait", WAITS)
+@pytest.mark.parametrize(
+    "wait", [waiting_sampler, waiting_follower, waiting_writer, waiting_latest]
+)
 def test_the_clean_up_after_ctrl_c_can_save(wait, soon, interrupt, tmp_path):
     table, _, call = wait()
     with pytest.raises(KeyboardInterrupt):
@@ -111,23 +28,6 @@ def test_the_clean_up_after_ctrl_c_can_save(wait, soon, interrupt, tmp_path):
         finally:
             table.save(tmp_path)
     assert rr.load(tmp_path).ids().tolist() == table.ids().tolist()
-
-
-@pytest.mark.parametrize("wait", WAITS)
-def test_close_from_another_thread_ends_a_wait(wait, soon):
-    _, handle, call = wait()
-    with pytest.raises(rr.Closed, match="closed during a wait"):
-        soon(handle.close)
-        call()
-
-
-@pytest.mark.parametrize("wait", WAITS)
-def test_shutdown_ends_a_wait_now_and_later(wait, soon):
-    table, _, call = wait()
-    soon(table.shutdown)
-    for _ in range(2):
-        with pytest.raises(rr.Closed, match="shut"):
-            call()
 
 
 def test_close_returns_with_the_seat_free(pool):
@@ -165,14 +65,94 @@ def test_fork_while_another_thread_waits(pool, start):
     assert serials.of(waiter.result()) == [5]
 
 
-def test_signal_handler_may_write_while_the_thread_waits(soon):
+def test_signal_handler_may_write_while_the_thread_waits(on_signal):
     table, _, call = waiting_sampler()
-    handler = signal.signal(signal.SIGUSR1, lambda *_: table.writer().add(serials.row(5)))
+    on_signal(lambda: table.writer().add(serials.row(5)))
+    assert serials.of(call()) == [5]
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_signal_handler_may_ask_the_sampler_that_waits(queued, pool, on_signal):
+    table = serials.filled(3, 8, min_size=4)
+    sampler, twin = table.sampler(seed=1), table.sampler(seed=1)
+    if queued:
+        ahead = pool.submit(sampler.sample, 1, timeout=PATIENCE)
+        until_waiting(table)
+    seen = []
+
+    def handler():
+        seen.extend([sampler.state, sampler.available])
+        with pytest.raises(rr.Busy, match="let that call end first"):
+            sampler.sample(1)
+        table.writer().add(serials.row(3))
+
+    on_signal(handler)
+    batch = sampler.sample(16, timeout=PATIENCE)
+    assert seen == [twin.state, 3]
+    if queued:
+        assert serials.of(ahead.result()) == serials.of(twin.sample(1))
+    assert serials.of(batch) == serials.of(twin.sample(16))
+    assert sampler.state == twin.state
+
+
+def test_other_threads_may_ask_a_follower_that_waits_and_acknowledge_none_of_its_rows(pool):
+    table = rr.create(FIELDS, 8, consumers=["log"])
+    with table.follower("log") as consumer:
+        waiter = pool.submit(consumer.read, 1, timeout=PATIENCE)
+        until_waiting(table)
+        assert consumer.lag == 0
+        consumer.ack()
+        table.writer().add(serials.row(5))
+        assert serials.of(waiter.result()) == [5]
+    assert serials.of(table.follower("log").read(1, timeout=0)) == [5]
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_child_of_a_signal_handler_does_not_finish_its_parents_add(on_signal):
+    table, _, call = waiting_writer()
+    parent, statuses = os.getpid(), []
+
+    def handler():
+        table.drop_consumer("absent")  # so either process could go on
+        if child := os.fork():
+            statuses.append(os.waitpid(child, 0)[1])
+            statuses.append(table.ids()[-1])
+
+    on_signal(handler)
     try:
-        soon(lambda: os.kill(os.getpid(), signal.SIGUSR1))
-        assert serials.of(call()) == [5]
+        assert call() == 8
     finally:
-        signal.signal(signal.SIGUSR1, handler)
+        if os.getpid() != parent:
+            os._exit(0 if sys.exc_info()[0] is rr.Closed else 1)
+    assert statuses == [0, 7]
+    assert serials.of(table.follower().read(8)) == list(range(1, 9))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["timeout", "shutdown", "close"])
+def test_a_wait_ends_behind_a_thread_that_is_held_up_in_its_own_code(ending, pool):
+    table = rr.create(FIELDS, 8)
+    writer, entered, released = table.writer(), threading.Event(), threading.Event()
+
+    class Slow:
+        def __array__(self, dtype=None, copy=None):
+            entered.set()
+            released.wait(2 * PATIENCE)
+            return serials.row(1)["words"]
+
+    ahead = pool.submit(writer.add, {"words": Slow()})
+    try:
+        entered.wait()
+        if ending == "timeout":
+            with pytest.raises(rr.Timeout, match="behind another thread that is slow"):
+                writer.add(serials.row(2), timeout=0.01)
+        else:
+            behind = pool.submit(writer.add, serials.row(2))
+            table.shutdown() if ending == "shutdown" else writer.close()
+            assert isinstance(behind.exception(PATIENCE), rr.Closed)
+    finally:
+        released.set()
+    assert ahead.result() == 0 and len(table) == 1
 
 
 def test_threads_take_turns_on_shared_handles(pool):
@@ -193,21 +173,37 @@ def test_threads_take_turns_on_shared_handles(pool):
     assert sorted(read) == list(range(table.capacity))
 
 
-def test_interpreter_exits_while_a_daemon_thread_waits():
-    program = """if True:
-        import threading, time
-        import replayring as rr
-        table = rr.create({"x": "int8"}, 8)
-        sampler = table.sampler()
-        class Owner:
-            def __del__(self, sampler=sampler):
-                sampler.close()
-        owner = Owner()
-        threading.Thread(target=sampler.sample, args=(1,), daemon=True).start()
-        while not table.stats()["readers"][0]["waiting_for"]:
-            time.sleep(0.001)
-    """
-    assert subprocess.run([sys.executable, "-c", program], timeout=PATIENCE).returncode == 0
+EXITING = """if True:
+    import os, sys, threading, time
+    import replayring as rr
+
+    table = rr.create({"x": "int8"}, 8, consumers=["log"])
+    sampler, follower = table.sampler(), table.follower("log")
+    sampler.state = 7
+
+    class Owner:
+        def __del__(self, s=sampler, f=follower, sleep=time.sleep, write=os.write, error=rr.Closed):
+            sleep(0.1)  # Python ends each daemon thread as that wakes
+            f.ack()
+            try:
+                s.sample(1)
+            except error:
+                write(1, b"%d %d %d" % (s.state, s.available, f.lag))
+            s.close()
+            f.close()
+
+    sys.owner = Owner()
+    sys.setswitchinterval(60)  # so each thread runs until it waits
+    for call in [sampler.sample, follower.read] * THREADS:
+        threading.Thread(target=call, args=(1,), daemon=True).start()
+"""
+
+
+@pytest.mark.parametrize("threads", [pytest.param(1, marks=pytest.mark.slow), 16])
+def test_a_finalizer_may_use_the_handles_that_daemon_threads_waited_on(threads):
+    command = [sys.executable, "-c", EXITING.replace("THREADS", str(threads))]
+    done = subprocess.run(command, capture_output=True, timeout=PATIENCE)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"7 0 0", b"")
 
 
 @pytest.mark.slow
@@ -226,23 +222,18 @@ def test_wait_with_no_timeout_warns_once_after_ten_seconds(pool, recwarn):
     assert "waited 10 s" in str(warning.message) and "min_size" in str(warning.message)
 
 
-def test_a_signal_handler_may_wait_to_drop_a_consumer(soon):
+def test_a_signal_handler_may_wait_to_drop_a_consumer(on_signal):
     table = serials.filled(8, 8, consumers=["slow"])
-    consumer = table.follower("slow")
+    consumer, writer = table.follower("slow"), table.writer()
 
-    def on_signal(*_):
+    def handler():
         with pytest.raises(rr.Busy):
             table.drop_consumer("slow")
         consumer.close()
         table.drop_consumer("slow")
 
-    handler = signal.signal(signal.SIGUSR1, on_signal)
-    try:
-        writer = table.writer()
-        soon(lambda: os.kill(os.getpid(), signal.SIGUSR1))
-        assert writer.add(serials.row(8), timeout=PATIENCE) == 8
-    finally:
-        signal.signal(signal.SIGUSR1, handler)
+    on_signal(handler)
+    assert writer.add(serials.row(8), timeout=PATIENCE) == 8
 
 
 def stop_while_pinned(table, process):

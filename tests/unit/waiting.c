@@ -168,7 +168,9 @@ TEST(waiting, shutdown_ends_every_wait_now_and_later)
     for (size_t i = 0; i < COUNT(waits); i++) {
         struct stuck *on = new_stuck(i);
         thread *waiter = start_waiting(on);
+        CHECK(!rr_is_shut_down(on->table));
         OK(rr_shutdown(open_table(rr_table_name(on->table), NULL)));
+        CHECK(rr_is_shut_down(on->table));
         thread_join(waiter);
         EQ(on->status, RR_CLOSED);
         FAILS(on->call(on, RR_FOREVER), RR_CLOSED, "shut");
