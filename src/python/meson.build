@@ -38,6 +38,7 @@ extension_sources = files(
   'ext/readers/follower.c',
   'ext/readers/latest.c',
   'ext/readers/lease.c',
+  'ext/readers/overlap.c',
   'ext/readers/ragged_out.c',
   'ext/readers/sampler.c',
   # Table, and the functions that create, open, save and load one.

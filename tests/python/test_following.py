@@ -189,3 +189,30 @@ def test_two_rows_of_100_megabytes_are_leased_and_copied_while_the_writer_goes_o
     assert newest.ids.tolist() == [row_id] and (newest["weights"] == 6).all()
     assert leased.shape == (1, 25_000_000) and (leased == 1).all()
     assert (follower.lease(1)["weights"] == 5).all()
+
+
+def test_first_marks_each_step_that_does_not_continue_the_last_one_read():
+    rng = np.random.default_rng(36)
+    table = rr.create(rr.episodes("int64", "int64"), 32, streams=2)
+    follower = table.follower(fields=["obs", "next_obs", "first"])
+    writer, fresh, started, last_read = table.writer(), 0, set(), {}
+    for _ in range(1500):
+        stream, event, fresh = int(rng.integers(2)), rng.random(), fresh + 1
+        if event < 0.02:
+            writer.close()
+            writer, started = table.writer(), set()
+        elif event < 0.12 or stream not in started:
+            writer.reset(fresh, stream=stream)
+            started.add(stream)
+        elif event < 0.9:
+            writer.step(0, 0, fresh, event > 0.85, False, stream=stream)
+            if event > 0.85:
+                started.remove(stream)
+        else:
+            batch = follower.read(int(rng.integers(1, 16)), timeout=0)
+            steps = zip(batch.streams, batch["obs"], batch["next_obs"], batch["first"], strict=True)
+            for origin, obs, next_obs, first in steps:
+                assert first == (obs != last_read.get(origin))
+                last_read[origin] = next_obs
+    assert follower.lost > 0 and len(last_read) == 2
+    assert "first" not in table.follower().fields

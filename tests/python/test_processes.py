@@ -158,3 +158,27 @@ def test_killed_writers_episode_is_cut_and_not_joined(start):
     writer = table.writer()
     writer.transition(2, 0, 0, 3, False, False)
     assert table.sampler().get(table.ids())["truncated"].tolist() == [True, False]
+
+
+def test_a_process_with_no_standard_streams_cannot_print_into_a_table(start, tmp_path):
+    def expect_streams_closed(*_):
+        for descriptor in range(3):
+            with pytest.raises(OSError, match="Bad file descriptor"):
+                os.fstat(descriptor)
+
+    def child():
+        os.closerange(0, 3)
+        table = serials.filled(4, 8, name="t", consumers=["log"], leases=1)
+        handles = [rr.open("t"), table.writer(), table.sampler(), table.follower("log")]
+        table.save(tmp_path, progress=expect_streams_closed)
+        handles += [rr.load(tmp_path, name="copy", progress=expect_streams_closed), table.latest()]
+        expect_streams_closed()
+
+    assert serials.succeeds(start(child))
+    assert serials.of(rr.open("t").follower().read(8)) == [0, 1, 2, 3]
+
+
+def test_a_second_writer_in_one_process_is_told_of_the_first():
+    table = rr.create(FIELDS, 8)
+    with table.writer(), pytest.raises(rr.Busy, match="this process has a writer open"):
+        table.writer(timeout=0)

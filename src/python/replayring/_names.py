@@ -72,3 +72,29 @@ def describe(value: Any) -> str:
 
 def describe_batch(batch: Any) -> str:
     return f"<replayring.Batch of {len(batch.ids)}: {describe(batch.data)}>"
+
+
+_BATCH_MEMBERS = ("data", "ids", "writers", "streams", "probabilities", "weights")
+
+# The outputs that only an option brings.
+_BROUGHT_BY = {
+    "discount": "a sampler with `gamma`",
+    "steps": "a sampler with `gamma`",
+    "mask": "a sampler with `length` and `partial=True`",
+    "first": "a sampler of episodes with `length`, or a follower whose `fields` name it",
+}
+
+
+def explain_missing(batch: Any, key: Any) -> str:
+    """Why `batch[key]` fails, and what to write instead."""
+    missing = f"the batch has no field {key!r:.80}"
+    name = key if isinstance(key, str) else None
+    if name in _BATCH_MEMBERS:
+        if getattr(batch, name) is None:
+            return f"{missing}; write batch.{name}, which needs a sampler with `alpha`"
+        return f"{missing}; write batch.{name}"
+    path = tuple(name.split("/")) if name else key
+    if isinstance(path, tuple) and len(path) > 1 and path[0] in batch:
+        return f"{missing}; write batch" + "".join(f"[{part!r:.80}]" for part in path)
+    missing += f", only {list(batch)!r:.400}"
+    return f"{missing}; that one needs {_BROUGHT_BY[name]}" if name in _BROUGHT_BY else missing

@@ -144,9 +144,22 @@ static Py_ssize_t batch_length(Batch *self)
     return PyDict_Size(self->data);
 }
 
+COLD static PyObject *raise_missing(Batch *self, PyObject *key)
+{
+    PyObject *explain = package_attribute("replayring._names", "explain_missing");
+    PyObject *message = explain ? PyObject_CallFunctionObjArgs(explain, self, key, NULL) : NULL;
+    if (message) {
+        PyErr_SetObject(PyExc_KeyError, message);
+    }
+    Py_XDECREF(message);
+    Py_XDECREF(explain);
+    return NULL;
+}
+
 static PyObject *batch_subscript(Batch *self, PyObject *key)
 {
-    return PyObject_GetItem(self->data, key);
+    PyObject *value = PyDict_GetItemWithError(self->data, key);
+    return value || PyErr_Occurred() ? Py_XNewRef(value) : raise_missing(self, key);
 }
 
 static int batch_contains(Batch *self, PyObject *key)

@@ -77,15 +77,39 @@ static int attempt_read(void *context, int64_t timeout_ns)
     return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
 }
 
-/* How many rows to allocate. `max_rows` may be far more than there are, as a way to say "all". */
-static size_t rows_to_expect(const Handle *handle, size_t max_rows)
+/* How many rows to allow for when there are none yet. Any more are left for the next read. */
+static uint64_t rows_to_wait_for(const ReadCall *call)
 {
-    if (!is_large(max_rows, &handle->tree) && !handle->tree.ragged) {
-        return max_rows;
+    enum {
+        MOST_BYTES = 64 << 20
+    };
+    uint64_t fitting = call->timeout_ns == 0 ? 1 : MOST_BYTES / (call->handle->tree.bytes + 1) + 1;
+    uint64_t capacity = rr_table_capacity(call->handle->table);
+    return fitting < capacity ? fitting : capacity;
+}
+
+/* How many rows to allocate. `max_rows` may be far more than there are, as a way to say "all". */
+static size_t rows_to_expect(const ReadCall *call)
+{
+    const Handle *handle = call->handle;
+    if (!is_large(call->max_rows, &handle->tree) && !handle->tree.ragged) {
+        return call->max_rows;
     }
     uint64_t lag = rr_follower_lag(handle->object);
-    uint64_t most = lag ? lag : rr_table_capacity(handle->table);
-    return max_rows < most ? max_rows : (size_t)most;
+    uint64_t most = lag ? lag : rows_to_wait_for(call);
+    return call->max_rows < most ? call->max_rows : (size_t)most;
+}
+
+static bool allocate_rows(ReadCall *call)
+{
+    Handle *handle = call->handle;
+    call->max_rows = rows_to_expect(call);
+    call->ids = array_of_rows(&builtin_leaves.ids, call->max_rows);
+    return (call->ids && buffers_allocate(&handle->buffers, &handle->tree, call->max_rows)) ||
+           fail(RR_NO_SPACE,
+                "no private memory for %zu rows of %zu bytes each; nothing was read, so read "
+                "again with a smaller `max_rows`",
+                call->max_rows, handle->tree.bytes);
 }
 
 static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
@@ -95,11 +119,9 @@ static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
     if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
         return NULL;
     }
-    call.max_rows = rows_to_expect(self, call.max_rows);
-    call.ids = array_of_rows(&builtin_leaves.ids, call.max_rows);
-    Output output = {&self->buffers, call.max_rows, &call.count, self->table};
-    bool ok = call.ids && buffers_allocate(&self->buffers, &self->tree, call.max_rows) &&
-              succeeded_or_timed_out(run_into(self, attempt_read, &call, call.timeout_ns, output));
+    bool ok = allocate_rows(&call);
+    Output output = {&self->buffers, call.max_rows, &call.count, .table = self->table};
+    ok = ok && succeeded_or_timed_out(run_into(self, attempt_read, &call, call.timeout_ns, output));
     if (ok && call.count < call.max_rows) {
         buffers_truncate(&self->buffers, &self->tree, call.count);
         array_truncate(&builtin_leaves.ids, &call.ids, call.count);

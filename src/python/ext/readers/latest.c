@@ -53,7 +53,7 @@ static int attempt_latest(void *context, int64_t timeout_ns)
 
 static PyObject *copy_latest(Handle *self, LatestCall *call)
 {
-    Output output = {&call->out, 1, NULL, NULL};
+    Output output = {&call->out, .rows = 1};
     int status = run_into(self, attempt_latest, call, call->opts.timeout_ns, output);
     if (status == RR_TIMEOUT) {
         Py_RETURN_NONE;

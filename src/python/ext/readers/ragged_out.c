@@ -2,8 +2,8 @@
  * field's room, and the arrays that the caller gets are views of that.
  *
  * A sampler's room is sized from what earlier calls brought. If it runs out, the call is made again
- * with more, and draws the same views. A follower's read would end early instead, so it gets room
- * for all that it could bring; the pages that it does not touch cost nothing.
+ * with more, and reads the same views by their ids. A follower's read would end early instead, so
+ * it gets room for all that it could bring; the pages that it does not touch cost nothing.
  */
 #include "readers/ragged_out.h"
 
@@ -26,7 +26,8 @@ static double room_needed(const Node *leaf, const Output *output)
         const rr_create_opts *config = rr_table_opts(output->table);
         bytes = fmin(count * (double)config->block_bytes, (double)config->memory);
     }
-    return bytes + count * (double)(sizeof(rr_buf) + VALUE_ALIGNMENT);
+    bytes += count * (double)(sizeof(rr_buf) + VALUE_ALIGNMENT);
+    return output->least_room ? fmax(bytes, (double)*output->least_room) : bytes;
 }
 
 static PyObject *make_room(const Node *leaf, const Output *output, rr_buf *buf)
@@ -84,6 +85,19 @@ static void raise_value_rooms(const FieldTree *tree)
             ragged->value_room = 4 * least;
         }
     }
+}
+
+/* A writer evicted a view of a draw that had lacked room. Only draws with long values are lost in
+ * this way, so losing them time and again would favour short values. Each loss therefore doubles
+ * the smallest room for good, and a sampler loses only a few draws in its life. */
+static void raise_least_room(const FieldTree *tree, const Output *output)
+{
+    size_t least = SIZE_MAX / 2;
+    for (size_t i = 0; i < tree->leaf_count; i++) {
+        size_t room = output->buffers->bufs[i].size;
+        least = tree->leaves[i]->ragged && room < least ? room : least;
+    }
+    *output->least_room = 2 * least;
 }
 
 /* The allowance is a power of two that seldom changes, so that rooms keep their size and come
@@ -185,7 +199,9 @@ int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_
             status = RR_NO_SPACE;
         }
         Py_DECREF(rooms);
-        if (status != RR_TOO_SMALL) {
+        if (status == RR_EVICTED && output.least_room) {
+            raise_least_room(tree, &output);
+        } else if (status != RR_TOO_SMALL) {
             return status;
         }
         timeout_ns = time_left(timeout_ns, clock_ns() - start_ns);

@@ -11,6 +11,10 @@ typedef struct Output {
      * the table that it reads. Otherwise both are NULL. */
     const size_t *count;
     const rr_table *table;
+    /* For a random draw, and otherwise NULL: the bytes that each room has at least, which the
+     * sampler keeps between calls. Its attempt gives RR_EVICTED if it lost a draw that had lacked
+     * room, and the next attempt draws anew. */
+    size_t *least_room;
 } Output;
 
 int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, Output output);

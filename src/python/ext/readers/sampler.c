@@ -1,6 +1,7 @@
 /* replayring.Sampler, which draws random batches. */
 #include "readers/readers.h"
 
+#include "readers/overlap.h"
 #include "readers/ragged_out.h"
 
 typedef struct Sampler {
@@ -10,6 +11,7 @@ typedef struct Sampler {
     /* The random state after the last batch that was returned. A call that is under way does not
      * show in it, so a signal handler or another thread can save it at any time. */
     uint64_t state;
+    size_t least_room; /* see Output */
 } Sampler;
 
 /* ---- Drawing -------------------------------------------------------------------------------- */
@@ -19,6 +21,7 @@ typedef struct DrawCall {
     size_t count;
     rr_sample_opts opts;
     PyObject *ids, *probabilities, *weights;
+    bool drawn; /* the ids are chosen, but their variable-length values did not fit */
 } DrawCall;
 
 /* An array to fill: `reused`, if that is of the right kind, or else a new one. */
@@ -59,10 +62,22 @@ INLINE bool make_ids_and_weights(DrawCall *call, const Batch *reused, bool prior
     return call->weights != NULL;
 }
 
-INLINE bool draw_run(DrawCall *call, Attempt attempt)
+/* For a call with `out`. Only an earlier batch brings arrays for the ids and the weights. */
+static bool outputs_are_apart(const DrawCall *call, const Batch *reused)
+{
+    const FieldTree *tree = &call->handle->tree;
+    const Buffers *out = &call->handle->buffers;
+    return fields_are_apart(tree, out) &&
+           (!reused ||
+            (is_apart_from_fields(tree, out, &builtin_leaves.ids, call->ids) &&
+             is_apart_from_fields(tree, out, &builtin_leaves.probabilities, call->probabilities) &&
+             is_apart_from_fields(tree, out, &builtin_leaves.weights, call->weights)));
+}
+
+INLINE bool draw_run(DrawCall *call, Attempt attempt, size_t *least_room)
 {
     Handle *handle = call->handle;
-    Output output = {&handle->buffers, call->count, NULL, NULL};
+    Output output = {&handle->buffers, call->count, .least_room = least_room};
     return succeeded(run_into(handle, attempt, call, call->opts.timeout_ns, output));
 }
 
@@ -109,12 +124,26 @@ static bool read_weighting(rr_sample_opts *opts, PyObject *beta, PyObject *norma
     return ok;
 }
 
+static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    DrawCall *call = context;
+    const Buffers *out = &call->handle->buffers;
+    return rr_get(call->handle->object, call->opts.ids, call->count, out->bufs, out->count);
+}
+
+/* A draw that lacked room is kept, and the next attempt reads its ids. Drawing anew would favour
+ * short values, since a writer moves the rows meanwhile. */
 static int attempt_sample(void *context, int64_t timeout_ns)
 {
     DrawCall *call = context;
     const Buffers *out = &call->handle->buffers;
     call->opts.timeout_ns = timeout_ns;
-    return rr_sample(call->handle->object, call->count, out->bufs, out->count, &call->opts);
+    call->opts.keep_draw = true;
+    int status = UNLIKELY(call->drawn) ? attempt_get(call, timeout_ns)
+                                       : rr_sample(call->handle->object, call->count, out->bufs,
+                                                   out->count, &call->opts);
+    call->drawn = status == RR_TOO_SMALL;
+    return status;
 }
 
 static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
@@ -141,7 +170,8 @@ static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
     Batch *reused = bound[OUT] && Py_IS_TYPE(bound[OUT], &batch_type) ? (Batch *)bound[OUT] : NULL;
     bool ok = take_outputs(&call, bound[OUT]) &&
               make_ids_and_weights(&call, reused, self->prioritized) &&
-              draw_run(&call, attempt_sample);
+              (!is_given(bound[OUT]) || outputs_are_apart(&call, reused)) &&
+              draw_run(&call, attempt_sample, &self->least_room);
     Batch *batch = ok ? make_batch(&call, reused) : NULL;
     if (LIKELY(batch)) {
         self->state = rr_sampler_state(self->handle.object);
@@ -149,13 +179,6 @@ static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
         rr_sampler_set_state(self->handle.object, self->state);
     }
     return draw_end(&call, batch);
-}
-
-static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
-{
-    DrawCall *call = context;
-    const Buffers *out = &call->handle->buffers;
-    return rr_get(call->handle->object, call->opts.ids, call->count, out->bufs, out->count);
 }
 
 /* The batch gets a copy of the ids, since the caller may change the original. */
@@ -182,7 +205,8 @@ static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
         return NULL;
     }
     DrawCall call = {.handle = self};
-    bool ok = copy_ids(&call, ids) && take_outputs(&call, NULL) && draw_run(&call, attempt_get);
+    bool ok =
+        copy_ids(&call, ids) && take_outputs(&call, NULL) && draw_run(&call, attempt_get, NULL);
     return draw_end(&call, ok ? make_batch(&call, NULL) : NULL);
 }
 
