@@ -44,8 +44,10 @@ RR_API void rr_follower_close(rr_follower *follower);
 /* Lists the outputs of a read: those of a row, or on a table of episodes, of a transition.
  *
  * Caveat: a step that is read before its episode is cut does not read as "truncated", so the
- * episode seems to run on into the next. To find the break, compare each step's "obs" with the
- * "next_obs" of the step before it in its stream. */
+ * episode seems to run on into the next. To find the break, name "first" in `fields`. That output
+ * is a bool, which is true where a row does not continue the last that this follower read of its
+ * stream: at an episode's start, at a new writer's first row, and after lost rows. A field of the
+ * table's with that name takes its place. A lease cannot have it. */
 RR_API const rr_field *rr_follower_outputs(const rr_follower *follower, size_t *output_count);
 
 /* Acknowledges the last read, then reads up to `max_rows`. Each ring's rows come in order, and the

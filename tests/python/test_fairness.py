@@ -1,5 +1,8 @@
 """Each view gets its share of the draws, whatever its size and whatever the writers do."""
 
+import itertools
+import os
+
 import numpy as np
 import pytest
 import serials
@@ -22,6 +25,27 @@ def extend_for_ever(table, seat, rows):
             writer.extend(rows)
 
 
+def add_for_ever(table, rows):
+    """Row by row, so that the ring is always on the move."""
+    singly = [dict(zip(rows, values, strict=True)) for values in zip(*rows.values(), strict=True)]
+    with table.writer() as writer:
+        for row in itertools.cycle(singly):
+            writer.add(row)
+
+
+@pytest.fixture
+def start_beside(start):
+    """Starts a process on another processor than this one's. Taking turns would hide a bias."""
+    allowed = os.sched_getaffinity(0)
+
+    def start_process(target, *args):
+        os.sched_setaffinity(start(target, *args).pid, {min(allowed)})
+        os.sched_setaffinity(0, {max(allowed)})
+
+    yield start_process
+    os.sched_setaffinity(0, allowed)
+
+
 @pytest.mark.parametrize("alpha", [None, 1])
 def test_a_draw_that_lacks_room_is_the_same_draw_and_counts_once(alpha):
     table = rr.create(TOKENS, 100, memory=4 << 20, prioritized=True)
@@ -40,12 +64,12 @@ def test_a_draw_that_lacks_room_is_the_same_draw_and_counts_once(alpha):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("capacity", [10_000, 200])
-def test_long_values_get_their_share_while_a_writer_runs(capacity, start):
+def test_long_values_get_their_share_while_a_writer_runs(capacity, start_beside):
     table = rr.create(TOKENS, capacity, memory=64 << 20, stall_timeout=None)
-    start(extend_for_ever, table, 0, rows_of_two_sizes(1000, every=100))
+    start_beside(add_for_ever, table, rows_of_two_sizes(1000, every=100))
     serials.until(lambda: table.stats()["inserted"] > capacity)
     sampler, counts = table.sampler(seed=1), np.zeros(2)
-    for _ in range(20_000):
+    for _ in range(50_000):
         batch = sampler.sample(8)
         for serial, tokens in zip(batch["serial"], batch["tokens"], strict=True):
             assert tokens[-1] == serial % 251
@@ -54,11 +78,11 @@ def test_long_values_get_their_share_while_a_writer_runs(capacity, start):
 
 
 @pytest.mark.slow
-def test_a_small_ring_keeps_its_share_while_its_writer_laps_it(start):
+def test_a_small_ring_keeps_its_share_while_its_writer_laps_it(start_beside):
     table = rr.create({"page": ("uint8", (4096,))}, 128, writers=2)
     rows = {"page": np.zeros((64, 4096), np.uint8)}
     table.writer(0).extend(rows)
-    start(extend_for_ever, table, 1, rows)
+    start_beside(extend_for_ever, table, 1, rows)
     serials.until(lambda: table.stats()["inserted"] > 1000)
     sampler = table.sampler(seed=1)
     share = np.mean([sampler.sample(32).writers for _ in range(5000)])

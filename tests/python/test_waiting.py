@@ -209,17 +209,19 @@ def test_a_finalizer_may_use_the_handles_that_daemon_threads_waited_on(threads):
 @pytest.mark.slow
 def test_wait_with_no_timeout_warns_once_after_ten_seconds(pool, recwarn):
     table = rr.create(FIELDS, 8, min_size=2)
-    endless = pool.submit(table.sampler().sample, 1)
+    sampler = table.sampler()
+    endless = [pool.submit(sampler.sample, 1) for _ in range(2)]
     try:
         with pytest.raises(rr.Timeout):
             table.sampler().sample(1, timeout=10.5)
-        serials.until(lambda: len(recwarn))
+        serials.until(lambda: len(recwarn) >= 2)
     finally:
         table.shutdown()
-    assert isinstance(endless.exception(), rr.Closed)
-    (warning,) = recwarn
-    assert warning.category is RuntimeWarning
-    assert "waited 10 s" in str(warning.message) and "min_size" in str(warning.message)
+    assert all(isinstance(call.exception(), rr.Closed) for call in endless)
+    assert all(warning.category is RuntimeWarning for warning in recwarn)
+    queued, ahead = sorted(str(warning.message) for warning in recwarn)
+    assert "waited 10 s" in ahead and "min_size" in ahead
+    assert "waited 10 s" in queued and "another thread" in queued
 
 
 def test_a_signal_handler_may_wait_to_drop_a_consumer(on_signal):

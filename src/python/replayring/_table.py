@@ -165,7 +165,8 @@ class Table(_core.TableBase):
         Without `consumer` it never holds a writer back, and counts what it loses. As one of the
         table's named consumers it loses nothing, and resumes after what that name last
         acknowledged; `timeout` is how long to wait for the name's present follower to close.
-        `fields` and `writers` are as for `sampler()`.
+        `fields` and `writers` are as for `sampler()`. `fields` may also name "first", which is
+        true where a row does not continue the last that this follower read of its stream.
         """
         _extras.meet_jax()
         options = {"consumer": consumer, "start": start, "writers": writers, "timeout": timeout}

@@ -125,6 +125,12 @@ static void sleep_briefly(const Handle *self, Waiter *waiter, int64_t left_ns)
     waiter->slices = self->locked_by == ahead ? waiter->slices + 1 : 0;
 }
 
+bool warn_of_long_wait(const char *reason)
+{
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+                            "replayring has waited 10 s, with no timeout, for %s", reason) == 0;
+}
+
 /* Waits until is_done(). After a failure the thread does not hold the lock. */
 static bool queue_up(Handle *self, Waiter *waiter, int64_t *timeout_ns)
 {
@@ -138,8 +144,15 @@ static bool queue_up(Handle *self, Waiter *waiter, int64_t *timeout_ns)
     *find_own_link(self) = waiter;
     int64_t whole_ns = *timeout_ns;
     int64_t start_ns = clock_ns();
+    bool should_warn = whole_ns == RR_FOREVER && !waiter->closes;
     bool ok = true;
     while (ok && !is_done(self, waiter)) {
+        if (should_warn && clock_ns() - start_ns >= WARN_AFTER_NS) {
+            should_warn = false;
+            ok = warn_of_long_wait("another thread's call on the same writer, sampler or follower; "
+                                   "give each thread its own");
+            continue;
+        }
         ok = waiter->closes || may_go_on(self, waiter, *timeout_ns);
         if (ok) {
             sleep_briefly(self, waiter, *timeout_ns);

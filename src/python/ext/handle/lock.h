@@ -34,6 +34,10 @@ INLINE int64_t time_left(int64_t timeout_ns, int64_t spent_ns)
     return spent_ns < timeout_ns ? timeout_ns - spent_ns : 0;
 }
 
+/* A wait with no timeout says what it is for, once, when it has lasted this long. */
+#define WARN_AFTER_NS (10 * RR_SECOND)
+bool warn_of_long_wait(const char *reason);
+
 /* is_open(), and it did not come through a fork. */
 bool is_usable(const Handle *self);
 

@@ -1,8 +1,6 @@
 /* Runs a call without the GIL, and takes the GIL back during its waits to look for signals. */
 #include "handle/wait.h"
 
-#define WARN_AFTER_NS (10 * RR_SECOND)
-
 #if PY_VERSION_HEX < 0x030D0000
 #define PyThreadState_GetUnchecked _PyThreadState_UncheckedGet
 #endif
@@ -24,8 +22,7 @@ static bool may_go_on(WaitState *state, const char *reason, int64_t waited_ns)
     }
     if (state->should_warn && waited_ns >= WARN_AFTER_NS) {
         state->should_warn = false;
-        return PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
-                                "replayring has waited 10 s, with no timeout, for %s", reason) == 0;
+        return warn_of_long_wait(reason);
     }
     return true;
 }

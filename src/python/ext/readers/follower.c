@@ -83,8 +83,12 @@ static uint64_t rows_to_wait_for(const ReadCall *call)
     enum {
         MOST_BYTES = 64 << 20
     };
-    uint64_t fitting = call->timeout_ns == 0 ? 1 : MOST_BYTES / (call->handle->tree.bytes + 1) + 1;
-    uint64_t capacity = rr_table_capacity(call->handle->table);
+    const Handle *handle = call->handle;
+    /* A row's variable-length values fit one block. */
+    uint64_t row_bytes = sizeof(int64_t) + handle->tree.bytes +
+                         (handle->tree.ragged ? rr_table_opts(handle->table)->block_bytes : 0);
+    uint64_t fitting = call->timeout_ns == 0 ? 1 : MOST_BYTES / row_bytes + 1;
+    uint64_t capacity = rr_table_capacity(handle->table);
     return fitting < capacity ? fitting : capacity;
 }
 

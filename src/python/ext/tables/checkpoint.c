@@ -12,6 +12,7 @@ typedef struct CheckpointCall {
     CheckpointConfig config;
     rr_checkpoint_result result;
     rr_table *table;
+    PyThreadState *thread;
     PyObject *progress;
     int64_t reported_at;
     bool reported_end;
@@ -37,7 +38,9 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
     if (!is_due(call, done == total)) {
         return false;
     }
-    PyGILState_STATE gil = PyGILState_Ensure();
+    /* PyGILState_Ensure() would crash a daemon thread that is still saving when Python has exited.
+     */
+    PyEval_RestoreThread(call->thread);
     bool ok = PyErr_CheckSignals() == 0;
     if (ok && call->progress != Py_None) {
         PyObject *returned = PyObject_CallFunction(call->progress, "KK", (unsigned long long)done,
@@ -45,7 +48,7 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
         ok = returned != NULL;
         Py_XDECREF(returned);
     }
-    PyGILState_Release(gil);
+    PyEval_SaveThread();
     return !ok;
 }
 
@@ -68,6 +71,7 @@ static PyObject *run_checkpoint(CheckpointCall *call, Attempt attempt, PyObject 
         return NULL;
     }
     call->config = (CheckpointConfig){RR_CHECKPOINT_OPTS_INIT, RR_LOAD_OPTS_INIT};
+    call->thread = PyThreadState_Get();
     call->result.size = sizeof call->result;
     call->config.opts.result = &call->result;
     call->config.opts.progress = on_progress;
