@@ -8,6 +8,7 @@
 typedef struct Follower {
     Handle handle;
     unsigned long long lost; /* a copy, which can be read while another thread waits for rows */
+    bool reading;            /* a read or a lease is under way */
 } Follower;
 
 typedef struct ReadCall {
@@ -23,9 +24,13 @@ static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
 {
     PyObject *bound[2] = {0};
     call->timeout_ns = RR_FOREVER;
-    return bind_arguments(signature, FAST_ARGUMENTS, bound) &&
-           to_count(bound[0], "max_rows", 1, &call->max_rows) &&
-           to_timeout(bound[1], &call->timeout_ns) && handle_lock(call->handle, &call->timeout_ns);
+    if (!bind_arguments(signature, FAST_ARGUMENTS, bound) ||
+        !to_count(bound[0], "max_rows", 1, &call->max_rows) ||
+        !to_timeout(bound[1], &call->timeout_ns) || !handle_lock(call->handle, &call->timeout_ns)) {
+        return false;
+    }
+    ((Follower *)call->handle)->reading = true;
+    return true;
 }
 
 /* Rows were read, but there is no memory to return them. The next read would acknowledge them, and
@@ -51,6 +56,7 @@ static PyObject *read_end(ReadCall *call, bool ok)
         abandon_rows(handle, call->count);
     }
     Py_XDECREF(call->ids);
+    ((Follower *)handle)->reading = false;
     handle_unlock(handle);
     return (PyObject *)batch;
 }
@@ -71,15 +77,43 @@ static int attempt_read(void *context, int64_t timeout_ns)
     return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
 }
 
-/* How many rows to allocate. `max_rows` may be far more than there are, as a way to say "all". */
-static size_t rows_to_expect(const Handle *handle, size_t max_rows)
+/* How many rows to allow for when there are none yet. Any more are left for the next read. */
+static uint64_t rows_to_wait_for(const ReadCall *call)
 {
-    if (!is_large(max_rows, &handle->tree) && !handle->tree.ragged) {
-        return max_rows;
+    enum {
+        MOST_BYTES = 64 << 20
+    };
+    const Handle *handle = call->handle;
+    /* A row's variable-length values fit one block. */
+    uint64_t row_bytes = sizeof(int64_t) + handle->tree.bytes +
+                         (handle->tree.ragged ? rr_table_opts(handle->table)->block_bytes : 0);
+    uint64_t fitting = call->timeout_ns == 0 ? 1 : MOST_BYTES / row_bytes + 1;
+    uint64_t capacity = rr_table_capacity(handle->table);
+    return fitting < capacity ? fitting : capacity;
+}
+
+/* How many rows to allocate. `max_rows` may be far more than there are, as a way to say "all". */
+static size_t rows_to_expect(const ReadCall *call)
+{
+    const Handle *handle = call->handle;
+    if (!is_large(call->max_rows, &handle->tree) && !handle->tree.ragged) {
+        return call->max_rows;
     }
     uint64_t lag = rr_follower_lag(handle->object);
-    uint64_t most = lag ? lag : rr_table_capacity(handle->table);
-    return max_rows < most ? max_rows : (size_t)most;
+    uint64_t most = lag ? lag : rows_to_wait_for(call);
+    return call->max_rows < most ? call->max_rows : (size_t)most;
+}
+
+static bool allocate_rows(ReadCall *call)
+{
+    Handle *handle = call->handle;
+    call->max_rows = rows_to_expect(call);
+    call->ids = array_of_rows(&builtin_leaves.ids, call->max_rows);
+    return (call->ids && buffers_allocate(&handle->buffers, &handle->tree, call->max_rows)) ||
+           fail(RR_NO_SPACE,
+                "no private memory for %zu rows of %zu bytes each; nothing was read, so read "
+                "again with a smaller `max_rows`",
+                call->max_rows, handle->tree.bytes);
 }
 
 static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
@@ -89,11 +123,9 @@ static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
     if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
         return NULL;
     }
-    call.max_rows = rows_to_expect(self, call.max_rows);
-    call.ids = array_of_rows(&builtin_leaves.ids, call.max_rows);
-    Output output = {&self->buffers, call.max_rows, &call.count, self->table};
-    bool ok = call.ids && buffers_allocate(&self->buffers, &self->tree, call.max_rows) &&
-              succeeded_or_timed_out(run_into(self, attempt_read, &call, call.timeout_ns, output));
+    bool ok = allocate_rows(&call);
+    Output output = {&self->buffers, call.max_rows, &call.count, .table = self->table};
+    ok = ok && succeeded_or_timed_out(run_into(self, attempt_read, &call, call.timeout_ns, output));
     if (ok && call.count < call.max_rows) {
         buffers_truncate(&self->buffers, &self->tree, call.count);
         array_truncate(&builtin_leaves.ids, &call.ids, call.count);
@@ -122,24 +154,30 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
     return read_end(&call, call.ids != NULL);
 }
 
-static PyObject *follower_ack(Handle *self, PyObject *Py_UNUSED(ignored))
+static int acknowledge(const Handle *self, uint64_t *Py_UNUSED(answer))
 {
-    if (!handle_lock_no_timeout(self)) {
-        return NULL;
-    }
-    PyObject *result = none_unless_failed(rr_ack(self->object));
-    handle_unlock(self);
-    return result;
+    return rr_ack(self->object);
 }
 
-static uint64_t read_lag(const void *object)
+/* A read that is under way acknowledges all before it, which leaves nothing to do. Waiting for that
+ * read to end would acknowledge its rows too, which nobody has seen yet. */
+static PyObject *follower_ack(Follower *self, PyObject *Py_UNUSED(ignored))
 {
-    return rr_follower_lag(object);
+    bool ok = self->reading ? is_usable(&self->handle)
+                            : handle_ask(&self->handle, acknowledge, &(uint64_t){0});
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static int count_lag(const Handle *self, uint64_t *lag)
+{
+    *lag = rr_follower_lag(self->object);
+    return RR_OK;
 }
 
 static PyObject *follower_lag(Handle *self, void *Py_UNUSED(closure))
 {
-    return handle_read_number(self, read_lag);
+    uint64_t lag = 0;
+    return handle_ask(self, count_lag, &lag) ? PyLong_FromUnsignedLongLong(lag) : NULL;
 }
 
 static PyObject *follower_repr(Follower *self)

@@ -1,12 +1,17 @@
 /* replayring.Sampler, which draws random batches. */
 #include "readers/readers.h"
 
+#include "readers/overlap.h"
 #include "readers/ragged_out.h"
 
 typedef struct Sampler {
     Handle handle;
     bool prioritized;
     Recent ids, probabilities, weights;
+    /* The random state after the last batch that was returned. A call that is under way does not
+     * show in it, so a signal handler or another thread can save it at any time. */
+    uint64_t state;
+    size_t least_room; /* see Output */
 } Sampler;
 
 /* ---- Drawing -------------------------------------------------------------------------------- */
@@ -16,6 +21,7 @@ typedef struct DrawCall {
     size_t count;
     rr_sample_opts opts;
     PyObject *ids, *probabilities, *weights;
+    bool drawn; /* the ids are chosen, but their variable-length values did not fit */
 } DrawCall;
 
 /* An array to fill: `reused`, if that is of the right kind, or else a new one. */
@@ -56,10 +62,22 @@ INLINE bool make_ids_and_weights(DrawCall *call, const Batch *reused, bool prior
     return call->weights != NULL;
 }
 
-INLINE bool draw_run(DrawCall *call, Attempt attempt)
+/* For a call with `out`. Only an earlier batch brings arrays for the ids and the weights. */
+static bool outputs_are_apart(const DrawCall *call, const Batch *reused)
+{
+    const FieldTree *tree = &call->handle->tree;
+    const Buffers *out = &call->handle->buffers;
+    return fields_are_apart(tree, out) &&
+           (!reused ||
+            (is_apart_from_fields(tree, out, &builtin_leaves.ids, call->ids) &&
+             is_apart_from_fields(tree, out, &builtin_leaves.probabilities, call->probabilities) &&
+             is_apart_from_fields(tree, out, &builtin_leaves.weights, call->weights)));
+}
+
+INLINE bool draw_run(DrawCall *call, Attempt attempt, size_t *least_room)
 {
     Handle *handle = call->handle;
-    Output output = {&handle->buffers, call->count, NULL, NULL};
+    Output output = {&handle->buffers, call->count, .least_room = least_room};
     return succeeded(run_into(handle, attempt, call, call->opts.timeout_ns, output));
 }
 
@@ -70,24 +88,29 @@ INLINE void swap(PyObject **a, PyObject **b)
     *b = first;
 }
 
-/* Unlocks the handle. If the call went well, returns its batch, which is `reused` if not NULL. */
-INLINE PyObject *draw_end(DrawCall *call, Batch *reused, bool ok)
+/* The batch of a call that went well. It is `reused`, if that is not NULL. */
+INLINE Batch *make_batch(DrawCall *call, Batch *reused)
 {
     Handle *handle = call->handle;
     Batch *batch =
-        !ok      ? NULL
-        : reused ? (Batch *)Py_NewRef(reused)
-                 : batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids);
+        reused ? (Batch *)Py_NewRef(reused)
+               : batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids);
     if (batch) {
         swap(&batch->ids, &call->ids);
         swap(&batch->probabilities, &call->probabilities);
         swap(&batch->weights, &call->weights);
         batch_attach(batch, handle->table, &handle->batches);
     }
+    return batch;
+}
+
+/* Unlocks the handle, and returns `batch`. */
+INLINE PyObject *draw_end(DrawCall *call, Batch *batch)
+{
     Py_XDECREF(call->ids);
     Py_XDECREF(call->probabilities);
     Py_XDECREF(call->weights);
-    handle_unlock(handle);
+    handle_unlock(call->handle);
     return (PyObject *)batch;
 }
 
@@ -101,12 +124,26 @@ static bool read_weighting(rr_sample_opts *opts, PyObject *beta, PyObject *norma
     return ok;
 }
 
+static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    DrawCall *call = context;
+    const Buffers *out = &call->handle->buffers;
+    return rr_get(call->handle->object, call->opts.ids, call->count, out->bufs, out->count);
+}
+
+/* A draw that lacked room is kept, and the next attempt reads its ids. Drawing anew would favour
+ * short values, since a writer moves the rows meanwhile. */
 static int attempt_sample(void *context, int64_t timeout_ns)
 {
     DrawCall *call = context;
     const Buffers *out = &call->handle->buffers;
     call->opts.timeout_ns = timeout_ns;
-    return rr_sample(call->handle->object, call->count, out->bufs, out->count, &call->opts);
+    call->opts.keep_draw = true;
+    int status = UNLIKELY(call->drawn) ? attempt_get(call, timeout_ns)
+                                       : rr_sample(call->handle->object, call->count, out->bufs,
+                                                   out->count, &call->opts);
+    call->drawn = status == RR_TOO_SMALL;
+    return status;
 }
 
 static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
@@ -131,17 +168,17 @@ static PyObject *sampler_sample(Sampler *self, FAST_PARAMETERS)
         return NULL;
     }
     Batch *reused = bound[OUT] && Py_IS_TYPE(bound[OUT], &batch_type) ? (Batch *)bound[OUT] : NULL;
-    return draw_end(&call, reused,
-                    take_outputs(&call, bound[OUT]) &&
-                        make_ids_and_weights(&call, reused, self->prioritized) &&
-                        draw_run(&call, attempt_sample));
-}
-
-static int attempt_get(void *context, int64_t Py_UNUSED(timeout_ns))
-{
-    DrawCall *call = context;
-    const Buffers *out = &call->handle->buffers;
-    return rr_get(call->handle->object, call->opts.ids, call->count, out->bufs, out->count);
+    bool ok = take_outputs(&call, bound[OUT]) &&
+              make_ids_and_weights(&call, reused, self->prioritized) &&
+              (!is_given(bound[OUT]) || outputs_are_apart(&call, reused)) &&
+              draw_run(&call, attempt_sample, &self->least_room);
+    Batch *batch = ok ? make_batch(&call, reused) : NULL;
+    if (LIKELY(batch)) {
+        self->state = rr_sampler_state(self->handle.object);
+    } else {
+        rr_sampler_set_state(self->handle.object, self->state);
+    }
+    return draw_end(&call, batch);
 }
 
 /* The batch gets a copy of the ids, since the caller may change the original. */
@@ -168,46 +205,43 @@ static PyObject *sampler_get(Handle *self, FAST_PARAMETERS)
         return NULL;
     }
     DrawCall call = {.handle = self};
-    return draw_end(&call, NULL,
-                    copy_ids(&call, ids) && take_outputs(&call, NULL) &&
-                        draw_run(&call, attempt_get));
+    bool ok =
+        copy_ids(&call, ids) && take_outputs(&call, NULL) && draw_run(&call, attempt_get, NULL);
+    return draw_end(&call, ok ? make_batch(&call, NULL) : NULL);
 }
 
 /* ---- Properties ----------------------------------------------------------------------------- */
 
+static int count_available(const Handle *self, uint64_t *count)
+{
+    return rr_available(self->object, count);
+}
+
 static PyObject *sampler_available(Handle *self, void *Py_UNUSED(closure))
 {
-    if (!handle_lock_no_timeout(self)) {
-        return NULL;
-    }
     uint64_t count = 0;
-    bool ok = succeeded(rr_available(self->object, &count));
-    handle_unlock(self);
-    return ok ? PyLong_FromUnsignedLongLong(count) : NULL;
+    return handle_ask(self, count_available, &count) ? PyLong_FromUnsignedLongLong(count) : NULL;
 }
 
-static uint64_t read_state(const void *object)
+static PyObject *sampler_state(Sampler *self, void *Py_UNUSED(closure))
 {
-    return rr_sampler_state(object);
+    return is_open(&self->handle) ? PyLong_FromUnsignedLongLong(self->state) : NULL;
 }
 
-static PyObject *sampler_state(Handle *self, void *Py_UNUSED(closure))
-{
-    return handle_read_number(self, read_state);
-}
-
-static int sampler_set_state(Handle *self, PyObject *value, void *Py_UNUSED(closure))
+static int sampler_set_state(Sampler *self, PyObject *value, void *Py_UNUSED(closure))
 {
     uint64_t state = 0;
     if (!value) {
         PyErr_SetString(PyExc_AttributeError, "a sampler's state cannot be deleted");
         return -1;
     }
-    if (!to_integer(value, "state", 0, UINT64_MAX, &state) || !handle_lock_no_timeout(self)) {
+    if (!to_integer(value, "state", 0, UINT64_MAX, &state) ||
+        !handle_lock_no_timeout(&self->handle)) {
         return -1;
     }
-    rr_sampler_set_state(self->object, state);
-    handle_unlock(self);
+    self->state = state;
+    rr_sampler_set_state(self->handle.object, state);
+    handle_unlock(&self->handle);
     return 0;
 }
 
@@ -263,6 +297,7 @@ PyObject *open_sampler(Handle *table, PyObject *options)
         return NULL;
     }
     self->prioritized = opts.alpha >= 0;
+    self->state = rr_sampler_state(self->handle.object);
     return handle_or_null(&self->handle, buffers_recycle(&self->handle.buffers));
 }
 

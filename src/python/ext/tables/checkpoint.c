@@ -4,8 +4,6 @@
 #include "handle/wait.h"
 #include "tables/config.h"
 
-#include <time.h>
-
 /* Getting the GIL back from a busy thread takes 5 ms, so it is asked for seldom. */
 #define PROGRESS_INTERVAL_NS (RR_SECOND / 20)
 
@@ -14,6 +12,7 @@ typedef struct CheckpointCall {
     CheckpointConfig config;
     rr_checkpoint_result result;
     rr_table *table;
+    PyThreadState *thread;
     PyObject *progress;
     int64_t reported_at;
     bool reported_end;
@@ -23,9 +22,7 @@ typedef struct CheckpointCall {
 /* Whether to take the GIL for a report. The user's function always hears of the end. */
 static bool is_due(CheckpointCall *call, bool at_end)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    int64_t now = clock.tv_sec * RR_SECOND + clock.tv_nsec;
+    int64_t now = clock_ns();
     bool first_end = at_end && !call->reported_end && call->progress != Py_None;
     if (now - call->reported_at < PROGRESS_INTERVAL_NS && !first_end) {
         return false;
@@ -45,7 +42,9 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
     if (!is_due(call, done == total)) {
         return false;
     }
-    PyGILState_STATE gil = PyGILState_Ensure();
+    /* PyGILState_Ensure() would crash a daemon thread that is still saving when Python has exited.
+     */
+    PyEval_RestoreThread(call->thread);
     bool ok = PyErr_CheckSignals() == 0;
     if (ok && call->progress != Py_None) {
         PyObject *returned = PyObject_CallFunction(call->progress, "KK", (unsigned long long)done,
@@ -53,7 +52,7 @@ static bool on_progress(void *context, uint64_t done, uint64_t total)
         ok = returned != NULL;
         Py_XDECREF(returned);
     }
-    PyGILState_Release(gil);
+    PyEval_SaveThread();
     return !ok;
 }
 
@@ -76,6 +75,7 @@ static PyObject *run_checkpoint(CheckpointCall *call, Attempt attempt, PyObject 
         return NULL;
     }
     call->config = (CheckpointConfig){RR_CHECKPOINT_OPTS_INIT, RR_LOAD_OPTS_INIT};
+    call->thread = PyThreadState_Get();
     call->result.size = sizeof call->result;
     call->config.opts.result = &call->result;
     call->config.opts.progress = on_progress;
