@@ -19,9 +19,13 @@ extension_sources = files(
   'ext/convert/arrays.c',
   'ext/convert/batch.c',
   'ext/convert/buffers.c',
+  'ext/convert/fill.c',
   'ext/convert/leaf.c',
+  'ext/convert/mismatch.c',
   'ext/convert/numbers.c',
   'ext/convert/ragged_in.c',
+  'ext/convert/scalars.c',
+  'ext/convert/settle.c',
   'ext/convert/tree.c',
   # What tables, writers, samplers and followers share: opening, locking, waiting, closing.
   'ext/handle/handle.c',

@@ -34,7 +34,7 @@ def test_wrong_priority_names_its_position_and_changes_nothing(wrong):
 
 def test_mismatched_lengths_and_unknown_ids_are_refused():
     table, ids = with_priorities([1, 1])
-    for arguments in [(ids, [5]), (ids, 5), (ids, [[5], [5]]), ([ids[0], 10**9], [5, 5])]:
+    for arguments in [(ids, [5]), (ids, 5), (ids, [[5, 5]]), ([ids[0], 10**9], [5, 5])]:
         with pytest.raises(rr.SchemaError):
             table.update_priorities(*arguments)
     with pytest.raises(rr.SchemaError, match=r"expected float64\[2\], got int64\[1\]"):

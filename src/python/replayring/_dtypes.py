@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ._errors import SchemaError
 
@@ -46,18 +45,3 @@ def name_of(dtype: Any) -> str:
             if name in NAMES:
                 return name
     raise SchemaError(f"{dtype!r:.80} is not one of the dtypes {', '.join(NAMES)}")
-
-
-def is_bfloat16_tensor(value: Any) -> bool:
-    return str(getattr(value, "dtype", "")) == "torch.bfloat16"
-
-
-def as_array(value: Any) -> NDArray[Any]:
-    """Any array-like value as an array, with no copy where that is possible."""
-    if hasattr(value, "detach") and hasattr(value, "numpy"):
-        # PyTorch exports neither a tensor that needs gradients nor bfloat16, which float32 holds.
-        value = value.detach()
-        value = (value.float() if is_bfloat16_tensor(value) else value).numpy()
-    elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        value = np.from_dlpack(value)
-    return np.asarray(value)

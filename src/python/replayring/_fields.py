@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _dtypes, _names
+from . import _dtypes, _names, _values
 from ._errors import SchemaError
 from ._names import Path
 
@@ -150,12 +150,10 @@ def _example_leaves(example: Any, path: Path) -> Iterator[Leaf]:
             yield from _example_leaves(child, (*path, key))
         return
     try:
-        array = _dtypes.as_array(example)
+        array = _values.as_array(example)
     except (TypeError, ValueError, RuntimeError) as error:
         raise _wrong(path, f"the example is no array: {error}") from error
-    yield _leaf(
-        path, "bfloat16" if _dtypes.is_bfloat16_tensor(example) else array.dtype, array.shape
-    )
+    yield _leaf(path, array.dtype, array.shape)
 
 
 def _wrong(path: Path, problem: object) -> SchemaError:

@@ -28,6 +28,7 @@ package_files = [
   '_names.py',
   '_shortage.py',
   '_table.py',
+  '_values.py',
   'py.typed',
   'sb3.py',
   'torch.py',

@@ -71,6 +71,7 @@ static PyObject *as_dict(const Node *node, PyObject *value)
     if (Py_IS_TYPE(value, &batch_type)) {
         return Py_NewRef(((Batch *)value)->data);
     }
+    note_python_may_run();
     if (PyObject_HasAttrString(value, "keys")) {
         return PyObject_CallOneArg((PyObject *)&PyDict_Type, value);
     }
@@ -89,6 +90,9 @@ static PyObject *as_tuple(const Node *node, PyObject *value)
         return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
                             node->label, node->child_count, Py_TYPE(value)->tp_name);
     }
+    if (!PyTuple_CheckExact(value)) {
+        note_python_may_run();
+    }
     PyObject *tuple = PySequence_Tuple(value);
     if (tuple && (size_t)PyTuple_GET_SIZE(tuple) != node->child_count) {
         PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got one of %zd",
@@ -98,6 +102,9 @@ static PyObject *as_tuple(const Node *node, PyObject *value)
     return tuple;
 }
 
+static bool take_nested_outputs(Buffers *buffers, const Node *node, PyObject *value,
+                                LeadingAxes *leading);
+
 INLINE bool take_child(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading,
                        bool output)
 {
@@ -105,7 +112,7 @@ INLINE bool take_child(Buffers *buffers, const Node *node, PyObject *value, Lead
         return buffers_take(buffers, node, value, leading);
     }
     if (node->kind != NODE_LEAF) {
-        return buffers_take_outputs(buffers, node, value, leading);
+        return take_nested_outputs(buffers, node, value, leading);
     }
     return take_output(node, value, leading, &buffers->bufs[node->index],
                        &buffers->holds[node->index]);
@@ -138,6 +145,7 @@ INLINE bool take_dict(Buffers *buffers, const Node *node, PyObject *dict, Leadin
         in_order = in_order && PyDict_Next(dict, &position, &key, &value) &&
                    is_surely_same_key(key, child->key);
         if (!in_order) {
+            note_python_may_run(); /* the caller's keys may have an __eq__ */
             value = PyDict_GetItemWithError(dict, child->key);
             if (UNLIKELY(!value)) {
                 return !PyErr_Occurred() && wrong_keys(node, dict);
@@ -181,9 +189,36 @@ bool buffers_take_branch(Buffers *buffers, const Node *node, PyObject *value, Le
     return take_branch(buffers, node, value, leading, false);
 }
 
-bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
+bool buffers_settle(Buffers *buffers, const FieldTree *tree)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < buffers->count; i++) {
+        ok = settle(tree->leaves[i], &buffers->bufs[i], &buffers->holds[i]);
+    }
+    return ok;
+}
+
+static bool take_nested_outputs(Buffers *buffers, const Node *node, PyObject *value,
+                                LeadingAxes *leading)
 {
     return take_branch(buffers, node, value, leading, true);
+}
+
+static bool settle_outputs(Buffers *buffers, const Node *node)
+{
+    bool ok = node->kind != NODE_LEAF || node->ragged ||
+              settle(node, &buffers->bufs[node->index], &buffers->holds[node->index]);
+    for (size_t i = 0; ok && i < node->child_count; i++) {
+        ok = settle_outputs(buffers, &node->children[i]);
+    }
+    return ok;
+}
+
+bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
+{
+    uint64_t runs = python_runs;
+    return take_nested_outputs(buffers, node, value, leading) &&
+           (LIKELY(python_runs == runs) || settle_outputs(buffers, node));
 }
 
 bool buffers_allocate(Buffers *buffers, const FieldTree *tree, size_t rows)

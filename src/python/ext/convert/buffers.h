@@ -4,6 +4,7 @@
 
 #include "convert/arrays.h"
 #include "convert/ragged_in.h"
+#include "convert/settle.h"
 
 typedef struct Buffers {
     size_t count;
@@ -43,7 +44,10 @@ INLINE bool buffers_take(Buffers *buffers, const Node *node, PyObject *value, Le
            (node->ragged ? take_ragged : convert_value)(node, value, leading, buf, hold);
 }
 
-/* take_output() for each leaf under `node`. */
+/* settle() for each of the tree's first `count` fields. */
+bool buffers_settle(Buffers *buffers, const FieldTree *tree);
+
+/* take_output() for each leaf under `node`, and then settle(). */
 bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value,
                           LeadingAxes *leading);
 

@@ -27,6 +27,13 @@ typedef struct Hold {
     };
 } Hold;
 
+/* The buffer of a variable-length leaf is an array of rr_bufs, and a Hold for each follows them.
+ * Their owners are borrowed from the list that the leaf's own Hold has. */
+INLINE Hold *ragged_holds(const rr_buf *buf)
+{
+    return (Hold *)((char *)buf->data + buf->size);
+}
+
 /* How many of a field's values these axes hold. */
 INLINE size_t entry_count(const LeadingAxes *leading)
 {
@@ -105,8 +112,12 @@ INLINE bool take_value(const Node *leaf, PyObject *value, LeadingAxes *leading, 
            convert_value(leaf, value, leading, buf, hold);
 }
 
-/* take_value() for ids and streams. It refuses bools: a mask would pass for 0s and 1s. */
+/* take_value() for ids and streams. It refuses bools, and floats that may have been rounded. */
 bool take_indices(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold);
+
+/* take_indices() for ids as any write returns them: one, [rows] or [streams, rows]. It sets
+ * `leading` to their axes. */
+bool take_any_ids(PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold);
 
 INLINE bool is_number(PyObject *value)
 {
@@ -120,8 +131,5 @@ bool is_output(const Node *leaf, PyObject *value, LeadingAxes *leading);
 /* Points `buf` at one of the caller's arrays, to be filled. A variable-length field takes a list,
  * and its `buf` is left to run_into(). */
 bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold);
-
-/* Any array, list or tensor as an array of its own dtype. `leaf` is for the error message. */
-PyArrayObject *to_array(const Node *leaf, PyObject *value, const LeadingAxes *leading);
 
 #endif

@@ -1,6 +1,7 @@
 /* Loads a number of any dtype exactly, and stores it as any other. */
 #include "convert/numbers.h"
 
+#include <float.h>
 #include <math.h>
 
 /* The 16-bit floats differ only in how many bits are fraction. */
@@ -195,6 +196,10 @@ static bool doubles_to_floats(const double *source, float *target, size_t count)
 
 size_t numbers_convert(const void *source, rr_dtype from, void *target, rr_dtype to, size_t count)
 {
+    if (from == to) {
+        memcpy(target, source, count * rr_dtype_size(to));
+        return count;
+    }
     if (from == RR_FLOAT64 && to == RR_FLOAT32 && doubles_to_floats(source, target, count)) {
         return count;
     }
@@ -211,4 +216,22 @@ size_t numbers_convert(const void *source, rr_dtype from, void *target, rr_dtype
         }
     }
     return count;
+}
+
+int number_precision(rr_dtype dtype)
+{
+    return dtype == RR_FLOAT16    ? FLOAT16_FRACTION + 1
+           : dtype == RR_BFLOAT16 ? BFLOAT16_FRACTION + 1
+           : dtype == RR_FLOAT32  ? FLT_MANT_DIG
+                                  : DBL_MANT_DIG;
+}
+
+size_t numbers_find_vague(const void *source, rr_dtype dtype, size_t count)
+{
+    double limit = (double)(UINT64_C(1) << number_precision(dtype));
+    size_t i = 0;
+    while (i < count && !(fabs(load(source, dtype, i).real) >= limit)) {
+        i++;
+    }
+    return i;
 }

@@ -26,4 +26,10 @@ bool number_store(Number value, rr_dtype dtype, void *target);
 /* Converts aligned elements. Returns `count`, or the position of the first that does not fit. */
 size_t numbers_convert(const void *source, rr_dtype from, void *target, rr_dtype to, size_t count);
 
+/* The bits in the significand of a float's dtype. It holds every integer up to 2 to that power. */
+int number_precision(rr_dtype dtype);
+
+/* Returns the position of the first float that more than one integer is rounded to, or `count`. */
+size_t numbers_find_vague(const void *source, rr_dtype dtype, size_t count);
+
 #endif

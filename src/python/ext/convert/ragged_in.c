@@ -1,10 +1,13 @@
 /* Takes the values of a variable-length field, one by one, from nested lists or an array. */
 #include "convert/ragged_in.h"
 
-/* The memory has `count` rr_bufs, and after them a Hold for each. A short value is converted
- * into its Hold, which must therefore last as long as the rr_buf. */
+#include "convert/fill.h"
+#include "convert/settle.h"
+
+/* A short value is converted into its Hold, which must therefore last as long as its rr_buf. */
 bool ragged_empty(size_t count, rr_buf *buf, Hold *hold)
 {
+    note_python_may_run();
     size_t size = count * (sizeof(rr_buf) + sizeof(Hold));
     PyObject *memory = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size + 1);
     hold->owner = memory ? PyList_New(1) : NULL;
@@ -21,19 +24,17 @@ bool ragged_empty(size_t count, rr_buf *buf, Hold *hold)
 /* The entries along one of the call's own axes, as a tuple. */
 static PyObject *split_axis(const Node *leaf, PyObject *value, LeadingAxes *leading, int axis)
 {
-    PyObject *sequence = PyList_Check(value) || PyTuple_Check(value)
-                             ? Py_NewRef(value)
-                             : (PyObject *)to_array(leaf, value, leading);
-    if (!sequence) {
+    PyObject *plain = to_plain(leaf, value, leading);
+    if (!plain) {
         return NULL;
     }
     PyObject *entries =
-        PyArray_IsZeroDim(sequence)
-            ? PyErr_Format(error_class(RR_INVALID),
+        has_entries(plain)
+            ? PySequence_Tuple(plain)
+            : PyErr_Format(error_class(RR_INVALID),
                            "%U: expected a list of variable-length values, got %.80R", leaf->label,
-                           value)
-            : PySequence_Tuple(sequence);
-    Py_DECREF(sequence);
+                           value);
+    Py_DECREF(plain);
     if (entries && leading->extents[axis] == ANY_EXTENT) {
         leading->extents[axis] = PyTuple_GET_SIZE(entries);
     } else if (entries && leading->extents[axis] != PyTuple_GET_SIZE(entries)) {
@@ -68,27 +69,17 @@ static bool take_items(const Node *item, PyObject *value, rr_buf *buf, Hold *hol
         hold->owner = Py_NewRef(value);
         return true;
     }
-    /* An empty list cannot show the shape of its items. */
-    if ((PyList_Check(value) || PyTuple_Check(value)) && Py_SIZE(value) == 0) {
-        return true;
-    }
     return take_value(item, value, &(LeadingAxes){1, {ANY_EXTENT}}, buf, hold);
 }
 
 COLD static void say_which_entry(const LeadingAxes *leading, size_t index)
 {
-    if (leading->ndim == 0 || !PyErr_ExceptionMatches(error_class(RR_INVALID))) {
-        return;
-    }
-    PyObject *error = error_take();
     if (leading->ndim == 1) {
-        PyErr_Format(error_class(RR_INVALID), "%S (entry %zu)", error, index);
-    } else {
+        add_to_refusal(" (entry %zu)", index);
+    } else if (leading->ndim == 2) {
         size_t rows = (size_t)leading->extents[1];
-        PyErr_Format(error_class(RR_INVALID), "%S (entry %zu, %zu)", error, index / rows,
-                     index % rows);
+        add_to_refusal(" (entry %zu, %zu)", index / rows, index % rows);
     }
-    Py_DECREF(error);
 }
 
 bool take_ragged(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
@@ -103,10 +94,10 @@ bool take_ragged(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf
     ok = ok && ragged_empty(count, buf, hold);
     for (size_t i = 0; ok && i < count; i++) {
         rr_buf *bufs = buf->data;
-        Hold *own = (Hold *)(bufs + count) + i;
+        Hold *own = ragged_holds(buf) + i;
         ok = take_items(&leaf->ragged->item, PyList_GET_ITEM(found, i), &bufs[i], own) &&
              (!own->owner || PyList_Append(hold->owner, own->owner) == 0);
-        Py_CLEAR(own->owner);
+        Py_XDECREF(own->owner);
         hold->ragged_bytes += bufs[i].size;
         if (!ok) {
             say_which_entry(leading, i);

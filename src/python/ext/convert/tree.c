@@ -25,6 +25,7 @@ static bool describe_items(Node *leaf, const rr_field *field, uint32_t variable_
         return false;
     }
     leaf->ragged->item.label = leaf->label;
+    leaf->ragged->item.is_item = true;
     return describe_leaf(&leaf->ragged->item, &item);
 }
 

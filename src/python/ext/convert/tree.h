@@ -21,6 +21,7 @@ typedef struct Node {
     size_t index;              /* among the fields */
     size_t bytes;
     int ndim;
+    bool is_item; /* of a variable-length leaf */
     npy_intp shape[RR_MAX_DIMS];
     struct Ragged *ragged; /* NULL unless it is variable-length; `bytes` then counts rr_bufs */
 

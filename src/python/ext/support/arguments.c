@@ -67,17 +67,6 @@ bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound)
     return true;
 }
 
-/* Clears the exception of a failed conversion, so that the caller can raise a clearer one.
- * Returns false for one such as KeyboardInterrupt, which must reach the user. */
-static bool forget_conversion_error(void)
-{
-    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
-        return false;
-    }
-    PyErr_Clear();
-    return true;
-}
-
 /* The value as an int; NULL, with or without an exception, if it is no whole number.
  * Bools are refused, or a mask would pass for a list of seats. */
 static PyObject *as_integer(PyObject *value)

@@ -76,3 +76,30 @@ void error_restore(PyObject *error)
         PyErr_Restore(Py_NewRef(Py_TYPE(error)), error, PyException_GetTraceback(error));
     }
 }
+
+bool forget_conversion_error(void)
+{
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
+        return false;
+    }
+    PyErr_Clear();
+    return true;
+}
+
+bool add_to_refusal(const char *format, ...)
+{
+    if (!PyErr_ExceptionMatches(error_class(RR_INVALID))) {
+        return false;
+    }
+    PyObject *error = error_take();
+    va_list arguments;
+    va_start(arguments, format);
+    PyObject *addition = PyUnicode_FromFormatV(format, arguments);
+    va_end(arguments);
+    if (addition) {
+        PyErr_Format(error_class(RR_INVALID), "%S%U", error, addition);
+        Py_DECREF(addition);
+    }
+    Py_DECREF(error);
+    return false;
+}

@@ -33,4 +33,11 @@ INLINE PyObject *none_unless_failed(int status)
 PyObject *error_take(void);
 void error_restore(PyObject *error);
 
+/* Clears the exception of a failed conversion, so that the caller can raise a clearer one.
+ * Returns false for one such as KeyboardInterrupt, which must reach the user. */
+bool forget_conversion_error(void);
+
+/* Appends to the message of the SchemaError that is being raised, if one is. Returns false. */
+COLD bool add_to_refusal(const char *format, ...);
+
 #endif

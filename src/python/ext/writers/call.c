@@ -1,6 +1,8 @@
 /* The less common steps of a write: its options, and the path for large calls. */
 #include "writers/call.h"
 
+#include "convert/fill.h"
+
 /* ---- Options of a call ---------------------------------------------------------------------- */
 
 bool choose_streams(WriteCall *call, PyObject *argument)
@@ -29,12 +31,13 @@ bool take_priorities(WriteCall *call, PyObject *argument)
 {
     const Node *leaf = &builtin_leaves.priority;
     LeadingAxes leading = call->leading;
-    PyObject *value =
-        is_number(argument) ? Py_NewRef(argument) : (PyObject *)to_array(leaf, argument, &leading);
+    PyObject *value = is_number(argument) || PyArray_CheckExact(argument)
+                          ? Py_NewRef(argument)
+                          : to_plain(leaf, argument, &leading);
     if (!value) {
         return false;
     }
-    if (!PyArray_Check(value) || PyArray_NDIM((PyArrayObject *)value) == 0) {
+    if (!has_entries(value)) {
         leading.ndim = 0;
     }
     rr_buf buf = {0};
@@ -42,6 +45,21 @@ bool take_priorities(WriteCall *call, PyObject *argument)
     Py_DECREF(value);
     call->opts.priorities = buf.data;
     call->opts.priority_count = entry_count(&leading);
+    return ok;
+}
+
+bool write_settle(WriteCall *call)
+{
+    Writer *writer = call->writer;
+    rr_write_opts *opts = &call->opts;
+    rr_buf streams = {(void *)opts->streams, opts->stream_count * sizeof(uint32_t)};
+    rr_buf priorities = {(void *)opts->priorities, opts->priority_count * sizeof(double)};
+    bool ok = buffers_settle(&writer->handle.buffers, &writer->handle.tree) &&
+              buffers_settle(&writer->other_obs, &writer->handle.tree) &&
+              settle(&builtin_leaves.streams, &streams, &call->streams) &&
+              settle(&builtin_leaves.priority, &priorities, &call->priorities);
+    opts->streams = streams.data;
+    opts->priorities = priorities.data;
     return ok;
 }
 

@@ -13,6 +13,7 @@ typedef struct WriteCall {
     int64_t id;    /* the result for a single row */
     PyObject *ids; /* the result for several */
     Hold streams, priorities;
+    uint64_t python_runs; /* when it began: see settle.h */
 } WriteCall;
 
 /* The options that every call ends with. For a vector writer the first is "streams". */
@@ -51,6 +52,7 @@ INLINE bool write_begin(WriteCall *call, Writer *writer, bool vector, bool episo
     call->opts = (rr_write_opts)RR_WRITE_OPTS_INIT;
     call->leading = (LeadingAxes){vector, {writer->streams}};
     call->id = -1;
+    call->python_runs = python_runs;
     call->ids = call->streams.owner = call->priorities.owner = NULL;
     if (UNLIKELY((writer->obs != NULL) != episodes)) {
         return wrong_kind_of_table(writer);
@@ -81,6 +83,14 @@ INLINE bool write_prepare(WriteCall *call, PyObject *const *options)
     return call->ids != NULL;
 }
 
+INLINE bool needs_settling(const WriteCall *call)
+{
+    return UNLIKELY(call->python_runs != python_runs);
+}
+
+/* settle() for the writer's buffers, and for the call's streams and priorities. */
+bool write_settle(WriteCall *call);
+
 bool write_run_slow(WriteCall *call, Attempt attempt, bool poll_may_write);
 
 /* Makes the library's call. `call` is the first member of the struct that `attempt` gets.
@@ -88,6 +98,9 @@ bool write_run_slow(WriteCall *call, Attempt attempt, bool poll_may_write);
  * since the second attempt would write those rows again. */
 INLINE bool write_run(WriteCall *call, Attempt attempt, bool poll_may_write)
 {
+    if (needs_settling(call) && !write_settle(call)) {
+        return false;
+    }
     if (UNLIKELY(poll_may_write || entry_count(&call->leading) >= call->writer->slow_from_rows)) {
         return write_run_slow(call, attempt, poll_may_write);
     }

@@ -102,6 +102,18 @@ INLINE PyObject *step_end(StepCall *call, bool ok)
     return write_end(&call->write, ok);
 }
 
+static bool settle_flags(StepCall *call)
+{
+    return settle(&builtin_leaves.terminated, &call->terminated, &call->terminated_hold) &&
+           settle(&builtin_leaves.truncated, &call->truncated, &call->truncated_hold);
+}
+
+INLINE bool step_run(StepCall *call, Attempt attempt)
+{
+    return (!needs_settling(&call->write) || settle_flags(call)) &&
+           write_run(&call->write, attempt, false);
+}
+
 /* NumPy takes any byte but 0 as true, but a bool of C must be 0 or 1. */
 INLINE bool flag_at(const rr_buf *flags, size_t i)
 {
@@ -115,13 +127,15 @@ static bool copy_final_entry(Writer *writer, PyObject *entry, size_t stream)
     if (entry == Py_None) {
         return refuse("final_obs: entry %zu is None, but its episode ended", stream);
     }
-    bool ok = buffers_take(&writer->final_entry, writer->obs, entry, &(LeadingAxes){0});
+    bool ok = buffers_take(&writer->final_entry, writer->obs, entry, &(LeadingAxes){0}) &&
+              buffers_settle(&writer->final_entry, &writer->handle.tree);
     for (size_t i = 0; ok && i < writer->final_entry.count; i++) {
         const rr_buf *from = &writer->final_entry.bufs[i];
         memcpy((char *)writer->other_obs.bufs[i].data + stream * from->size, from->data,
                from->size);
         if (writer->handle.tree.leaves[i]->ragged) {
             Hold *hold = &writer->other_obs.holds[i];
+            ragged_holds(&writer->other_obs.bufs[i])[stream].owner = ragged_holds(from)->owner;
             hold->ragged_bytes += writer->final_entry.holds[i].ragged_bytes;
             ok = PyList_Append(hold->owner, writer->final_entry.holds[i].owner) == 0;
         }
@@ -148,14 +162,15 @@ static bool take_final_entries(StepCall *call, PyObject *sequence)
 {
     Writer *writer = call->write.writer;
     size_t streams = entry_count(&call->write.leading);
+    note_python_may_run();
     PyObject *entries = PySequence_Tuple(sequence);
     bool ok = entries && ((size_t)PyTuple_GET_SIZE(entries) == streams ||
                           refuse("final_obs: expected %zu entries, one per stream, got %zd",
                                  streams, PyTuple_GET_SIZE(entries)));
-    ok = ok && allocate_final_obs(writer, streams);
+    ok = ok && allocate_final_obs(writer, streams) && settle_flags(call);
     for (size_t i = 0; ok && i < streams; i++) {
         if (flag_at(&call->terminated, i) || flag_at(&call->truncated, i)) {
-            ok = copy_final_entry(writer, PyTuple_GET_ITEM(entries, i), i);
+            ok = copy_final_entry(writer, PyTuple_GET_ITEM(entries, i), i) && settle_flags(call);
         }
     }
     Py_XDECREF(entries);
@@ -205,6 +220,7 @@ static PyObject *reset(Writer *self, PyObject *obs, PyObject *mask, PyObject *st
     bool ok =
         buffers_take(&self->other_obs, self->obs, obs, leading) &&
         (!is_given(mask) || take_value(&builtin_leaves.mask, mask, leading, &call.mask, &hold)) &&
+        settle(&builtin_leaves.mask, &call.mask, &hold) &&
         write_run(&call.write, attempt_reset, false);
     Py_XDECREF(hold.owner);
     buffers_release(&self->other_obs);
@@ -263,7 +279,7 @@ INLINE PyObject *step(Writer *self, bool vector, Signature *signature, FAST_PARA
     PyObject *final_obs = vector ? bound[STEP_ARGUMENTS] : NULL;
     return step_end(&call, take_step(&call, bound, keywords) &&
                                (!is_given(final_obs) || take_final_obs(&call, final_obs)) &&
-                               write_run(&call.write, attempt_step, false));
+                               step_run(&call, attempt_step));
 }
 
 PyObject *writer_step(Writer *self, FAST_PARAMETERS)
@@ -310,10 +326,9 @@ static PyObject *transition(Writer *self, Signature *signature, FAST_PARAMETERS)
         !step_begin(&call, self, self->vector, keywords)) {
         return NULL;
     }
-    return step_end(&call,
-                    buffers_take(&self->other_obs, self->obs, bound[0], &call.write.leading) &&
-                        take_step(&call, bound + 1, keywords) &&
-                        write_run(&call.write, attempt_transition, false));
+    return step_end(
+        &call, buffers_take(&self->other_obs, self->obs, bound[0], &call.write.leading) &&
+                   take_step(&call, bound + 1, keywords) && step_run(&call, attempt_transition));
 }
 
 PyObject *writer_transition(Writer *self, FAST_PARAMETERS)
