@@ -183,10 +183,11 @@ static PyObject *table_update_priorities(Handle *self, FAST_PARAMETERS)
     }
     UpdateCall call = {0};
     Hold ids = {0}, priorities = {0};
-    LeadingAxes leading = {!is_number(bound[0]), {ANY_EXTENT}};
+    LeadingAxes leading;
     bool ok =
-        take_indices(&builtin_leaves.ids, bound[0], &leading, &call.ids, &ids) &&
+        take_any_ids(bound[0], &leading, &call.ids, &ids) &&
         take_value(&builtin_leaves.priority, bound[1], &leading, &call.priorities, &priorities) &&
+        settle(&builtin_leaves.ids, &call.ids, &ids) &&
         run_on_table(self, attempt_update, &call.base, entry_count(&leading) >= MANY_UPDATES);
     Py_XDECREF(ids.owner);
     Py_XDECREF(priorities.owner);
