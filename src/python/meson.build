@@ -9,11 +9,12 @@ numpy_include = run_command(
 # circle. Of the library, they use the public header alone.
 extension_include = include_directories('ext')
 extension_sources = files(
-  # What every file needs: errors, arguments, options, calls into the Python modules.
+  # What every file needs: errors, warnings, arguments, options, calls into the Python modules.
   'ext/support/arguments.c',
   'ext/support/binding.c',
   'ext/support/errors.c',
   'ext/support/options.c',
+  'ext/support/warnings.c',
   # Python's values as the library's buffers, and back: fields, arrays, batches.
   'ext/convert/allocation.c',
   'ext/convert/arrays.c',

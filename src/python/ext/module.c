@@ -1,5 +1,6 @@
 /* replayring._core: the extension module. */
 #include "readers/readers.h"
+#include "support/warnings.h"
 #include "tables/table.h"
 #include "writers/writer.h"
 
@@ -25,6 +26,7 @@ PyMODINIT_FUNC PyInit__core(void)
         .m_size = -1,
         .m_methods = catalog_functions,
     };
+    warnings_init();
     PyObject *module = numpy_init() && errors_init() && builtin_leaves_init()
                            ? PyModule_Create(&definition)
                            : NULL;

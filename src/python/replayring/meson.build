@@ -29,6 +29,7 @@ package_files = [
   '_shortage.py',
   '_table.py',
   '_values.py',
+  '_warnings.py',
   'py.typed',
   'sb3.py',
   'torch.py',
