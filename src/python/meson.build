@@ -37,6 +37,7 @@ extension_sources = files(
   # Writer and VectorWriter.
   'ext/writers/call.c',
   'ext/writers/episodes.c',
+  'ext/writers/final_obs.c',
   'ext/writers/rows.c',
   'ext/writers/writer.c',
   # Sampler, Follower, leases and latest().

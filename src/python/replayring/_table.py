@@ -3,9 +3,10 @@
 import enum
 import json
 import operator
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from . import _checkpoints, _core, _extras, _fields, _names
 from ._checkpoints import Checkpoint, Directory, Io, Progress
@@ -92,9 +93,10 @@ class Table(_core.TableBase):
     ) -> _core.VectorWriter:
         """As `writer()`, for calls with a leading axis of one entry per stream.
 
-        `step()` needs `autoreset`: pass `envs.metadata["autoreset_mode"]`.
+        `step()` needs `autoreset`: pass the `autoreset_mode` that you made the environments with.
+        Their `metadata` may hold another's, since some versions of Gymnasium share that dict.
         """
-        mode = autoreset.name.lower() if isinstance(autoreset, enum.Enum) else autoreset
+        mode = _mode_named(autoreset.name if isinstance(autoreset, enum.Enum) else autoreset)
         options = {"index": index, "autoreset": mode, "timeout": timeout, "paced": paced}
         return self._vector_writer(options)
 
@@ -197,6 +199,12 @@ class Table(_core.TableBase):
             return f"<replayring.Table {self.name!r}, closed>"
         held = f"{len(self):,} steps in" if self._episodes else f"{len(self):,} of"
         return f"<replayring.Table {self.name!r}: {held} {self.capacity:,} rows>"
+
+
+def _mode_named(name: Any) -> Any:
+    """Gymnasium also spells a mode "NextStep" and "NEXT_STEP". What is no mode stays as it is."""
+    modes = {mode.replace("_", ""): mode for mode in get_args(Autoreset)}
+    return modes.get(re.sub("[-_ ]", "", name).lower(), name) if isinstance(name, str) else name
 
 
 def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path, int]]:

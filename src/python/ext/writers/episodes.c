@@ -1,5 +1,5 @@
 /* The writers' calls for episodes: reset(), step() and transition(). */
-#include "writers/call.h"
+#include "writers/step.h"
 
 static size_t count_leaves(const Node *node)
 {
@@ -37,13 +37,6 @@ bool episodes_init(Writer *self)
 }
 
 /* ---- Taking the arguments ------------------------------------------------------------------- */
-
-typedef struct StepCall {
-    WriteCall write;
-    rr_buf terminated, truncated;
-    Hold terminated_hold, truncated_hold;
-    bool has_final_obs;
-} StepCall;
 
 /* The order of a step's arguments. */
 enum {
@@ -102,90 +95,10 @@ INLINE PyObject *step_end(StepCall *call, bool ok)
     return write_end(&call->write, ok);
 }
 
-static bool settle_flags(StepCall *call)
-{
-    return settle(&builtin_leaves.terminated, &call->terminated, &call->terminated_hold) &&
-           settle(&builtin_leaves.truncated, &call->truncated, &call->truncated_hold);
-}
-
 INLINE bool step_run(StepCall *call, Attempt attempt)
 {
     return (!needs_settling(&call->write) || settle_flags(call)) &&
            write_run(&call->write, attempt, false);
-}
-
-/* NumPy takes any byte but 0 as true, but a bool of C must be 0 or 1. */
-INLINE bool flag_at(const rr_buf *flags, size_t i)
-{
-    return ((const uint8_t *)flags->data)[i] != 0;
-}
-
-/* ---- Final observations --------------------------------------------------------------------- */
-
-static bool copy_final_entry(Writer *writer, PyObject *entry, size_t stream)
-{
-    if (entry == Py_None) {
-        return refuse("final_obs: entry %zu is None, but its episode ended", stream);
-    }
-    bool ok = buffers_take(&writer->final_entry, writer->obs, entry, &(LeadingAxes){0}) &&
-              buffers_settle(&writer->final_entry, &writer->handle.tree);
-    for (size_t i = 0; ok && i < writer->final_entry.count; i++) {
-        const rr_buf *from = &writer->final_entry.bufs[i];
-        memcpy((char *)writer->other_obs.bufs[i].data + stream * from->size, from->data,
-               from->size);
-        if (writer->handle.tree.leaves[i]->ragged) {
-            Hold *hold = &writer->other_obs.holds[i];
-            ragged_holds(&writer->other_obs.bufs[i])[stream].owner = ragged_holds(from)->owner;
-            hold->ragged_bytes += writer->final_entry.holds[i].ragged_bytes;
-            ok = PyList_Append(hold->owner, writer->final_entry.holds[i].owner) == 0;
-        }
-    }
-    buffers_release(&writer->final_entry);
-    return ok;
-}
-
-static bool allocate_final_obs(Writer *writer, size_t streams)
-{
-    Buffers *buffers = &writer->other_obs;
-    bool ok = buffers_allocate(buffers, &writer->handle.tree, streams);
-    for (size_t i = 0; ok && i < buffers->count; i++) {
-        if (writer->handle.tree.leaves[i]->ragged) {
-            Py_CLEAR(buffers->holds[i].owner);
-            ok = ragged_empty(streams, &buffers->bufs[i], &buffers->holds[i]);
-        }
-    }
-    return ok;
-}
-
-/* One observation for each stream, of which only those whose episode ended are looked at. */
-static bool take_final_entries(StepCall *call, PyObject *sequence)
-{
-    Writer *writer = call->write.writer;
-    size_t streams = entry_count(&call->write.leading);
-    note_python_may_run();
-    PyObject *entries = PySequence_Tuple(sequence);
-    bool ok = entries && ((size_t)PyTuple_GET_SIZE(entries) == streams ||
-                          refuse("final_obs: expected %zu entries, one per stream, got %zd",
-                                 streams, PyTuple_GET_SIZE(entries)));
-    ok = ok && allocate_final_obs(writer, streams) && settle_flags(call);
-    for (size_t i = 0; ok && i < streams; i++) {
-        if (flag_at(&call->terminated, i) || flag_at(&call->truncated, i)) {
-            ok = copy_final_entry(writer, PyTuple_GET_ITEM(entries, i), i) && settle_flags(call);
-        }
-    }
-    Py_XDECREF(entries);
-    return ok;
-}
-
-static bool take_final_obs(StepCall *call, PyObject *final_obs)
-{
-    Writer *writer = call->write.writer;
-    call->has_final_obs = true;
-    PyArrayObject *array = PyArray_Check(final_obs) ? (PyArrayObject *)final_obs : NULL;
-    if (PyList_Check(final_obs) || (array && PyArray_ISOBJECT(array) && PyArray_NDIM(array) > 0)) {
-        return take_final_entries(call, final_obs);
-    }
-    return buffers_take(&writer->other_obs, writer->obs, final_obs, &call->write.leading);
 }
 
 /* ---- Resets --------------------------------------------------------------------------------- */
@@ -207,6 +120,14 @@ static int attempt_reset(void *context, int64_t timeout_ns)
                           : rr_reset(writer->handle.object, obs->bufs, obs->count, opts);
 }
 
+COLD static bool explain_reset(PyObject *obs)
+{
+    bool has_info = PyTuple_CheckExact(obs) && PyTuple_GET_SIZE(obs) == 2 &&
+                    PyDict_Check(PyTuple_GET_ITEM(obs, 1));
+    return has_info && add_to_refusal("; if this is the (obs, info) that an environment's reset() "
+                                      "returned, pass only the first");
+}
+
 static PyObject *reset(Writer *self, PyObject *obs, PyObject *mask, PyObject *stream,
                        PyObject *timeout)
 {
@@ -218,7 +139,7 @@ static PyObject *reset(Writer *self, PyObject *obs, PyObject *mask, PyObject *st
     Hold hold = {0};
     LeadingAxes *leading = &call.write.leading;
     bool ok =
-        buffers_take(&self->other_obs, self->obs, obs, leading) &&
+        (buffers_take(&self->other_obs, self->obs, obs, leading) || explain_reset(obs)) &&
         (!is_given(mask) || take_value(&builtin_leaves.mask, mask, leading, &call.mask, &hold)) &&
         settle(&builtin_leaves.mask, &call.mask, &hold) &&
         write_run(&call.write, attempt_reset, false);

@@ -35,6 +35,7 @@ static PyObject *open_as(PyTypeObject *type, Handle *table, PyObject *options)
     const rr_create_opts *config = rr_table_opts(self->handle.table);
     self->index = rr_writer_index(self->handle.object);
     self->streams = config->streams;
+    self->autoreset = opts.autoreset;
     self->vector = type == &vector_writer_type;
     self->may_wait =
         config->samples_per_insert > 0 || config->consumer_count || config->stall_timeout_ns;
@@ -115,7 +116,8 @@ static PyMethodDef vector_methods[] = {
     {"transition", FAST_METHOD(vector_transition),
      "transition($self, obs, actions, rewards, next_obs, terminated, truncated, *, "
      "extras=None, " MANY
-     "Writer.transition() for each stream. `next_obs` is the true one, also at an end."},
+     "Writer.transition() for each stream. `next_obs` is the true one, also at an end.\n\n"
+     "In \"next_step\" mode a resetting tick stores no step, and its id is -1."},
     {0},
 };
 

@@ -21,6 +21,8 @@ typedef struct Writer {
     Node extras;                       /* the step's other fields, borrowed from the tree */
     Buffers other_obs;   /* a reset's observation, a transition's first, or final ones */
     Buffers final_entry; /* one stream's final observation */
+    rr_autoreset autoreset;
+    bool warned_of_flags; /* that `final_obs` has an entry where no episode ends */
 } Writer;
 
 extern PyTypeObject writer_type, vector_writer_type;
