@@ -23,6 +23,7 @@ extension_sources = files(
   'ext/convert/fill.c',
   'ext/convert/leaf.c',
   'ext/convert/mismatch.c',
+  'ext/convert/nesting.c',
   'ext/convert/numbers.c',
   'ext/convert/ragged_in.c',
   'ext/convert/scalars.c',

@@ -121,7 +121,12 @@ def cyclic():
         ({"x": ("float32", (1,) * 40)}, '"x"'),
         ({"x": ("float64", (2**40, 2**40))}, '"x"'),
         ({"x": np.zeros(3)}, "like"),
-        ({"x": spaces.Text(5)}, "a Text space"),
+        ({"x": spaces.Text(5)}, "needs `memory`"),
+        ({"x": spaces.Sequence(spaces.Text(5))}, "holds one string; join several"),
+        ({"x": spaces.Box(0, 1, (0,))}, '"x": the shape .0,. has nothing to store.* leave it out'),
+        ({"x": {-1: "int8"}}, r"use str\(key\)"),
+        ({"x": spaces.Space()}, "describe its values by a dtype and a shape"),
+        (("int8", "int8"), "expected a dict"),
         ({"x": spaces.OneOf([spaces.Discrete(2)])}, "a OneOf space"),
         ({"x": rr.Field(("uint8", (4,)), stacked=4)}, "stack"),
         ({str(i): "bool" for i in range(1025)}, "1,?024"),
@@ -138,3 +143,14 @@ def test_wrong_schema_is_refused(fields, message):
 def test_extras_may_not_take_a_name_of_the_step(name):
     with pytest.raises(rr.SchemaError, match=name):
         rr.create(rr.episodes("int8", "int8", extras={name: "int8"}), 8)
+
+
+@pytest.mark.parametrize("nest", [lambda x: {"a": x, "b": x}, lambda x: (x, x), lambda x: [x, x]])
+def test_a_schema_of_countless_leaves_is_refused_at_once(nest):
+    spec = "int8"
+    for _ in range(40):
+        spec = nest(spec)
+    calls = rr.Field, rr.like, lambda x: rr.episodes(x, "int8"), lambda x: rr.create({"x": x}, 8)
+    for call in (*calls, lambda x: rr.plan(x, 8)):
+        with pytest.raises(rr.SchemaError, match=r"1,024|dtypes|nested more|expected a dict"):
+            call(spec)

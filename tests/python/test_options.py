@@ -1,6 +1,5 @@
 """The library's structs, the extension's lists of options and Python's signatures must agree."""
 
-import dataclasses
 import inspect
 import re
 import typing
@@ -27,8 +26,9 @@ def keywords(function):
 def members(struct):
     """What a caller chooses in one of the library's structs, by the options' names."""
     headers = "".join(path.read_text() for path in (ROOT / "include").rglob("*.h"))
-    body = re.search(rf"struct {struct} \{{(.*?)\}}", headers, re.S)[1]
-    names = re.findall(r"(\w+)(?:\[\w+\])?;", re.sub(r"/\*.*?\*/", "", body, flags=re.S))
+    code = re.sub(r"/\*.*?\*/", "", headers, flags=re.S)
+    body = re.search(rf"struct {struct} \{{(.*?)\}}", code, re.S)[1]
+    names = re.findall(r"(\w+)(?:\[\w+\])?;", body)
     ignored = re.compile(r"size|ndim|reserved\w*|\w+_count")
     return {name.removesuffix("_ns") for name in names if not ignored.fullmatch(name)}
 
@@ -68,8 +68,8 @@ def test_load_takes_each_option_of_the_library_and_no_other(tmp_path):
 def test_field_takes_each_option_of_the_library_and_no_other():
     listed = accepted(lambda options: _core.plan((options,), {}))
     assert listed == members("rr_field")
-    assert listed == keywords(rr.Field) | {"name", "shape"}
-    assert listed - {"name"} == {each.name for each in dataclasses.fields(_fields.Leaf)} - {"path"}
+    assert listed == keywords(rr.Field) | {"name", "shape", "text"}
+    assert listed == set(_fields.Leaf(("x",), "str", (None,)).options())
 
 
 def test_defaults_of_create_are_the_library_s():

@@ -1,13 +1,13 @@
 """Creates, plans, opens, loads and removes tables."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from . import _checkpoints, _core, _fields
+from . import _checkpoints, _core, _fields, _nesting, _values
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import NotFound, SchemaError
 from ._table import Table
@@ -65,7 +65,9 @@ def create(
         for the kernel's choice. "auto" deals several writers over the nodes, and never fails.
     huge_pages: makes creation slower and sampling faster. Needs Linux 6.1.
     """
-    return _core.create(*_describe(**locals()))
+    table = _core.create(*_describe(**locals()))
+    _nesting.remember(table._id, _fields.hints_of(_fields.table_leaves(fields)))
+    return table
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,7 @@ def _describe(
     fields: Any, capacity: Any, **options: Any
 ) -> tuple[tuple[dict[str, Any], ...], dict[str, Any]]:
     """The arguments of the extension's create() and plan()."""
-    leaves = list(_fields.flatten(fields)) if isinstance(fields, Mapping | _fields.Field) else []
-    if not leaves or not leaves[0].path or not isinstance(leaves[0].path[0], str):
-        raise SchemaError(f"fields: expected a dict from names to fields, got {fields!r:.80}")
+    leaves = _fields.table_leaves(fields)
     if capacity is None:
         raise SchemaError("capacity: expected a number of rows, got None")
     if options.get("samples_per_insert") == 0:
@@ -109,7 +109,15 @@ def _describe(
     return tuple(leaf.options() for leaf in leaves), options
 
 
+def _check_order(per_writer: Any, name: str) -> None:
+    """A dict would be taken for its keys, and a set in any order."""
+    if isinstance(per_writer, Mapping) or (isinstance(per_writer, Set) and len(per_writer) > 1):
+        got = _values.brief(per_writer)
+        raise SchemaError(f"{name}: expected a list with one entry for each writer, got {got}")
+
+
 def _capacity(capacity: Any) -> dict[str, Any]:
+    _check_order(capacity, "capacity")
     several = np.iterable(capacity) and not isinstance(capacity, str | bytes)
     return {"capacities" if several else "capacity": capacity}
 
@@ -117,6 +125,7 @@ def _capacity(capacity: Any) -> dict[str, Any]:
 def _placement(numa: Any) -> dict[str, Any]:
     if numa is None or (isinstance(numa, str) and numa in ("auto", "local", "interleave")):
         return {"numa": numa or "none"}
+    _check_order(numa, "numa")
     nodes = list(numa) if np.iterable(numa) and not isinstance(numa, str | bytes) else [numa]
     if not all(np.issubdtype(type(node), np.integer) and node >= 0 for node in nodes):
         raise SchemaError(
@@ -171,6 +180,7 @@ def load(
 
 def remove(name: str, *, missing_ok: bool = False) -> None:
     """Removes a table's name. Open handles keep working, and its memory goes with the last."""
+    missing_ok = _values.as_flag(missing_ok, "missing_ok")
     try:
         _core.remove(name)
     except NotFound:

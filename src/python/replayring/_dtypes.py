@@ -1,6 +1,7 @@
 """The library's dtypes, and how NumPy and other packages spell them."""
 
 import functools
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ NAMES = (
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *("float16", "bfloat16", "float32", "float64"),
 )
+
+# A field of text. The library has it as variable-length uint8.
+TEXT = "str"
 
 # NumPy has no bfloat16. As a record, the bits cannot be mistaken for integers.
 BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
@@ -44,4 +48,7 @@ def name_of(dtype: Any) -> str:
             name = "bfloat16" if parsed == BFLOAT16_BITS else parsed.name
             if name in NAMES:
                 return name
-    raise SchemaError(f"{dtype!r:.80} is not one of the dtypes {', '.join(NAMES)}")
+            if parsed.kind in "UT":
+                return TEXT
+    shown = reprlib.repr(dtype) if isinstance(dtype, list | tuple | dict) else f"{dtype!r:.80}"
+    raise SchemaError(f"{shown} is not one of the dtypes {', '.join((*NAMES, TEXT))}")

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, get_args
 
-from . import _checkpoints, _core, _extras, _fields, _names
+from . import _checkpoints, _core, _extras, _fields, _names, _nesting
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import Closed, SchemaError
 from ._names import Path
@@ -179,7 +179,8 @@ class Table(_core.TableBase):
             raise SchemaError("stack: only a table of episodes has observations to stack")
         paths = [leaf.path or ("obs",) for leaf in _fields.flatten(self.fields["obs"])]
         stacks = dict.fromkeys(paths, 0)
-        for prefix, frames in _stack_entries(stack, ()):
+        # Shortest first, so that a field's own entry counts, and not that of a dict around it.
+        for prefix, frames in sorted(_stack_entries(stack, ()), key=lambda entry: len(entry[0])):
             covered = [path for path in paths if path[: len(prefix)] == prefix]
             if not covered:
                 known = ", ".join(repr(path[0] if len(path) == 1 else path) for path in paths)
@@ -192,6 +193,8 @@ class Table(_core.TableBase):
     def __reduce__(self) -> tuple[Any, ...]:
         if self.closed:
             raise Closed("the table is closed")
+        if hints := _nesting.hints.get(self._id):
+            return _reopen, (self.name, self._id, hints)
         return _reopen, (self.name, self._id)
 
     def __repr__(self) -> str:
@@ -218,5 +221,6 @@ def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path,
             raise SchemaError(f"stack: expected a number of frames for {key!r}, got {value!r:.80}")
 
 
-def _reopen(name: str, table_id: int) -> Table:
+def _reopen(name: str, table_id: int, hints: dict[Path, _nesting.Hint] | None = None) -> Table:
+    _nesting.remember(table_id, hints or {})
     return _core.open(name, 0, table_id)

@@ -56,6 +56,16 @@ def plain(value: Any) -> Any:
     return np.asarray(array)
 
 
+def as_text(value: Any) -> str | bytes:
+    """The one string that a scalar of another package holds."""
+    value = bytes(value) if isinstance(value, bytearray) else plain(value)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, str | bytes):
+        raise TypeError("it is no text")
+    return value
+
+
 def _of_tensor(tensor: Any, torch: Any) -> Any:
     if tensor.is_nested:
         return tensor.unbind()
@@ -153,6 +163,13 @@ def brief(value: Any) -> str:
     shortener = reprlib.Repr()
     shortener.maxlevel, shortener.maxstring, shortener.maxother = 3, 80, 80
     return shortener.repr(value)[:120]
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """An option that is on or off. A string is refused, since Python would take "no" as true."""
+    if isinstance(value, str | bytes):
+        raise SchemaError(f"{name}: expected True or False, got {brief(value)}")
+    return bool(value)
 
 
 def describe(value: Any) -> str:

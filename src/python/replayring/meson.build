@@ -26,6 +26,7 @@ package_files = [
   '_extras.py',
   '_fields.py',
   '_names.py',
+  '_nesting.py',
   '_shortage.py',
   '_table.py',
   '_values.py',

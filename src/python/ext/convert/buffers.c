@@ -1,7 +1,7 @@
 /* Walks the tree of fields beside the caller's dicts and tuples, or builds new ones from it. */
 #include "convert/buffers.h"
 
-#include "convert/batch.h"
+#include "convert/nesting.h"
 
 bool buffers_init(Buffers *buffers, size_t count)
 {
@@ -31,75 +31,6 @@ void buffers_free(Buffers *buffers)
     PyMem_Free(buffers->bufs);
     PyMem_Free(buffers->holds);
     memset(buffers, 0, sizeof *buffers);
-}
-
-static PyObject *child_keys(const Node *node)
-{
-    PyObject *keys = PyList_New((Py_ssize_t)node->child_count);
-    for (size_t i = 0; keys && i < node->child_count; i++) {
-        PyList_SET_ITEM(keys, i, Py_NewRef(node->children[i].key));
-    }
-    return keys;
-}
-
-/* Names a key that `dict` should not have, or else one that it lacks. */
-COLD static bool wrong_keys(const Node *node, PyObject *dict)
-{
-    PyObject *expected = child_keys(node);
-    PyObject *got = expected ? PyDict_Keys(dict) : NULL;
-    for (Py_ssize_t i = 0; got && !PyErr_Occurred() && i < PyList_GET_SIZE(got); i++) {
-        PyObject *key = PyList_GET_ITEM(got, i);
-        if (PySequence_Contains(expected, key) == 0) {
-            PyErr_Format(error_class(RR_INVALID),
-                         "%U: %.80R is unknown; expected %.400R, got %.400R", node->label, key,
-                         expected, got);
-        }
-    }
-    for (size_t i = 0; got && !PyErr_Occurred() && i < node->child_count; i++) {
-        if (PySequence_Contains(got, node->children[i].key) == 0) {
-            PyErr_Format(error_class(RR_INVALID), "%U is missing: expected %.400R, got %.400R",
-                         node->children[i].label, expected, got);
-        }
-    }
-    Py_XDECREF(expected);
-    Py_XDECREF(got);
-    return !PyErr_Occurred() && refuse("%U: the dict changed while it was read", node->label);
-}
-
-static PyObject *as_dict(const Node *node, PyObject *value)
-{
-    if (Py_IS_TYPE(value, &batch_type)) {
-        return Py_NewRef(((Batch *)value)->data);
-    }
-    note_python_may_run();
-    if (PyObject_HasAttrString(value, "keys")) {
-        return PyObject_CallOneArg((PyObject *)&PyDict_Type, value);
-    }
-    PyObject *keys = child_keys(node);
-    if (keys) {
-        PyErr_Format(error_class(RR_INVALID), "%U: expected a dict of %.400R, got %s", node->label,
-                     keys, Py_TYPE(value)->tp_name);
-        Py_DECREF(keys);
-    }
-    return NULL;
-}
-
-static PyObject *as_tuple(const Node *node, PyObject *value)
-{
-    if (!PyTuple_Check(value) && !PyList_Check(value)) {
-        return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
-                            node->label, node->child_count, Py_TYPE(value)->tp_name);
-    }
-    if (!PyTuple_CheckExact(value)) {
-        note_python_may_run();
-    }
-    PyObject *tuple = PySequence_Tuple(value);
-    if (tuple && (size_t)PyTuple_GET_SIZE(tuple) != node->child_count) {
-        PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got one of %zd",
-                     node->label, node->child_count, PyTuple_GET_SIZE(tuple));
-        Py_CLEAR(tuple);
-    }
-    return tuple;
 }
 
 static bool take_nested_outputs(Buffers *buffers, const Node *node, PyObject *value,
@@ -163,9 +94,10 @@ INLINE bool take_branch(Buffers *buffers, const Node *node, PyObject *value, Lea
 {
     /* The value may be borrowed from a dict, and converting may run code that changes that. */
     Py_INCREF(value);
-    PyObject *container = node->kind == NODE_TUPLE ? as_tuple(node, value)
+    int axes = output ? 0 : leading->ndim; /* outputs are never by entry */
+    PyObject *container = node->kind == NODE_TUPLE ? as_tuple(node, value, axes)
                           : PyDict_Check(value)    ? Py_NewRef(value)
-                                                   : as_dict(node, value);
+                                                   : as_dict(node, value, axes);
     bool ok = container != NULL;
     if (node->kind == NODE_DICT) {
         ok = ok && take_dict(buffers, node, container, leading, output);

@@ -21,6 +21,17 @@ bool ragged_empty(size_t count, rr_buf *buf, Hold *hold)
     return true;
 }
 
+COLD static bool wrong_kind(const Node *leaf, const char *expected, PyObject *value)
+{
+    PyObject *got = call_package("replayring._values", "brief", value);
+    if (got) {
+        PyErr_Format(error_class(RR_INVALID), "%U: expected %s, got %S", leaf->label, expected,
+                     got);
+        Py_DECREF(got);
+    }
+    return false;
+}
+
 /* The entries along one of the call's own axes, as a tuple. */
 static PyObject *split_axis(const Node *leaf, PyObject *value, LeadingAxes *leading, int axis)
 {
@@ -28,12 +39,10 @@ static PyObject *split_axis(const Node *leaf, PyObject *value, LeadingAxes *lead
     if (!plain) {
         return NULL;
     }
-    PyObject *entries =
-        has_entries(plain)
-            ? PySequence_Tuple(plain)
-            : PyErr_Format(error_class(RR_INVALID),
-                           "%U: expected a list of variable-length values, got %.80R", leaf->label,
-                           value);
+    PyObject *entries = has_entries(plain) ? PySequence_Tuple(plain) : NULL;
+    if (!entries && !PyErr_Occurred()) {
+        wrong_kind(leaf, "a list of variable-length values", value);
+    }
     Py_DECREF(plain);
     if (entries && leading->extents[axis] == ANY_EXTENT) {
         leading->extents[axis] = PyTuple_GET_SIZE(entries);
@@ -62,14 +71,43 @@ static bool collect(const Node *leaf, PyObject *value, LeadingAxes *leading, int
     return ok;
 }
 
-static bool take_items(const Node *item, PyObject *value, rr_buf *buf, Hold *hold)
+static bool take_bytes(PyObject *value, rr_buf *buf, Hold *hold)
 {
-    if (PyBytes_Check(value) && item->dtype == RR_UINT8 && item->ndim == 0) {
-        *buf = (rr_buf){PyBytes_AS_STRING(value), (size_t)PyBytes_GET_SIZE(value)};
-        hold->owner = Py_NewRef(value);
-        return true;
+    *buf = (rr_buf){PyBytes_AS_STRING(value), (size_t)PyBytes_GET_SIZE(value)};
+    hold->owner = Py_NewRef(value);
+    return true;
+}
+
+/* Bytes will do too, and the library checks that they are UTF-8. */
+static bool take_text(const Node *item, PyObject *value, rr_buf *buf, Hold *hold)
+{
+    PyObject *text = PyUnicode_Check(value) || PyBytes_Check(value)
+                         ? Py_NewRef(value)
+                         : call_package("replayring._values", "as_text", value);
+    if (!text) {
+        return forget_conversion_error() && wrong_kind(item, "a str", value);
     }
-    return take_value(item, value, &(LeadingAxes){1, {ANY_EXTENT}}, buf, hold);
+    /* A copy, since a str would keep its own UTF-8 for as long as it lives. */
+    PyObject *bytes = PyBytes_Check(text) ? Py_NewRef(text) : PyUnicode_AsUTF8String(text);
+    bool ok = bytes ? take_bytes(bytes, buf, hold)
+                    : PyErr_ExceptionMatches(PyExc_UnicodeError) && forget_conversion_error() &&
+                          wrong_kind(item, "valid Unicode, with no lone surrogate", value);
+    Py_XDECREF(bytes);
+    Py_DECREF(text);
+    return ok;
+}
+
+static bool take_items(const Ragged *ragged, PyObject *value, rr_buf *buf, Hold *hold)
+{
+    const Node *item = &ragged->item;
+    if (ragged->is_text) {
+        return take_text(item, value, buf, hold);
+    }
+    if (PyBytes_Check(value) && item->dtype == RR_UINT8 && item->ndim == 0) {
+        return take_bytes(value, buf, hold);
+    }
+    return take_value(item, value, &(LeadingAxes){1, {ANY_EXTENT}}, buf, hold) ||
+           (PyUnicode_Check(value) && add_to_refusal("; text needs a field of \"str\""));
 }
 
 COLD static void say_which_entry(const LeadingAxes *leading, size_t index)
@@ -95,7 +133,7 @@ bool take_ragged(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf
     for (size_t i = 0; ok && i < count; i++) {
         rr_buf *bufs = buf->data;
         Hold *own = ragged_holds(buf) + i;
-        ok = take_items(&leaf->ragged->item, PyList_GET_ITEM(found, i), &bufs[i], own) &&
+        ok = take_items(leaf->ragged, PyList_GET_ITEM(found, i), &bufs[i], own) &&
              (!own->owner || PyList_Append(hold->owner, own->owner) == 0);
         Py_XDECREF(own->owner);
         hold->ragged_bytes += bufs[i].size;

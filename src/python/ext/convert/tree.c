@@ -26,6 +26,7 @@ static bool describe_items(Node *leaf, const rr_field *field, uint32_t variable_
     }
     leaf->ragged->item.label = leaf->label;
     leaf->ragged->item.is_item = true;
+    leaf->ragged->is_text = field->text;
     return describe_leaf(&leaf->ragged->item, &item);
 }
 
@@ -144,9 +145,11 @@ static bool finish_node(FieldTree *tree, Node *node)
     if (node->kind == NODE_LEAF) {
         tree->leaves[node->index] = node;
         tree->bytes += node->bytes;
-        tree->ragged |= node->ragged != NULL;
+        node->all_ragged = node->ragged != NULL;
+        tree->ragged |= node->all_ragged;
         return true;
     }
+    node->all_ragged = true;
     bool numbered = node->child_count > 0;
     node->blank_dict = PyDict_New();
     for (size_t i = 0; node->blank_dict && i < node->child_count; i++) {
@@ -156,6 +159,7 @@ static bool finish_node(FieldTree *tree, Node *node)
             !finish_node(tree, child)) {
             return false;
         }
+        node->all_ragged &= child->all_ragged;
     }
     node->kind = numbered ? NODE_TUPLE : NODE_DICT;
     return node->blank_dict != NULL;
@@ -192,6 +196,8 @@ static void clear_node(Node *node)
     Py_XDECREF(node->key);
     Py_XDECREF(node->label);
     Py_XDECREF(node->blank_dict);
+    Py_XDECREF(node->reader);
+    Py_XDECREF(node->names);
 }
 
 void tree_clear(FieldTree *tree)

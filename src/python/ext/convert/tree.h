@@ -21,13 +21,17 @@ typedef struct Node {
     size_t index;              /* among the fields */
     size_t bytes;
     int ndim;
-    bool is_item; /* of a variable-length leaf */
+    bool is_item;    /* of a variable-length leaf */
+    bool all_ragged; /* whether every leaf at or under this node is variable-length */
+    bool in_tuple;   /* whether its parent is a tuple; only a writer's nodes know */
     npy_intp shape[RR_MAX_DIMS];
     struct Ragged *ragged; /* NULL unless it is variable-length; `bytes` then counts rr_bufs */
 
     size_t child_count;
     struct Node *children;
     PyObject *blank_dict; /* has the children's keys; a copy is quicker than a new dict */
+    /* Only a writer's tuples have these: a TupleReader of _nesting.py, and its `names`. */
+    PyObject *reader, *names;
 
     PyObject *label; /* for messages: `field "obs/pixels"` */
 } Node;
@@ -35,6 +39,7 @@ typedef struct Node {
 /* What only a variable-length leaf has. The code calls such a leaf "ragged". */
 typedef struct Ragged {
     Node item;         /* the axes after the variable one; it borrows the leaf's label */
+    bool is_text;      /* a value is a str */
     size_t value_room; /* the bytes to allow for each value in the next batch */
     struct Allocation *spare_room; /* one that no array refers to, or NULL */
 } Ragged;

@@ -109,6 +109,10 @@ static PyObject *unpack_value(Unpacking *from)
 {
     const Node *item = &from->leaf->ragged->item;
     rr_buf value = *from->next++;
+    if (from->leaf->ragged->is_text) {
+        /* Only a damaged table has bytes that are not UTF-8. */
+        return PyUnicode_DecodeUTF8(value.data, (Py_ssize_t)value.size, "replace");
+    }
     ptrdiff_t offset = value.size ? (char *)value.data - from->room : 0;
     return array_within(item, value.size / item->bytes, from->allocation, (size_t)offset);
 }

@@ -16,6 +16,7 @@ static const Option field_options[] = {
     {"stacked", OPTION(rr_field, stacked, OPTION_U32), .minimum = 1},
     {"compress", OPTION(rr_field, compress, OPTION_BOOL)},
     {"finite", OPTION(rr_field, finite, OPTION_BOOL)},
+    {"text", OPTION(rr_field, text, OPTION_BOOL)},
     {0},
 };
 

@@ -1,6 +1,7 @@
 /* The types Writer and VectorWriter: opening, closing, and their lists of methods. */
 #include "writers/writer.h"
 
+#include "convert/nesting.h"
 #include "handle/wait.h"
 
 #include <structmember.h>
@@ -41,7 +42,9 @@ static PyObject *open_as(PyTypeObject *type, Handle *table, PyObject *options)
         config->samples_per_insert > 0 || config->consumer_count || config->stall_timeout_ns;
     self->slow_from_rows = config->memory ? 0 : LARGE_CALL_BYTES / self->handle.tree.bytes + 1;
     self->next_memory_check = config->memory ? 0 : UINT64_MAX;
-    return handle_or_null(&self->handle, !config->episodes || episodes_init(self));
+    bool episodes = config->episodes;
+    bool ok = nesting_init(&self->handle.tree, (PyObject *)self, rr_table_id(self->handle.table));
+    return handle_or_null(&self->handle, ok && (!episodes || episodes_init(self)));
 }
 
 PyObject *open_writer(Handle *table, PyObject *options)
