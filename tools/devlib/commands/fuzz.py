@@ -2,6 +2,7 @@
 
 import argparse
 
+import binding_fuzzer
 import fuzzing
 import host
 
@@ -18,10 +19,13 @@ def main(args: argparse.Namespace) -> int:
         raise host.Failure("--seconds and --jobs must be at least 1")
     host.install(host.BUILD_PACKAGES | fuzzing.PACKAGES)
     host.enter_venv()
-    known = fuzzing.build()
+    binding = binding_fuzzer.NAME
+    known = [binding] if args.targets == [binding] else [binding, *fuzzing.build()]
     if unknown := [name for name in args.targets if name not in known]:
         raise host.Failure(f"there is no target {unknown[0]}; there are {', '.join(known)}")
-    targets = args.targets or known
+    if binding in (args.targets or known) and binding_fuzzer.run(args.seconds).failed:
+        return 1
+    targets = [name for name in args.targets or known if name != binding]
     grown = fuzzing.WORK / "corpus"
     if fuzzing.run(targets, grown, f"-max_total_time={args.seconds}", jobs=args.jobs).failed:
         return 1

@@ -30,6 +30,16 @@ def count_reports(directory: Path) -> suites.Tally:
     return suites.Tally(failed=len(reports))
 
 
+def python_environment(options: str = "abort_on_error=1") -> dict[str, str]:
+    """Python is not built with the sanitizer, and does not free all that it holds at exit."""
+    runtime = host.run([os.environ.get("CC", "cc"), "-print-file-name=libasan.so"]).strip()
+    return {
+        "LD_PRELOAD": runtime,
+        "ASAN_OPTIONS": f"{options}:detect_leaks=0",
+        "PYTHONMALLOC": "malloc",
+    }
+
+
 def run(slow: bool) -> suites.Tally:
     ASAN.compile()
     with tempfile.TemporaryDirectory(prefix="replayring-asan-") as logs:
@@ -37,13 +47,5 @@ def run(slow: bool) -> suites.Tally:
         env = {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1"}
         # The models run none of our C.
         tally = suites.meson_tests(ASAN, slow, "--no-suite", "model", env=env)
-
-        # Python is not built with the sanitizer, and does not free all that it holds at exit.
-        runtime = host.run([os.environ.get("CC", "cc"), "-print-file-name=libasan.so"]).strip()
-        env |= {
-            "LD_PRELOAD": runtime,
-            "ASAN_OPTIONS": f"{options}:detect_leaks=0",
-            "PYTHONMALLOC": "malloc",
-        }
-        tally += suites.pytest(ASAN, slow, env=env)
+        tally += suites.pytest(ASAN, slow, env=env | python_environment(options))
         return tally + count_reports(Path(logs))

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import binding_fuzzer
 import fuzzing
 from suites import Tally
 
@@ -12,5 +13,8 @@ PACKAGES = fuzzing.PACKAGES
 
 def run(slow: bool) -> Tally:
     targets = fuzzing.build()
+    tally = binding_fuzzer.run(10 if slow else 2, "--seed=1000")
     with tempfile.TemporaryDirectory(prefix="replayring-fuzz-") as grown:
-        return fuzzing.run(targets, Path(grown), "-seed=1", f"-max_total_time={10 if slow else 3}")
+        return tally + fuzzing.run(
+            targets, Path(grown), "-seed=1", f"-max_total_time={10 if slow else 3}"
+        )
