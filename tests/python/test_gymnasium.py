@@ -35,7 +35,7 @@ def record_together(make, mode):
     envs = SyncVectorEnv([make] * STREAMS, autoreset_mode=mode)
     field = rr.Field(envs.single_observation_space, stacked=4 if make is stacked else None)
     table = rr.create(rr.episodes(field, envs.single_action_space), 1000, streams=STREAMS)
-    writer = table.vector_writer(autoreset=envs.metadata["autoreset_mode"])
+    writer = table.vector_writer(autoreset=mode)
     writer.reset(envs.reset(seed=list(range(STREAMS)))[0])
     taken = [[] for _ in range(STREAMS)]
     over = np.zeros(STREAMS, bool)

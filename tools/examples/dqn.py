@@ -59,8 +59,9 @@ def greedy(q: Any, obs: Any) -> Any:
 def act(_life: int, tables: Tables, seed: int) -> None:
     torch.set_num_threads(1)
     q, random = network(), np.random.default_rng(seed)
-    envs = gym.make_vec(ENVIRONMENT, STREAMS, vectorization_mode="sync", wrappers=[scaled])
-    writer = tables.replay.vector_writer(autoreset=envs.metadata["autoreset_mode"])
+    mode = gym.vector.AutoresetMode.NEXT_STEP
+    envs = gym.make_vec(ENVIRONMENT, STREAMS, "sync", {"autoreset_mode": mode}, wrappers=[scaled])
+    writer = tables.replay.vector_writer(autoreset=mode)
     reporter = tables.returns.writer()
     obs, _ = envs.reset(seed=seed)
     writer.reset(obs)
