@@ -60,6 +60,9 @@ static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
                          "`seed` has no effect unless `seeded` is true"));
     if (opts->stack && opts->stacks)
         RRI_TRY(rri_warn(&(unsigned){0}, RR_WARN_UNUSED, "`stack` has no effect beside `stacks`"));
+    if (!sampler->weighted && opts->epsilon != ((rr_sampler_opts)RR_SAMPLER_OPTS_INIT).epsilon)
+        RRI_TRY(rri_warn(&(unsigned){0}, RR_WARN_UNUSED,
+                         "`epsilon` has no effect without `alpha`, and draws are uniform"));
     if (!opts->seeded)
         RRI_TRY(rri_entropy(&seed));
     sampler->state = rri_random(&seed);

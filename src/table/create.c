@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "base/testing.h"
+#include "base/warning.h"
 #include "os/sleep.h"
 #include "schema/compare.h"
 #include "schema/header.h"
@@ -157,6 +158,9 @@ static int create_or_open(rr_table *fresh, const struct rri_file_opts *opts, rri
 int rri_table_create(struct rri_config *config, const struct rri_file_opts *opts, rri_filler fill,
                      void *context, rr_table **table)
 {
+    if (!opts->name && opts->if_exists == RR_IF_EXISTS_OPEN)
+        RRI_TRY(rri_warn(&(unsigned){0}, RR_WARN_UNUSED,
+                         "`if_exists` has no effect without a `name`, so this is a new table"));
     while (config->id == 0)
         RRI_TRY(rri_entropy(&config->id));
     config->created = rri_wall_now();

@@ -276,6 +276,9 @@ static bool fill_single(Filling *filling, int axis, PyObject *value)
 static bool fill_array(Filling *filling, int axis, PyArrayObject *array)
 {
     rr_dtype from = dtype_of(array);
+    if (!check_view(filling->leaf, array)) {
+        return false;
+    }
     /* Like an empty list, this cannot show the shape of the entries that it lacks. */
     if (PyArray_NDIM(array) == 1 && PyArray_DIM(array, 0) == 0) {
         return fill_entries(filling, axis, (PyObject *)array);

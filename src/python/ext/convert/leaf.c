@@ -20,6 +20,18 @@ bool take_indices(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_bu
            fill_value(leaf, value, leading, true, buf, hold);
 }
 
+/* Whether ids come as [streams, rows]. A column is not taken so, and so suits flat priorities. */
+static bool has_rows(PyObject *plain)
+{
+    if (PyArray_Check(plain)) {
+        PyArrayObject *array = (PyArrayObject *)plain;
+        return PyArray_NDIM(array) > 1 && PyArray_DIM(array, 1) != 1;
+    }
+    PyObject *first =
+        PyList_Check(plain) && PyList_GET_SIZE(plain) > 0 ? PyList_GET_ITEM(plain, 0) : Py_None;
+    return PyList_Check(first) && PyList_GET_SIZE(first) != 1;
+}
+
 bool take_any_ids(PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
     const Node *leaf = &builtin_leaves.ids;
@@ -28,9 +40,7 @@ bool take_any_ids(PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold
     if (!plain) {
         return false;
     }
-    PyArrayObject *array = PyArray_Check(plain) ? (PyArrayObject *)plain : NULL;
-    bool has_rows = array && PyArray_NDIM(array) > 1 && PyArray_DIM(array, 1) != 1;
-    leading->ndim = has_rows ? 2 : has_entries(plain) ? 1 : 0;
+    leading->ndim = has_rows(plain) ? 2 : has_entries(plain) ? 1 : 0;
     bool ok = take_indices(leaf, plain, leading, buf, hold);
     Py_DECREF(plain);
     return ok;

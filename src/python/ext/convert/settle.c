@@ -22,18 +22,28 @@ static Span span_of(PyArrayObject *array)
 }
 
 /* A view is not told when the array that owns its memory is resized. */
-static bool is_within_owner(PyArrayObject *array, size_t size)
+static bool is_within_owner(PyArrayObject *array)
 {
     PyArrayObject *owner = array;
     while (PyArray_BASE(owner) && PyArray_Check(PyArray_BASE(owner))) {
         owner = (PyArrayObject *)PyArray_BASE(owner);
     }
-    if (owner == array || size == 0 || !PyArray_CHKFLAGS(owner, NPY_ARRAY_OWNDATA)) {
+    if (owner == array || !PyArray_CHKFLAGS(owner, NPY_ARRAY_OWNDATA)) {
         return true;
     }
-    Span owned = span_of(owner);
-    uintptr_t start = (uintptr_t)PyArray_DATA(array);
-    return owned.start <= start && start + size <= owned.end;
+    Span owned = span_of(owner), used = span_of(array);
+    return used.start == used.end || (owned.start <= used.start && used.end <= owned.end);
+}
+
+COLD static bool was_resized(const Node *leaf)
+{
+    return refuse("%U: its array was resized while the call's other values were converted",
+                  leaf->label);
+}
+
+bool check_view(const Node *leaf, PyArrayObject *array)
+{
+    return is_within_owner(array) || was_resized(leaf);
 }
 
 static bool settle_array(const Node *leaf, rr_buf *buf, PyObject *owner)
@@ -44,10 +54,8 @@ static bool settle_array(const Node *leaf, rr_buf *buf, PyObject *owner)
     PyArrayObject *array = (PyArrayObject *)owner;
     buf->data = PyArray_DATA(array);
     return (PyArray_ISCARRAY_RO(array) && (size_t)PyArray_NBYTES(array) == buf->size &&
-            PyArray_EquivTypes(PyArray_DESCR(array), leaf->descr) &&
-            is_within_owner(array, buf->size)) ||
-           refuse("%U: its array was resized while the call's other values were converted",
-                  leaf->label);
+            PyArray_EquivTypes(PyArray_DESCR(array), leaf->descr) && is_within_owner(array)) ||
+           was_resized(leaf);
 }
 
 bool settle(const Node *leaf, rr_buf *buf, const Hold *hold)

@@ -23,4 +23,7 @@ INLINE void note_python_may_run(void)
  * no Python code unless it fails. */
 bool settle(const Node *leaf, rr_buf *buf, const Hold *hold);
 
+/* Refuses a view whose memory has gone. A conversion calls it before it reads an array. */
+bool check_view(const Node *leaf, PyArrayObject *array);
+
 #endif

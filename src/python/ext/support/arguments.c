@@ -74,6 +74,12 @@ static PyObject *as_integer(PyObject *value)
     if (PyBool_Check(value) || PyArray_IsScalar(value, Bool)) {
         return NULL;
     }
+    if (PyArray_Check(value) && !PyArray_CheckExact(value)) { /* it may be masked */
+        PyObject *plain = call_package("replayring._values", "plain", value);
+        PyObject *integer = plain ? PyNumber_Index(plain) : NULL;
+        Py_XDECREF(plain);
+        return integer;
+    }
     bool whole =
         PyFloat_Check(value) && PyFloat_AS_DOUBLE(value) == floor(PyFloat_AS_DOUBLE(value));
     return whole ? PyNumber_Long(value) : PyNumber_Index(value);
@@ -106,7 +112,10 @@ bool to_truth(PyObject *value, const char *name, bool *result)
 
 bool to_real(PyObject *value, const char *name, double *result)
 {
-    double number = PyFloat_AsDouble(value);
+    /* NumPy would drop a duration's unit, and an imaginary part. */
+    bool is_real = !PyArray_IsScalar(value, Timedelta) && !PyArray_IsScalar(value, Datetime) &&
+                   !PyArray_IsScalar(value, ComplexFloating);
+    double number = is_real ? PyFloat_AsDouble(value) : NAN;
     if (number >= 0) {
         *result = number;
         return true;
@@ -118,6 +127,9 @@ bool to_real(PyObject *value, const char *name, double *result)
 bool to_nanoseconds(PyObject *value, const char *name, int64_t *result)
 {
     double seconds = INFINITY;
+    if (value == Py_True) { /* as in the get(True) of a queue, which waits for ever */
+        return refuse("%s: expected seconds, or None to wait for ever, got True", name);
+    }
     if (value != Py_None && !to_real(value, name, &seconds)) {
         return false;
     }
