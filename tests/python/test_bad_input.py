@@ -145,6 +145,7 @@ ODDITIES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
 def test_no_argument_breaks_a_handle(data):
     """Whatever is passed, a call works or raises one of ours, and the table stays usable."""

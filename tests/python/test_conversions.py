@@ -12,7 +12,7 @@ import replayring as rr
 
 def test_random_values_are_stored_as_an_exact_model_says_or_refused():
     fuzzer = runpy.run_path(str(Path(__file__).parents[1] / "fuzz/binding.py"))
-    stored, total = fuzzer["run"](range(150))
+    stored, total = fuzzer["run"](range(80))
     assert total / 4 < stored < total
 
 

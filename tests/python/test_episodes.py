@@ -148,7 +148,7 @@ def test_calls_out_of_order_are_refused():
     [
         (None, None, "autoreset"),
         ("same_step", None, "final_obs"),
-        ("same_step", np.array([5, None]), "entry 1 is None"),
+        ("same_step", np.array([1, None]), "entry 1 is None"),
         ("same_step", [5], "expected 2 entries"),
         ("same_step", [None, 0.5], 'field "obs"'),
     ],
@@ -169,7 +169,7 @@ def test_every_autoreset_mode_stores_the_same_steps():
     writer = table.vector_writer(autoreset="next_step")
     writer.reset([0, 100])
     for obs in np.array(ticks):
-        ids = writer.step([0, 0], [1, 1], obs, obs % 10 == [2, 3], [False, False])
+        ids = writer.step([0, 0], obs % 10, obs, obs % 10 == [2, 3], [False, False])
         assert ((ids == -1) == (obs % 10 == 0)).all()
     steps = [(t, t + 1) for t in (0, 1, 10, 11, 100, 101, 102, 110, 111)]
     assert pairs(table.sampler().get(table.ids())) == steps

@@ -9,6 +9,7 @@ from ._table import Table
 
 _Ids: TypeAlias = NDArray[np.int64]
 _Row: TypeAlias = Mapping[str, Any]
+_Named: TypeAlias = Any  # a dict, a dataclass, a namedtuple or the like
 _Array: TypeAlias = ArrayLike | None
 _Seconds: TypeAlias = float | None
 _Options: TypeAlias = dict[str, Any]
@@ -106,31 +107,31 @@ class Writer(Handle):
     def index(self) -> int: ...
     @property
     def streams(self) -> int: ...
-    def add(self, row: _Row, *,
+    def add(self, row: _Named, *,
         stream: int = 0, priority: _Array = None, timeout: _Seconds = None) -> int: ...
-    def extend(self, rows: _Row, *,
+    def extend(self, rows: _Named, *,
         stream: int = 0, priority: _Array = None, timeout: _Seconds = None) -> _Ids: ...
     def reset(self, obs: Any, *, stream: int = 0, timeout: _Seconds = None) -> None: ...
     def step(self, action: Any, reward: Any, next_obs: Any,
-        terminated: ArrayLike, truncated: ArrayLike, *, extras: _Row | None = None,
+        terminated: ArrayLike, truncated: ArrayLike, *, extras: _Named = None,
         stream: int = 0, priority: _Array = None, timeout: _Seconds = None) -> int: ...
     def transition(self, obs: Any, action: Any, reward: Any, next_obs: Any,
-        terminated: ArrayLike, truncated: ArrayLike, *, extras: _Row | None = None,
+        terminated: ArrayLike, truncated: ArrayLike, *, extras: _Named = None,
         stream: int = 0, priority: _Array = None, timeout: _Seconds = None) -> int: ...
 
 @final
 class VectorWriter(Handle):
-    def add(self, row: _Row, *,
+    def add(self, row: _Named, *,
         streams: _Array = None, priority: _Array = None, timeout: _Seconds = None) -> _Ids: ...
-    def extend(self, rows: _Row, *,
+    def extend(self, rows: _Named, *,
         streams: _Array = None, priority: _Array = None, timeout: _Seconds = None) -> _Ids: ...
     def reset(self, obs: Any, mask: _Array = None, *,
         streams: _Array = None, timeout: _Seconds = None) -> None: ...
     def step(self, actions: Any, rewards: Any, next_obs: Any, terminated: ArrayLike,
-        truncated: ArrayLike, final_obs: Any = None, *, extras: _Row | None = None,
+        truncated: ArrayLike, final_obs: Any = None, *, extras: _Named = None,
         streams: _Array = None, priority: _Array = None, timeout: _Seconds = None) -> _Ids: ...
     def transition(self, obs: Any, actions: Any, rewards: Any, next_obs: Any,
-        terminated: ArrayLike, truncated: ArrayLike, *, extras: _Row | None = None,
+        terminated: ArrayLike, truncated: ArrayLike, *, extras: _Named = None,
         streams: _Array = None, priority: _Array = None, timeout: _Seconds = None) -> _Ids: ...
     @property
     def index(self) -> int: ...

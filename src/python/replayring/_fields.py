@@ -54,7 +54,9 @@ class Leaf:
     compress: bool = False
 
     def options(self) -> dict[str, Any]:
-        options = asdict(self) | ({"dtype": "uint8", "text": True} if self.dtype == TEXT else {})
+        options = asdict(self)
+        if self.dtype == TEXT:
+            options.update(dtype="uint8", text=True)
         return {"name": _names.encode(options.pop("path")), **options}
 
 
@@ -232,7 +234,10 @@ def _wrong(path: Path, problem: object) -> SchemaError:
 
 
 def _is_nested(value: Any) -> bool:
-    return isinstance(value, Mapping | tuple) or _nesting.named_members(value) is not None
+    if isinstance(value, Mapping | tuple):
+        return True
+    # A data frame has names too, but as an example it is one array.
+    return _values.columns(value) is None and _nesting.named_members(value) is not None
 
 
 def _hint_of(members: tuple[Any, ...]) -> Hint:

@@ -48,7 +48,7 @@ def plain(value: Any) -> Any:
     array = np.asanyarray(value)
     if type(array) is not np.ndarray and np.ma.is_masked(array):
         raise SchemaError(
-            f"an array with {np.ma.count_masked(array)} of its {array.size} elements masked; "
+            f"an array with {np.ma.getmaskarray(array).sum()} of its {array.size} elements masked; "
             "choose what to store for them with filled()"
         )
     if _is_nullable(value) and _may_have_changed(array):
