@@ -9,19 +9,25 @@ numpy_include = run_command(
 # circle. Of the library, they use the public header alone.
 extension_include = include_directories('ext')
 extension_sources = files(
-  # What every file needs: errors, arguments, options, calls into the Python modules.
+  # What every file needs: errors, warnings, arguments, options, calls into the Python modules.
   'ext/support/arguments.c',
   'ext/support/binding.c',
   'ext/support/errors.c',
   'ext/support/options.c',
+  'ext/support/warnings.c',
   # Python's values as the library's buffers, and back: fields, arrays, batches.
   'ext/convert/allocation.c',
   'ext/convert/arrays.c',
   'ext/convert/batch.c',
   'ext/convert/buffers.c',
+  'ext/convert/fill.c',
   'ext/convert/leaf.c',
+  'ext/convert/mismatch.c',
+  'ext/convert/nesting.c',
   'ext/convert/numbers.c',
   'ext/convert/ragged_in.c',
+  'ext/convert/scalars.c',
+  'ext/convert/settle.c',
   'ext/convert/tree.c',
   # What tables, writers, samplers and followers share: opening, locking, waiting, closing.
   'ext/handle/handle.c',
@@ -32,6 +38,7 @@ extension_sources = files(
   # Writer and VectorWriter.
   'ext/writers/call.c',
   'ext/writers/episodes.c',
+  'ext/writers/final_obs.c',
   'ext/writers/rows.c',
   'ext/writers/writer.c',
   # Sampler, Follower, leases and latest().

@@ -212,5 +212,5 @@ TEST(names, a_monitor_describes_and_can_change_nothing)
     FAILS(rr_update_priorities(monitor, &id, &(double){1}, 1, NULL), RR_INVALID, "monitor");
     FAILS(rr_drop_consumer(monitor, "c"), RR_INVALID, "monitor");
     FAILS(rr_shutdown(monitor), RR_INVALID, "monitor");
-    cr_assert_not(rr_is_shut_down(monitor));
+    CHECK(!rr_is_shut_down(monitor));
 }

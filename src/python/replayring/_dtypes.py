@@ -1,10 +1,10 @@
 """The library's dtypes, and how NumPy and other packages spell them."""
 
 import functools
+import reprlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ._errors import SchemaError
 
@@ -13,6 +13,9 @@ NAMES = (
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *("float16", "bfloat16", "float32", "float64"),
 )
+
+# A field of text. The library has it as variable-length uint8.
+TEXT = "str"
 
 # NumPy has no bfloat16. As a record, the bits cannot be mistaken for integers.
 BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
@@ -45,19 +48,7 @@ def name_of(dtype: Any) -> str:
             name = "bfloat16" if parsed == BFLOAT16_BITS else parsed.name
             if name in NAMES:
                 return name
-    raise SchemaError(f"{dtype!r:.80} is not one of the dtypes {', '.join(NAMES)}")
-
-
-def is_bfloat16_tensor(value: Any) -> bool:
-    return str(getattr(value, "dtype", "")) == "torch.bfloat16"
-
-
-def as_array(value: Any) -> NDArray[Any]:
-    """Any array-like value as an array, with no copy where that is possible."""
-    if hasattr(value, "detach") and hasattr(value, "numpy"):
-        # PyTorch exports neither a tensor that needs gradients nor bfloat16, which float32 holds.
-        value = value.detach()
-        value = (value.float() if is_bfloat16_tensor(value) else value).numpy()
-    elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        value = np.from_dlpack(value)
-    return np.asarray(value)
+            if parsed.kind in "UT":
+                return TEXT
+    shown = reprlib.repr(dtype) if isinstance(dtype, list | tuple | dict) else f"{dtype!r:.80}"
+    raise SchemaError(f"{shown} is not one of the dtypes {', '.join((*NAMES, TEXT))}")

@@ -3,11 +3,12 @@
 import enum
 import json
 import operator
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from . import _checkpoints, _core, _extras, _fields, _names
+from . import _checkpoints, _core, _extras, _fields, _names, _nesting
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import Closed, SchemaError
 from ._names import Path
@@ -92,9 +93,10 @@ class Table(_core.TableBase):
     ) -> _core.VectorWriter:
         """As `writer()`, for calls with a leading axis of one entry per stream.
 
-        `step()` needs `autoreset`: pass `envs.metadata["autoreset_mode"]`.
+        `step()` needs `autoreset`: pass the `autoreset_mode` that you made the environments with.
+        Their `metadata` may hold another's, since some versions of Gymnasium share that dict.
         """
-        mode = autoreset.name.lower() if isinstance(autoreset, enum.Enum) else autoreset
+        mode = _mode_named(autoreset.name if isinstance(autoreset, enum.Enum) else autoreset)
         options = {"index": index, "autoreset": mode, "timeout": timeout, "paced": paced}
         return self._vector_writer(options)
 
@@ -178,7 +180,8 @@ class Table(_core.TableBase):
             raise SchemaError("stack: only a table of episodes has observations to stack")
         paths = [leaf.path or ("obs",) for leaf in _fields.flatten(self.fields["obs"])]
         stacks = dict.fromkeys(paths, 0)
-        for prefix, frames in _stack_entries(stack, ()):
+        # Shortest first, so that a field's own entry counts, and not that of a dict around it.
+        for prefix, frames in sorted(_stack_entries(stack, ()), key=lambda entry: len(entry[0])):
             covered = [path for path in paths if path[: len(prefix)] == prefix]
             if not covered:
                 known = ", ".join(repr(path[0] if len(path) == 1 else path) for path in paths)
@@ -191,6 +194,8 @@ class Table(_core.TableBase):
     def __reduce__(self) -> tuple[Any, ...]:
         if self.closed:
             raise Closed("the table is closed")
+        if hints := _nesting.hints.get(self._id):
+            return _reopen, (self.name, self._id, hints)
         return _reopen, (self.name, self._id)
 
     def __repr__(self) -> str:
@@ -198,6 +203,12 @@ class Table(_core.TableBase):
             return f"<replayring.Table {self.name!r}, closed>"
         held = f"{len(self):,} steps in" if self._episodes else f"{len(self):,} of"
         return f"<replayring.Table {self.name!r}: {held} {self.capacity:,} rows>"
+
+
+def _mode_named(name: Any) -> Any:
+    """Gymnasium also spells a mode "NextStep" and "NEXT_STEP". What is no mode stays as it is."""
+    modes = {mode.replace("_", ""): mode for mode in get_args(Autoreset)}
+    return modes.get(re.sub("[-_ ]", "", name).lower(), name) if isinstance(name, str) else name
 
 
 def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path, int]]:
@@ -211,5 +222,6 @@ def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path,
             raise SchemaError(f"stack: expected a number of frames for {key!r}, got {value!r:.80}")
 
 
-def _reopen(name: str, table_id: int) -> Table:
+def _reopen(name: str, table_id: int, hints: dict[Path, _nesting.Hint] | None = None) -> Table:
+    _nesting.remember(table_id, hints or {})
     return _core.open(name, 0, table_id)

@@ -1,7 +1,7 @@
 /* Walks the tree of fields beside the caller's dicts and tuples, or builds new ones from it. */
 #include "convert/buffers.h"
 
-#include "convert/batch.h"
+#include "convert/nesting.h"
 
 bool buffers_init(Buffers *buffers, size_t count)
 {
@@ -33,70 +33,8 @@ void buffers_free(Buffers *buffers)
     memset(buffers, 0, sizeof *buffers);
 }
 
-static PyObject *child_keys(const Node *node)
-{
-    PyObject *keys = PyList_New((Py_ssize_t)node->child_count);
-    for (size_t i = 0; keys && i < node->child_count; i++) {
-        PyList_SET_ITEM(keys, i, Py_NewRef(node->children[i].key));
-    }
-    return keys;
-}
-
-/* Names a key that `dict` should not have, or else one that it lacks. */
-COLD static bool wrong_keys(const Node *node, PyObject *dict)
-{
-    PyObject *expected = child_keys(node);
-    PyObject *got = expected ? PyDict_Keys(dict) : NULL;
-    for (Py_ssize_t i = 0; got && !PyErr_Occurred() && i < PyList_GET_SIZE(got); i++) {
-        PyObject *key = PyList_GET_ITEM(got, i);
-        if (PySequence_Contains(expected, key) == 0) {
-            PyErr_Format(error_class(RR_INVALID),
-                         "%U: %.80R is unknown; expected %.400R, got %.400R", node->label, key,
-                         expected, got);
-        }
-    }
-    for (size_t i = 0; got && !PyErr_Occurred() && i < node->child_count; i++) {
-        if (PySequence_Contains(got, node->children[i].key) == 0) {
-            PyErr_Format(error_class(RR_INVALID), "%U is missing: expected %.400R, got %.400R",
-                         node->children[i].label, expected, got);
-        }
-    }
-    Py_XDECREF(expected);
-    Py_XDECREF(got);
-    return !PyErr_Occurred() && refuse("%U: the dict changed while it was read", node->label);
-}
-
-static PyObject *as_dict(const Node *node, PyObject *value)
-{
-    if (Py_IS_TYPE(value, &batch_type)) {
-        return Py_NewRef(((Batch *)value)->data);
-    }
-    if (PyObject_HasAttrString(value, "keys")) {
-        return PyObject_CallOneArg((PyObject *)&PyDict_Type, value);
-    }
-    PyObject *keys = child_keys(node);
-    if (keys) {
-        PyErr_Format(error_class(RR_INVALID), "%U: expected a dict of %.400R, got %s", node->label,
-                     keys, Py_TYPE(value)->tp_name);
-        Py_DECREF(keys);
-    }
-    return NULL;
-}
-
-static PyObject *as_tuple(const Node *node, PyObject *value)
-{
-    if (!PyTuple_Check(value) && !PyList_Check(value)) {
-        return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
-                            node->label, node->child_count, Py_TYPE(value)->tp_name);
-    }
-    PyObject *tuple = PySequence_Tuple(value);
-    if (tuple && (size_t)PyTuple_GET_SIZE(tuple) != node->child_count) {
-        PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got one of %zd",
-                     node->label, node->child_count, PyTuple_GET_SIZE(tuple));
-        Py_CLEAR(tuple);
-    }
-    return tuple;
-}
+static bool take_nested_outputs(Buffers *buffers, const Node *node, PyObject *value,
+                                LeadingAxes *leading);
 
 INLINE bool take_child(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading,
                        bool output)
@@ -105,7 +43,7 @@ INLINE bool take_child(Buffers *buffers, const Node *node, PyObject *value, Lead
         return buffers_take(buffers, node, value, leading);
     }
     if (node->kind != NODE_LEAF) {
-        return buffers_take_outputs(buffers, node, value, leading);
+        return take_nested_outputs(buffers, node, value, leading);
     }
     return take_output(node, value, leading, &buffers->bufs[node->index],
                        &buffers->holds[node->index]);
@@ -138,6 +76,7 @@ INLINE bool take_dict(Buffers *buffers, const Node *node, PyObject *dict, Leadin
         in_order = in_order && PyDict_Next(dict, &position, &key, &value) &&
                    is_surely_same_key(key, child->key);
         if (!in_order) {
+            note_python_may_run(); /* the caller's keys may have an __eq__ */
             value = PyDict_GetItemWithError(dict, child->key);
             if (UNLIKELY(!value)) {
                 return !PyErr_Occurred() && wrong_keys(node, dict);
@@ -155,9 +94,10 @@ INLINE bool take_branch(Buffers *buffers, const Node *node, PyObject *value, Lea
 {
     /* The value may be borrowed from a dict, and converting may run code that changes that. */
     Py_INCREF(value);
-    PyObject *container = node->kind == NODE_TUPLE ? as_tuple(node, value)
+    int axes = output ? 0 : leading->ndim; /* outputs are never by entry */
+    PyObject *container = node->kind == NODE_TUPLE ? as_tuple(node, value, axes)
                           : PyDict_Check(value)    ? Py_NewRef(value)
-                                                   : as_dict(node, value);
+                                                   : as_dict(node, value, axes);
     bool ok = container != NULL;
     if (node->kind == NODE_DICT) {
         ok = ok && take_dict(buffers, node, container, leading, output);
@@ -181,9 +121,36 @@ bool buffers_take_branch(Buffers *buffers, const Node *node, PyObject *value, Le
     return take_branch(buffers, node, value, leading, false);
 }
 
-bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
+bool buffers_settle(Buffers *buffers, const FieldTree *tree)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < buffers->count; i++) {
+        ok = settle(tree->leaves[i], &buffers->bufs[i], &buffers->holds[i]);
+    }
+    return ok;
+}
+
+static bool take_nested_outputs(Buffers *buffers, const Node *node, PyObject *value,
+                                LeadingAxes *leading)
 {
     return take_branch(buffers, node, value, leading, true);
+}
+
+static bool settle_outputs(Buffers *buffers, const Node *node)
+{
+    bool ok = node->kind != NODE_LEAF || node->ragged ||
+              settle(node, &buffers->bufs[node->index], &buffers->holds[node->index]);
+    for (size_t i = 0; ok && i < node->child_count; i++) {
+        ok = settle_outputs(buffers, &node->children[i]);
+    }
+    return ok;
+}
+
+bool buffers_take_outputs(Buffers *buffers, const Node *node, PyObject *value, LeadingAxes *leading)
+{
+    uint64_t runs = python_runs;
+    return take_nested_outputs(buffers, node, value, leading) &&
+           (LIKELY(python_runs == runs) || settle_outputs(buffers, node));
 }
 
 bool buffers_allocate(Buffers *buffers, const FieldTree *tree, size_t rows)

@@ -67,23 +67,18 @@ bool bind_keywords(Signature *signature, FAST_PARAMETERS, PyObject **bound)
     return true;
 }
 
-/* Clears the exception of a failed conversion, so that the caller can raise a clearer one.
- * Returns false for one such as KeyboardInterrupt, which must reach the user. */
-static bool forget_conversion_error(void)
-{
-    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
-        return false;
-    }
-    PyErr_Clear();
-    return true;
-}
-
 /* The value as an int; NULL, with or without an exception, if it is no whole number.
  * Bools are refused, or a mask would pass for a list of seats. */
 static PyObject *as_integer(PyObject *value)
 {
     if (PyBool_Check(value) || PyArray_IsScalar(value, Bool)) {
         return NULL;
+    }
+    if (PyArray_Check(value) && !PyArray_CheckExact(value)) { /* it may be masked */
+        PyObject *plain = call_package("replayring._values", "plain", value);
+        PyObject *integer = plain ? PyNumber_Index(plain) : NULL;
+        Py_XDECREF(plain);
+        return integer;
     }
     bool whole =
         PyFloat_Check(value) && PyFloat_AS_DOUBLE(value) == floor(PyFloat_AS_DOUBLE(value));
@@ -117,7 +112,10 @@ bool to_truth(PyObject *value, const char *name, bool *result)
 
 bool to_real(PyObject *value, const char *name, double *result)
 {
-    double number = PyFloat_AsDouble(value);
+    /* NumPy would drop a duration's unit, and an imaginary part. */
+    bool is_real = !PyArray_IsScalar(value, Timedelta) && !PyArray_IsScalar(value, Datetime) &&
+                   !PyArray_IsScalar(value, ComplexFloating);
+    double number = is_real ? PyFloat_AsDouble(value) : NAN;
     if (number >= 0) {
         *result = number;
         return true;
@@ -129,6 +127,9 @@ bool to_real(PyObject *value, const char *name, double *result)
 bool to_nanoseconds(PyObject *value, const char *name, int64_t *result)
 {
     double seconds = INFINITY;
+    if (value == Py_True) { /* as in the get(True) of a queue, which waits for ever */
+        return refuse("%s: expected seconds, or None to wait for ever, got True", name);
+    }
     if (value != Py_None && !to_real(value, name, &seconds)) {
         return false;
     }

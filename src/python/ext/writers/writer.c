@@ -1,6 +1,7 @@
 /* The types Writer and VectorWriter: opening, closing, and their lists of methods. */
 #include "writers/writer.h"
 
+#include "convert/nesting.h"
 #include "handle/wait.h"
 
 #include <structmember.h>
@@ -35,12 +36,15 @@ static PyObject *open_as(PyTypeObject *type, Handle *table, PyObject *options)
     const rr_create_opts *config = rr_table_opts(self->handle.table);
     self->index = rr_writer_index(self->handle.object);
     self->streams = config->streams;
+    self->autoreset = opts.autoreset;
     self->vector = type == &vector_writer_type;
     self->may_wait =
         config->samples_per_insert > 0 || config->consumer_count || config->stall_timeout_ns;
     self->slow_from_rows = config->memory ? 0 : LARGE_CALL_BYTES / self->handle.tree.bytes + 1;
     self->next_memory_check = config->memory ? 0 : UINT64_MAX;
-    return handle_or_null(&self->handle, !config->episodes || episodes_init(self));
+    bool episodes = config->episodes;
+    bool ok = nesting_init(&self->handle.tree, (PyObject *)self, rr_table_id(self->handle.table));
+    return handle_or_null(&self->handle, ok && (!episodes || episodes_init(self)));
 }
 
 PyObject *open_writer(Handle *table, PyObject *options)
@@ -115,7 +119,8 @@ static PyMethodDef vector_methods[] = {
     {"transition", FAST_METHOD(vector_transition),
      "transition($self, obs, actions, rewards, next_obs, terminated, truncated, *, "
      "extras=None, " MANY
-     "Writer.transition() for each stream. `next_obs` is the true one, also at an end."},
+     "Writer.transition() for each stream. `next_obs` is the true one, also at an end.\n\n"
+     "In \"next_step\" mode a resetting tick stores no step, and its id is -1."},
     {0},
 };
 
