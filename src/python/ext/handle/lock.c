@@ -248,7 +248,7 @@ static void await_pause(const Handle *self)
 
 bool handle_ask(Handle *self, Question question, uint64_t *answer)
 {
-    if (!Py_IsInitialized() || is_inside_call(self)) {
+    if (is_in_library(self) && (!Py_IsInitialized() || is_inside_call(self))) {
         await_pause(self);
     }
     if (!is_in_library(self)) {

@@ -6,9 +6,9 @@ typedef struct Range {
 } Range;
 
 /* A list stands for itself, so only the same list overlaps it. */
-static Range field_range(const FieldTree *tree, const Buffers *out, size_t field)
+INLINE Range field_range(const FieldTree *tree, const Buffers *out, size_t field)
 {
-    if (tree->leaves[field]->ragged) {
+    if (UNLIKELY(tree->ragged) && tree->leaves[field]->ragged) {
         uintptr_t list = (uintptr_t)out->holds[field].owner;
         return (Range){list, list + 1};
     }
@@ -16,13 +16,13 @@ static Range field_range(const FieldTree *tree, const Buffers *out, size_t field
     return (Range){start, start + out->bufs[field].size};
 }
 
-static bool overlap(Range a, Range b)
+INLINE bool overlap(Range a, Range b)
 {
-    return a.start < b.end && b.start < a.end && a.start < a.end && b.start < b.end;
+    return (a.start > b.start ? a.start : b.start) < (a.end < b.end ? a.end : b.end);
 }
 
 /* Compares `range`, which is that of `leaf`, with the first `count` fields. */
-static bool is_apart(const FieldTree *tree, const Buffers *out, size_t count, const Node *leaf,
+INLINE bool is_apart(const FieldTree *tree, const Buffers *out, size_t count, const Node *leaf,
                      Range range)
 {
     for (size_t i = 0; i < count; i++) {
