@@ -48,6 +48,7 @@ extension_sources = files(
   'ext/readers/overlap.c',
   'ext/readers/ragged_out.c',
   'ext/readers/sampler.c',
+  'ext/readers/seek.c',
   # Table, and the functions that create, open, save and load one.
   'ext/tables/catalog.c',
   'ext/tables/checkpoint.c',

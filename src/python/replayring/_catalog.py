@@ -10,7 +10,7 @@ import numpy as np
 from . import _checkpoints, _core, _fields, _nesting, _values
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import NotFound, SchemaError
-from ._table import Table
+from ._table import Table, open_with
 
 IfExists = Literal["error", "open", "replace"]
 Numa = Literal["auto", "local", "interleave"] | int | Iterable[int] | None
@@ -135,9 +135,16 @@ def _placement(numa: Any) -> dict[str, Any]:
     return {"numa": "nodes", "nodes": nodes}
 
 
-def open(name: str, *, timeout: float | None = 0) -> Table:
-    """Opens a table. Waits `timeout` seconds for it to appear, then raises `NotFound`."""
-    return _core.open(name, timeout, 0)
+def open(
+    name: str, *, timeout: float | None = 0, monitor: bool = False, prefault: bool = False
+) -> Table:
+    """Opens a table. Waits `timeout` seconds for it to appear, then raises `NotFound`.
+
+    monitor: needs only the right to read, and changes nothing. Such a handle serves stats, saves,
+        `latest()`, and followers that have no name and take no lease.
+    prefault: takes the table's page faults now, and so do the handle's writers.
+    """
+    return open_with(name, timeout, 0, monitor, prefault)
 
 
 def load(

@@ -52,6 +52,7 @@ class Leaf:
     stacked: int | None = None
     finite: bool = False
     compress: bool = False
+    align: int | None = None
 
     def options(self) -> dict[str, Any]:
         options = asdict(self)
@@ -72,6 +73,8 @@ class Field:
     compress: stores each value losslessly in less, if it is like those before it in its stream.
         Needs `create(memory=)`.
     finite: refuses NaN and infinity.
+    align: each value starts at a multiple of this many bytes, a power of two up to 64. It is for
+        structs that C fills in place or leases.
     """
 
     __slots__ = ("_leaves",)
@@ -84,12 +87,15 @@ class Field:
         stacked: int | None = None,
         compress: bool = False,
         finite: bool = False,
+        align: int | None = None,
     ) -> None:
         changes: dict[str, Any] = {}
         if dtype is not None:
             changes["dtype"] = _dtypes.name_of(dtype)
         if stacked is not None:
             changes["stacked"] = stacked
+        if align is not None:
+            changes["align"] = align
         if _values.as_flag(compress, "compress"):
             changes["compress"] = True
         if _values.as_flag(finite, "finite"):
@@ -131,6 +137,10 @@ class Field:
     @property
     def finite(self) -> bool:
         return self._leaf.finite
+
+    @property
+    def align(self) -> int | None:
+        return self._leaf.align
 
     def __eq__(self, other: object) -> bool:
         return self._leaves == other._leaves if isinstance(other, Field) else NotImplemented
@@ -375,5 +385,6 @@ def nest(leaves: Sequence[Leaf]) -> Any:
 def unflatten(entries: list[dict[str, Any]]) -> Any:
     """`nest()` for the extension's descriptions of fields."""
     for entry in entries:
-        entry.update(path=_names.decode(entry.pop("name")), stacked=entry["stacked"] or None)
+        entry.update(stacked=entry["stacked"] or None, align=entry["align"] or None)
+        entry["path"] = _names.decode(entry.pop("name"))
     return nest([Leaf(**entry) for entry in entries])

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, get_args
 
-from . import _checkpoints, _core, _extras, _fields, _names, _nesting
+from . import _checkpoints, _core, _extras, _fields, _names, _nesting, _values
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import Closed, SchemaError
 from ._names import Path
@@ -23,8 +23,9 @@ class Table(_core.TableBase):
     reference, so it can be passed to other processes of this machine.
     """
 
-    __slots__ = ("_loaded",)
+    __slots__ = ("_loaded", "_opened_with")
     _loaded: Checkpoint
+    _opened_with: tuple[bool, bool]  # `monitor` and `prefault`, if either was set
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -74,14 +75,16 @@ class Table(_core.TableBase):
         return saved
 
     def writer(
-        self, index: int | None = None, *, timeout: float | None = 5, paced: bool = True
+        self, index: int | None = None, *, timeout: float | None = 5, paced: bool = True, prefault: bool = False
     ) -> _core.Writer:
         """Takes a seat: `index`, or else a dead writer's first, then the emptiest free one.
 
         Raises `Busy` if there is none within `timeout` seconds. With `paced=False` the writer
-        never waits for samplers, but its rows count.
+        never waits for samplers, but its rows count. `prefault` takes the seat's page faults now,
+        so that the first lap is as quick as later ones.
         """
-        return self._writer({"index": index, "timeout": timeout, "paced": paced})
+        options = {"index": index, "timeout": timeout, "paced": paced, "prefault": prefault}
+        return self._writer(options)
 
     def vector_writer(
         self,
@@ -90,6 +93,7 @@ class Table(_core.TableBase):
         autoreset: Autoreset | enum.Enum | None = None,
         timeout: float | None = 5,
         paced: bool = True,
+        prefault: bool = False,
     ) -> _core.VectorWriter:
         """As `writer()`, for calls with a leading axis of one entry per stream.
 
@@ -98,7 +102,7 @@ class Table(_core.TableBase):
         """
         mode = _mode_named(autoreset.name if isinstance(autoreset, enum.Enum) else autoreset)
         options = {"index": index, "autoreset": mode, "timeout": timeout, "paced": paced}
-        return self._vector_writer(options)
+        return self._vector_writer({**options, "prefault": prefault})
 
     def sampler(
         self,
@@ -161,18 +165,23 @@ class Table(_core.TableBase):
         fields: Iterable[str | Path] | None = None,
         writers: Iterable[int] | None = None,
         timeout: float | None = 1,
+        auto_ack: bool = True,
     ) -> _core.Follower:
         """Opens a follower, which reads each ring in order.
 
         Without `consumer` it never holds a writer back, and counts what it loses. As one of the
         table's named consumers it loses nothing, and resumes after what that name last
         acknowledged; `timeout` is how long to wait for the name's present follower to close.
+        With `auto_ack=False`, only `ack()` acknowledges, and no read does.
         `fields` and `writers` are as for `sampler()`. `fields` may also name "first", which is
         true where a row does not continue the last that this follower read of its stream.
         """
         _extras.meet_jax()
         options = {"consumer": consumer, "start": start, "writers": writers, "timeout": timeout}
-        return self._follower({**options, "fields": _names.selection(fields)})
+        manual_ack = not _values.as_flag(auto_ack, "auto_ack")
+        return self._follower(
+            {**options, "fields": _names.selection(fields), "manual_ack": manual_ack}
+        )
 
     def _stacks(self, stack: Mapping[Any, Any]) -> list[int]:
         """The frames to stack for each field of the observation."""
@@ -194,8 +203,9 @@ class Table(_core.TableBase):
     def __reduce__(self) -> tuple[Any, ...]:
         if self.closed:
             raise Closed("the table is closed")
-        if hints := _nesting.hints.get(self._id):
-            return _reopen, (self.name, self._id, hints)
+        hints, opened_with = _nesting.hints.get(self._id), getattr(self, "_opened_with", ())
+        if hints or opened_with:
+            return _reopen, (self.name, self._id, hints, *opened_with)
         return _reopen, (self.name, self._id)
 
     def __repr__(self) -> str:
@@ -222,6 +232,21 @@ def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path,
             raise SchemaError(f"stack: expected a number of frames for {key!r}, got {value!r:.80}")
 
 
-def _reopen(name: str, table_id: int, hints: dict[Path, _nesting.Hint] | None = None) -> Table:
+def open_with(
+    name: str, timeout: float | None, table_id: int, monitor: bool, prefault: bool
+) -> Table:
+    table = _core.open(name, timeout, table_id, monitor, prefault)
+    if monitor or prefault:
+        table._opened_with = (monitor, prefault)
+    return table
+
+
+def _reopen(
+    name: str,
+    table_id: int,
+    hints: dict[Path, _nesting.Hint] | None = None,
+    monitor: bool = False,
+    prefault: bool = False,
+) -> Table:
     _nesting.remember(table_id, hints or {})
-    return _core.open(name, 0, table_id)
+    return open_with(name, 0, table_id, monitor, prefault)

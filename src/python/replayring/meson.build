@@ -25,6 +25,7 @@ package_files = [
   '_errors.py',
   '_extras.py',
   '_fields.py',
+  '_following.py',
   '_names.py',
   '_nesting.py',
   '_sb3_model.py',

@@ -1,15 +1,10 @@
 /* replayring.Follower, which reads rows in order. */
-#include "readers/readers.h"
+#include "readers/follower.h"
 
 #include "readers/ragged_out.h"
+#include "readers/readers.h"
 
 #include <structmember.h>
-
-typedef struct Follower {
-    Handle handle;
-    unsigned long long lost; /* a copy, which can be read while another thread waits for rows */
-    bool reading;            /* a read or a lease is under way */
-} Follower;
 
 typedef struct ReadCall {
     Handle *handle;
@@ -24,13 +19,9 @@ static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
 {
     PyObject *bound[2] = {0};
     call->timeout_ns = RR_FOREVER;
-    if (!bind_arguments(signature, FAST_ARGUMENTS, bound) ||
-        !to_count(bound[0], "max_rows", 1, &call->max_rows) ||
-        !to_timeout(bound[1], &call->timeout_ns) || !handle_lock(call->handle, &call->timeout_ns)) {
-        return false;
-    }
-    ((Follower *)call->handle)->reading = true;
-    return true;
+    return bind_arguments(signature, FAST_ARGUMENTS, bound) &&
+           to_count(bound[0], "max_rows", 1, &call->max_rows) &&
+           to_timeout(bound[1], &call->timeout_ns) && handle_lock(call->handle, &call->timeout_ns);
 }
 
 /* Rows were read, but there is no memory to return them. The next read would acknowledge them, and
@@ -47,7 +38,8 @@ COLD static void abandon_rows(Handle *handle, size_t count)
 static PyObject *read_end(ReadCall *call, bool ok)
 {
     Handle *handle = call->handle;
-    ((Follower *)handle)->lost = rr_follower_lost(handle->object);
+    Follower *follower = (Follower *)handle;
+    follower->lost = rr_follower_lost(handle->object);
     Batch *batch =
         ok ? batch_new(buffers_assemble(&handle->buffers, &handle->tree.root), call->ids) : NULL;
     if (batch) {
@@ -56,7 +48,7 @@ static PyObject *read_end(ReadCall *call, bool ok)
         abandon_rows(handle, call->count);
     }
     Py_XDECREF(call->ids);
-    ((Follower *)handle)->reading = false;
+    follower->returned = follower->fetched;
     handle_unlock(handle);
     return (PyObject *)batch;
 }
@@ -74,6 +66,7 @@ static int attempt_read(void *context, int64_t timeout_ns)
     const Buffers *out = &call->handle->buffers;
     int status = rr_read(call->handle->object, call->max_rows, out->bufs, out->count, timeout_ns,
                          array_data(call->ids), &call->count);
+    ((Follower *)call->handle)->fetched += call->count > 0;
     return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
 }
 
@@ -137,6 +130,7 @@ static int attempt_lease(void *context, int64_t timeout_ns)
 {
     ReadCall *call = context;
     int status = rr_lease_rows(call->handle->object, call->max_rows, timeout_ns, &call->lease);
+    ((Follower *)call->handle)->fetched += call->lease != NULL;
     return status == RR_OK && !call->lease ? RR_TIMEOUT : status;
 }
 
@@ -154,18 +148,66 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
     return read_end(&call, call.ids != NULL);
 }
 
-static int acknowledge(const Handle *self, uint64_t *Py_UNUSED(answer))
+static int attempt_wait(void *follower, int64_t timeout_ns)
 {
-    return rr_ack(self->object);
+    int status = rr_follower_wait(follower, timeout_ns);
+    return status == 0 ? RR_TIMEOUT : status;
 }
 
-/* A read that is under way acknowledges all before it, which leaves nothing to do. Waiting for that
- * read to end would acknowledge its rows too, which nobody has seen yet. */
+static PyObject *follower_wait(Follower *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"wait", 0, 1, .names = {"timeout"}};
+    Handle *handle = &self->handle;
+    PyObject *timeout = NULL;
+    int64_t timeout_ns = RR_FOREVER;
+    if (!bind_arguments(&signature, FAST_ARGUMENTS, &timeout) ||
+        !to_timeout(timeout, &timeout_ns) || !handle_lock(handle, &timeout_ns)) {
+        return NULL;
+    }
+    int status = run_attempt(handle, attempt_wait, handle->object, timeout_ns, false);
+    PyObject *found = succeeded_or_timed_out(status) ? PyBool_FromLong(status > 0) : NULL;
+    self->lost = rr_follower_lost(handle->object);
+    handle_unlock(handle);
+    return found;
+}
+
+static int find_descriptor(const Handle *self, uint64_t *fd)
+{
+    int status = rr_follower_fd(self->object);
+    *fd = (uint64_t)status;
+    return status < 0 ? status : RR_OK;
+}
+
+static PyObject *follower_fileno(Handle *self, PyObject *Py_UNUSED(ignored))
+{
+    uint64_t fd = 0;
+    return handle_ask(self, find_descriptor, &fd) ? PyLong_FromUnsignedLongLong(fd) : NULL;
+}
+
+static PyObject *follower_read_async(PyObject *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"read_async", 1, 1, .names = {"max_rows"}};
+    PyObject *max_rows = NULL;
+    PyObject *read = bind_arguments(&signature, FAST_ARGUMENTS, &max_rows)
+                         ? package_attribute("replayring._following", "read")
+                         : NULL;
+    PyObject *coroutine = read ? PyObject_CallFunctionObjArgs(read, self, max_rows, NULL) : NULL;
+    Py_XDECREF(read);
+    return coroutine;
+}
+
+/* A read that was under way at the call of ack() may have got rows since. Nobody had seen those, so
+ * they must stay unacknowledged, and the library acknowledges all or nothing. */
+static int acknowledge(const Handle *self, uint64_t *Py_UNUSED(answer))
+{
+    const Follower *follower = (const Follower *)self;
+    return follower->fetched == follower->returned_at_ack ? rr_ack(self->object) : RR_OK;
+}
+
 static PyObject *follower_ack(Follower *self, PyObject *Py_UNUSED(ignored))
 {
-    bool ok = self->reading ? is_usable(&self->handle)
-                            : handle_ask(&self->handle, acknowledge, &(uint64_t){0});
-    return ok ? Py_NewRef(Py_None) : NULL;
+    self->returned_at_ack = self->returned;
+    return handle_ask(&self->handle, acknowledge, &(uint64_t){0}) ? Py_NewRef(Py_None) : NULL;
 }
 
 static int count_lag(const Handle *self, uint64_t *lag)
@@ -193,6 +235,7 @@ static const Option open_options[] = {
     {"fields", ARRAY_OPTION(rr_follower_opts, fields, OPTION_TEXTS, field_count)},
     {"writers", ARRAY_OPTION(rr_follower_opts, writers, OPTION_U32S, writer_count)},
     {"start", OPTION(rr_follower_opts, start, OPTION_CHOICE), CHOICES("oldest", "newest")},
+    {"manual_ack", OPTION(rr_follower_opts, manual_ack, OPTION_BOOL)},
     {0},
 };
 
@@ -228,6 +271,24 @@ static PyMethodDef methods[] = {
      "read() with no copy: read-only arrays over the next rows of one chunk.\n\n"
      "The lease lasts until the last of those arrays is gone. Raises `Busy` if the table's\n"
      "leases are all held."},
+    {"read_async", FAST_METHOD(follower_read_async),
+     "read_async($self, max_rows)\n--\n\n"
+     "read() for asyncio. Cancelling it, as asyncio.wait_for() does, loses no row."},
+    {"wait", FAST_METHOD(follower_wait),
+     "wait($self, timeout=None)\n--\n\n"
+     "Whether there is something to read within the timeout. It takes and acknowledges nothing."},
+    {"fileno", (PyCFunction)follower_fileno, METH_NOARGS,
+     "fileno($self, /)\n--\n\n"
+     "A descriptor for select, poll and epoll, which the follower owns.\n\n"
+     "Read with timeout=0 until nothing comes, and then poll. It starts readable, and may wake\n"
+     "for nothing."},
+    {"seek", FAST_METHOD(follower_seek),
+     "seek($self, id=None, *, newest=None, field=None, at_least=None)\n--\n\n"
+     "Moves a follower that has no name, backwards or forwards.\n\n"
+     "id: this row is the next to be read of its ring. If it is evicted, the oldest is.\n"
+     "newest: goes to this many rows, or steps, before the end of each ring.\n"
+     "field, at_least: goes to each ring's first row whose scalar field is at least this. The\n"
+     "    field must never decrease along a ring."},
     {"ack", (PyCFunction)follower_ack, METH_NOARGS,
      "ack($self, /)\n--\n\nTells writers that a named consumer is done with what it has read."},
     {0},
@@ -241,6 +302,8 @@ static PyMemberDef members[] = {
 
 static PyGetSetDef properties[] = {
     {"lag", (getter)follower_lag, NULL, "At most how many rows a read would find now.", NULL},
+    {"state", (getter)follower_state, (setter)follower_set_state,
+     "Its place in every ring, as bytes to keep, and to assign also in a later process.", NULL},
     {0},
 };
 

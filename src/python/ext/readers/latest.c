@@ -15,9 +15,9 @@ static bool read_latest_options(rr_latest_opts *opts, FAST_PARAMETERS)
     static Signature signature = {"latest", 0, 4,
                                   .names = {"writer", "stream", "after", "timeout"}};
     PyObject *bound[4] = {0};
-    uint64_t writer = 0, stream = 0, after = 0;
+    uint64_t writer = RR_SOLE_WRITER, stream = 0, after = 0;
     bool ok = bind_arguments(&signature, FAST_ARGUMENTS, bound) &&
-              (!bound[0] || to_integer(bound[0], "writer", 0, UINT32_MAX, &writer)) &&
+              (!bound[0] || to_integer(bound[0], "writer", 0, RR_SOLE_WRITER - 1, &writer)) &&
               (!bound[1] || to_integer(bound[1], "stream", 0, UINT32_MAX, &stream)) &&
               (!is_given(bound[2]) || to_integer(bound[2], "after", 0, INT64_MAX, &after)) &&
               to_timeout(bound[3], &opts->timeout_ns);

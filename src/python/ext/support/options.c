@@ -30,6 +30,12 @@ static bool read_single(const Option *option, OptionKind kind, PyObject *value, 
         }
         *(uint32_t *)member = (uint32_t)integer;
         return true;
+    case OPTION_ALIGNMENT:
+        if (!to_integer(value, option->name, 1, RR_MAX_ALIGN, &integer)) {
+            return false;
+        }
+        *(uint8_t *)member = (uint8_t)integer;
+        return true;
     case OPTION_U64:
         return to_integer(value, option->name, option->minimum, UINT64_MAX, member);
     case OPTION_REAL:

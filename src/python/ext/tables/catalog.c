@@ -72,8 +72,10 @@ static int attempt_open(void *context, int64_t Py_UNUSED(timeout_ns))
 static PyObject *catalog_open(PyObject *Py_UNUSED(module), PyObject *args)
 {
     OpenCall call = {.opts = RR_OPEN_OPTS_INIT};
-    PyObject *name, *timeout, *id;
-    bool ok = PyArg_ParseTuple(args, "OOO", &name, &timeout, &id) &&
+    PyObject *name, *timeout, *id, *monitor, *prefault;
+    bool ok = PyArg_ParseTuple(args, "OOOOO", &name, &timeout, &id, &monitor, &prefault) &&
+              to_truth(monitor, "monitor", &call.opts.monitor) &&
+              to_truth(prefault, "prefault", &call.opts.prefault) &&
               to_text(name, "name", &call.name) && to_timeout(timeout, &call.opts.timeout_ns) &&
               to_integer(id, "id", 0, UINT64_MAX, &call.opts.table_id) &&
               succeeded(run_without_gil(NULL, attempt_open, &call, call.opts.timeout_ns));
@@ -121,7 +123,7 @@ static PyObject *catalog_gc(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ign
 PyMethodDef catalog_functions[] = {
     {"create", catalog_create, METH_VARARGS, "create(fields, options, /)\n--\n\n"},
     {"plan", catalog_plan, METH_VARARGS, "plan(fields, options, /)\n--\n\n"},
-    {"open", catalog_open, METH_VARARGS, "open(name, timeout, id, /)\n--\n\n"},
+    {"open", catalog_open, METH_VARARGS, "open(name, timeout, id, monitor, prefault, /)\n--\n\n"},
     {"load", catalog_load, METH_VARARGS, "load(path, options, progress, /)\n--\n\n"},
     {"check", checkpoint_check, METH_VARARGS, "check(path, options, progress, /)\n--\n\n"},
     {"remove", catalog_remove, METH_O, "remove(name, /)\n--\n\n"},

@@ -17,6 +17,7 @@ static const Option field_options[] = {
     {"compress", OPTION(rr_field, compress, OPTION_BOOL)},
     {"finite", OPTION(rr_field, finite, OPTION_BOOL)},
     {"text", OPTION(rr_field, text, OPTION_BOOL)},
+    {"align", OPTION(rr_field, align, OPTION_ALIGNMENT)},
     {0},
 };
 

@@ -71,6 +71,16 @@ static PyObject *table_is_shut_down(Handle *self, void *Py_UNUSED(closure))
     return is_open(self) ? PyBool_FromLong(rr_is_shut_down(self->table)) : NULL;
 }
 
+static PyObject *table_removed(Handle *self, void *Py_UNUSED(closure))
+{
+    return is_open(self) ? PyBool_FromLong(rr_removed(self->table)) : NULL;
+}
+
+static PyObject *table_live_writers(Handle *self, void *Py_UNUSED(closure))
+{
+    return is_open(self) ? PyLong_FromUnsignedLong(rr_live_writers(self->table)) : NULL;
+}
+
 static PyObject *table_run_near(Handle *self, FAST_PARAMETERS)
 {
     static Signature signature = {"run_near", 1, 1, .names = {"writer"}};
@@ -211,7 +221,8 @@ static PyMethodDef methods[] = {
     {"latest", FAST_METHOD(table_latest),
      "latest($self, writer=0, stream=0, after=None, timeout=0)\n--\n\n"
      "A batch of one stream's newest row, or None if none comes in time.\n\n"
-     "With `after`, an id of the same stream, only a newer row will do."},
+     "With `after`, an id of the same stream, only a newer row will do. Without `writer` it\n"
+     "reads seat 0, and warns once if another seat has rows."},
     {"shutdown", (PyCFunction)table_shutdown, METH_NOARGS,
      "shutdown($self, /)\n--\n\n"
      "Ends every wait on this table, in every process, now and later, with `Closed`.\n\n"
@@ -245,6 +256,9 @@ static PyGetSetDef properties[] = {
     {"is_shut_down", (getter)table_is_shut_down, NULL,
      "Whether any process has called shutdown(). A loop that never waits can ask on every turn.",
      NULL},
+    {"removed", (getter)table_removed, NULL, "Whether its name is gone, or is another table's now.",
+     NULL},
+    {"live_writers", (getter)table_live_writers, NULL, "How many seats a live process holds.", NULL},
     {0},
 };
 

@@ -22,6 +22,7 @@ static const Option open_options[] = {
     {"autoreset", OPTION(rr_writer_opts, autoreset, OPTION_CHOICE),
      CHOICES("", "next_step", "same_step", "disabled")},
     {"paced", OPTION(rr_writer_opts, paced, OPTION_BOOL)},
+    {"prefault", OPTION(rr_writer_opts, prefault, OPTION_BOOL)},
     {0},
 };
 
