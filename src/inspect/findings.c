@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "flow/consumer.h"
 #include "flow/pace.h"
+#include "inspect/lag.h"
 #include "table/counts.h"
 #include "table/heap.h"
 #include "table/idle.h"
@@ -391,6 +392,28 @@ static void find_pacing(const struct rri_clients *clients, struct finding *findi
         SAY(finding, " No sampler is running: start one.");
 }
 
+static void find_losing_follower(const struct rri_clients *clients, struct finding *finding)
+{
+    struct group losing = {0};
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < clients->readers.count; i++) {
+        enum rri_state state = clients->readers.each[i].state;
+        uint64_t lost =
+            state == RRI_FREE || state == RRI_DEAD ? 0 : rri_lag_of(clients->table, i).lost;
+        losing.count += lost > 0;
+        losing.example = lost > most ? i : losing.example;
+        most = rri_max(most, lost);
+    }
+    if (!losing.count)
+        return;
+    found(finding, "lost_rows", WARNING);
+    say_who(finding, "the follower in slot", &clients->readers, losing.example);
+    SAY(finding, " has lost %s and read %s", rri_counted(most, unit_of(clients->table)).text,
+        rri_number(RRI_PEEK(&clients->table->shared.slots[losing.example].taken)).text);
+    say_others(finding, &losing);
+    SAY(finding, " Let it read faster, give the table more capacity, or make it a named consumer.");
+}
+
 /* The longest wait of a follower that has read all there is, in every seat. */
 static double longest_wait_for_any_row(const struct rri_clients *clients)
 {
@@ -440,9 +463,9 @@ void rri_put_findings(struct rri_json *json, const struct rri_clients *clients)
     static const char *const severities[] = {"note", "warning", "error"};
     /* Causes come before their effects. An idle writer is only a suspicion, so it comes last. */
     static void (*const rules[])(const struct rri_clients *, struct finding *) = {
-        find_shutdown,       find_consumer,        find_stopped_reader,
-        find_stalled_reader, find_missing_writers, find_idle_seats,
-        find_too_few_rows,   find_pacing,          find_idle_writer,
+        find_shutdown,        find_consumer,    find_stopped_reader, find_stalled_reader,
+        find_missing_writers, find_idle_seats,  find_too_few_rows,   find_pacing,
+        find_losing_follower, find_idle_writer,
     };
     rri_json_open(json, "findings", "[");
     for (size_t i = 0; i < RRI_COUNT_OF(rules); i++) {

@@ -19,6 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning
 
 PLACES = [(wait, "alone") for wait in waits.IN_TURNS + waits.ON_A_TABLE]
 PLACES += [(wait, "queued") for wait in waits.IN_TURNS]
+# Stats do not show a monitor's wait, so nothing can be queued behind it for certain.
+PLACES += [(waits.waiting_monitor, "alone")]
 WITH_OPEN = [*PLACES, (waits.waiting_for_a_table, "alone")]
 
 
@@ -59,7 +61,7 @@ def test_a_timeout_ends_a_wait_and_not_before_its_time(wait):
             result = call(timeout=timeout)
         except (rr.Timeout, rr.Busy, rr.NotFound):
             result = None
-        assert result is None or len(result.ids) == 0
+        assert result is None or result is False or len(result.ids) == 0
         assert time.monotonic() - began >= timeout
 
 

@@ -41,6 +41,17 @@ def waiting_follower():
     return waiting(table, table.follower(), "read", 1)
 
 
+def waiting_look():
+    table = rr.create(FIELDS, 8)
+    return waiting(table, table.follower(), "wait")
+
+
+def waiting_monitor():
+    table = rr.create(FIELDS, 8)
+    with rr.open(table.name, monitor=True) as monitor:
+        return waiting(table, monitor.follower(), "read", 1)
+
+
 def waiting_variable_follower():
     table = rr.create({"tokens": ("int32", (None,))}, 8, memory=1 << 20)
     return waiting(table, table.follower(), "read", 10**9)
@@ -104,6 +115,7 @@ IN_TURNS = [
     waiting_variable_sampler,
     waiting_follower,
     waiting_variable_follower,
+    waiting_look,
     waiting_lease,
     waiting_writer,
     waiting_paced_extend,

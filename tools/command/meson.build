@@ -8,6 +8,7 @@ subcommands = [
   'ls',
   'stats',
   'top',
+  'health',
   'save',
   'load',
   'check',

@@ -142,6 +142,13 @@ void flag_rows(const struct arguments *arguments, const char *name, uint64_t *ro
                      "a whole number of rows from 1 to 4e18, such as 578,000 or 1.5M");
 }
 
+void flag_limit(const struct arguments *arguments, const char *name, uint64_t *count)
+{
+    const char *value = flag_value(arguments, name);
+    if (value && !read_count(value, count))
+        refuse_value(arguments, name, "a whole number from 0 to 4e18, such as 5 or 2k");
+}
+
 void flag_bytes(const struct arguments *arguments, const char *name, uint64_t *bytes)
 {
     const char *value = flag_value(arguments, name);

@@ -43,6 +43,7 @@ void flag_duration(const struct arguments *arguments, const char *name, double *
 void flag_integer(const struct arguments *arguments, const char *name, int most, int *count);
 void flag_rows(const struct arguments *arguments, const char *name, uint64_t *rows);
 void flag_bytes(const struct arguments *arguments, const char *name, uint64_t *bytes);
+void flag_limit(const struct arguments *arguments, const char *name, uint64_t *count); /* from 0 */
 void flag_mode(const struct arguments *arguments, const char *name, uint32_t *mode);
 
 /* Whether a flag's value is this word, in any case, and with a dash or an underscore. */

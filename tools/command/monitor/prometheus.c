@@ -11,7 +11,7 @@ struct source {
     const char *path[2];
     struct {
         const char *name, *key;
-    } labels[2];
+    } labels[3];
 };
 
 static const struct source table = {.path = {NULL}};
@@ -26,6 +26,10 @@ static const struct source placement = {.path = {"placement"}};
 static const struct source nodes = {{"placement", "pages"}, {{"node", "node"}}};
 static const struct source writers = {{"writers"}, {{"writer", "index"}}};
 static const struct source readers = {{"readers"}, {{"slot", "slot"}, {"kind", "kind"}}};
+static const struct source writer_processes = {{"writers"},
+                                               {{"writer", "index"}, {"process", "process"}}};
+static const struct source reader_processes = {
+    {"readers"}, {{"slot", "slot"}, {"kind", "kind"}, {"process", "process"}}};
 static const struct source consumers = {{"consumers"}, {{"consumer", "name"}}};
 
 struct metric {
@@ -77,11 +81,13 @@ static const struct metric metrics[] = {
     {"checkpoint_rows", &checkpoint, "rows", "Rows in the last checkpoint."},
     {"checkpoint_missed", &checkpoint, "missed", "Rows that writers overtook during it."},
     {"writers", &writers, "state", "Seats in each state."},
+    {"writer_pid", &writer_processes, "pid", "The process that holds a seat."},
     {"writer_size", &writers, "size", "Rows or steps that a seat holds."},
     {"writer_inserted_total", &writers, "inserted", "Rows or steps added from a seat."},
     {"writer_waiting_seconds", &writers, "waiting_seconds", "How long a writer has been waiting."},
     {"reader_slots", &table, "reader_slots", "Slots for readers."},
     {"readers", &readers, "state", "Slots in each state."},
+    {"reader_pid", &reader_processes, "pid", "The process that holds a slot."},
     {"reader_taken_total", &readers, "taken", "Views drawn or rows read by a slot's holder."},
     {"reader_lost_total", &readers, "lost", "Rows evicted before a follower read them."},
     {"reader_lag", &readers, "lag", "Rows that a follower has yet to read."},
