@@ -99,30 +99,35 @@ static bool has_right_names(const Node *node, PyObject *tuple)
     if (node->names == Py_None) {
         return true;
     }
-    PyObject *names = PyObject_GetAttrString(tuple, "_fields");
+    static PyObject *attribute; /* interned, which makes the look-up several times as quick */
+    attribute = attribute ? attribute : PyUnicode_InternFromString("_fields");
+    PyObject *names = attribute ? PyObject_GetAttr(tuple, attribute) : NULL;
     bool same = names && PyObject_RichCompareBool(names, node->names, Py_EQ) > 0;
     Py_XDECREF(names);
     PyErr_Clear(); /* the reader will look again */
     return same;
 }
 
-/* Whether a list starts with a tuple, where the first field is none. */
-static bool is_list_of_tuples(const Node *node, PyObject *value)
+/* A quick test of a plain tuple or list, which spares most of them the reader. */
+static bool may_be_by_entry(const Node *node, PyObject *value, int axes)
 {
-    return PyList_CheckExact(value) && PyList_GET_SIZE(value) > 0 &&
-           PyTuple_Check(PyList_GET_ITEM(value, 0)) && node->children[0].kind != NODE_TUPLE;
+    if (axes != 1) {
+        return axes > 1 && (node->all_ragged || PyList_CheckExact(value));
+    }
+    return PySequence_Fast_GET_SIZE(value) > 0 &&
+           PyTuple_Check(PySequence_Fast_GET_ITEM(value, 0)) &&
+           (node->all_ragged || (PyList_CheckExact(value) && node->children[0].kind != NODE_TUPLE));
 }
 
 PyObject *as_tuple(const Node *node, PyObject *value, int axes)
 {
     bool is_plain = PyTuple_CheckExact(value) || PyList_CheckExact(value);
-    bool may_be_by_entry = axes > 0 && (node->all_ragged || is_list_of_tuples(node, value));
-    if (!PyTuple_CheckExact(value) || may_be_by_entry) {
+    bool needs_reader =
+        node->reader && (is_plain ? may_be_by_entry(node, value, axes)
+                                  : !PyTuple_Check(value) || !has_right_names(node, value));
+    if (needs_reader || !PyTuple_CheckExact(value)) {
         note_python_may_run();
     }
-    bool needs_reader =
-        node->reader &&
-        (may_be_by_entry || !(is_plain || (PyTuple_Check(value) && has_right_names(node, value))));
     if (!needs_reader && !PyTuple_Check(value) && !PyList_Check(value)) {
         return PyErr_Format(error_class(RR_INVALID), "%U: expected a tuple of %zu, got %s",
                             node->label, node->child_count, Py_TYPE(value)->tp_name);
