@@ -19,12 +19,14 @@ from ._errors import Evicted, SchemaError
 from ._table import Table
 
 with _extras.needed("sb3"):
+    import torch
     from stable_baselines3.common import buffers, preprocessing, type_aliases
 
 __all__ = ["ReplayBuffer"]
 
 # There is always room for this many episodes in each environment, however short they are.
 _FEWEST_EPISODES = 256
+_CPU = torch.device("cpu")
 _ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 # The buffer itself supplies the other arguments of create().
 _TABLE_OPTIONS = set(inspect.signature(_catalog.create).parameters)
@@ -217,9 +219,8 @@ class ReplayBuffer(buffers.ReplayBuffer):
         self._ids[self.pos % self.buffer_size] = ids
         following = self.pos + 1
         # Past __setattr__(), whose checks are for the user's assignments.
-        vars(self).update(
-            pos=following % self.buffer_size, full=self.full or following >= self.buffer_size
-        )
+        self.__dict__["pos"] = following % self.buffer_size
+        self.__dict__["full"] = self.full or following >= self.buffer_size
 
     def _endings(self, done: Any, infos: list[dict[str, Any]]) -> tuple[Any, Any]:
         """Splits SB3's `done` into terminated and truncated."""
@@ -308,7 +309,11 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def _tensors(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._tensors(child) for key, child in value.items()}
-        return self.to_torch(value, False)  # no copy, since the batch is ours alone
+        if type(self).to_torch is not buffers.BaseBuffer.to_torch:
+            return self.to_torch(value)
+        # SB3's own to_torch() is slower, and copies a batch that nobody else holds.
+        tensor = torch.from_numpy(value)
+        return tensor if self.device == _CPU else tensor.to(self.device)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Refuses what the buffer would otherwise ignore."""

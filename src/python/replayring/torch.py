@@ -169,8 +169,7 @@ class Sampler:
             value = torch.device("cpu" if value is None else value)
         elif name == "sampler":
             self._outputs = value.fields
-            leaves = _fields.flatten(self._outputs)
-            self._fixed = all(None not in leaf.shape and leaf.dtype != "str" for leaf in leaves)
+            self._fixed = all(None not in leaf.shape for leaf in _fields.flatten(self._outputs))
         super().__setattr__(name, value)
 
     @property
