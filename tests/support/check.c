@@ -62,7 +62,7 @@ void check_text(const char *file, int line, const char *what, const char *got, c
         check_failed(file, line, "%s is \"%s\", not \"%s\"", what, got ? got : "(null)", want);
 }
 
-static bool is_clean_line(const char *text)
+bool is_clean_line(const char *text)
 {
     int owed = 0;
     for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {

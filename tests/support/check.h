@@ -27,6 +27,9 @@ void check_text(const char *file, int line, const char *what, const char *got, c
 void check_status(const char *file, int line, const char *what, int got, int want,
                   const char *const *words);
 
+/* Whether a message is one line of UTF-8, with no control character. */
+bool is_clean_line(const char *text);
+
 /* Says which case of a loop is running, for the message of a later failure. */
 void check_context(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

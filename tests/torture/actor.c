@@ -82,6 +82,23 @@ static void check_and_update_priorities(struct actor *actor, size_t count, doubl
     OK(rr_update_priorities(checked->table, ids, probabilities, listed, NULL));
 }
 
+/* The views of a kept draw are there, unless a writer has evicted them since. */
+static int get_kept_draw(struct actor *actor, size_t count)
+{
+    struct views *views = &actor->views;
+    int status =
+        rr_get(actor->sampler, views->ids, count, views_for(views, count), views->output_count);
+    uint32_t behind = (uint32_t)rri_max(checked_behind(&actor->checked), views->shape.stack);
+    bool may_fail = false;
+    for (size_t i = 0; status == RR_EVICTED && i < count; i++) {
+        struct moment at = {0};
+        CHECK(rri_split_id(actor->checked.table, views->ids[i], &at.ring, &at.seq));
+        may_fail |= may_be_gone(&actor->checked, at, behind);
+    }
+    CHECKF(status == RR_OK || may_fail, "lost row: %s", rr_last_error());
+    return status;
+}
+
 static uint64_t sampler_turn(struct actor *actor)
 {
     struct views *views = &actor->views;
@@ -89,13 +106,17 @@ static uint64_t sampler_turn(struct actor *actor)
     float weights[MOST_VIEWS];
     bool weighted = views->shape.alpha != RR_UNSET;
     size_t count = 1 + actor_pick(actor, views->room);
-    const rr_sample_opts *opts = SAMPLE(.timeout_ns = READ_TIMEOUT, .ids = views->ids,
-                                        .probabilities = weighted ? probabilities : NULL,
-                                        .weights = weighted ? weights : NULL,
-                                        .normalize = (rr_normalize)actor_pick(actor, 2));
-    int status =
-        rr_sample(actor->sampler, count, views_for(views, count), views->output_count, opts);
+    bool keep_draw = views->notes && actor_pick(actor, 4) == 0;
+    const rr_sample_opts *opts =
+        SAMPLE(.timeout_ns = READ_TIMEOUT, .ids = views->ids, .keep_draw = keep_draw,
+               .probabilities = weighted ? probabilities : NULL,
+               .weights = weighted ? weights : NULL,
+               .normalize = (rr_normalize)actor_pick(actor, 2));
+    const rr_buf *out = keep_draw ? views_without_room(views, count) : views_for(views, count);
+    int status = rr_sample(actor->sampler, count, out, views->output_count, opts);
     if (status == RR_TIMEOUT || status == RR_BUSY)
+        return 0;
+    if (keep_draw && status == RR_TOO_SMALL && (status = get_kept_draw(actor, count)) != RR_OK)
         return 0;
     OK(status);
     uint64_t verified = views_check(views, count);

@@ -26,7 +26,8 @@ struct score {
 
 /* What a follower expects of each ring. */
 struct trail {
-    uint64_t next[MOST_RINGS]; /* serial */
+    uint64_t next[MOST_RINGS];       /* serial */
+    uint64_t successors[MOST_RINGS]; /* the row after the last that was read, or 0 */
     bool begun[MOST_RINGS];
     uint32_t rings_begun;
     uint64_t skipped;

@@ -18,19 +18,33 @@ static uint64_t block_bytes(const struct checked_table *checked)
     return row ? UINT64_C(1) << rri_log2_up(rri_max(rows * row + 1, 64)) : 0;
 }
 
+_Thread_local struct hearing checked_hearing;
+
+static bool hear(void *context, rr_warning kind, const char *message)
+{
+    (void)context, (void)message;
+    checked_hearing.kinds |= 1U << kind;
+    return checked_hearing.refuses;
+}
+
 void checked_create(struct checked_table *checked)
 {
+    rr_set_warning_hook(hear, NULL);
     const struct table_config *config = &checked->config;
     const rr_field fields[] = {
         [OBS] = {.name = "obs",
-                 .dtype = RR_UINT64,
+                 .dtype = config->continuous ? RR_FLOAT64 : RR_UINT64,
                  .ndim = 2,
                  .shape = {checked_frames(checked), config->frame_words},
                  .stacked = config->stacked,
                  .compress = config->compressed},
         [ACTION] = {.name = "action", .dtype = RR_UINT64, .ndim = 1, .shape = {4}},
         [REWARD] = {.name = "reward", .dtype = RR_FLOAT32},
-        [NOTE] = {.name = "note", .dtype = RR_UINT64, .ndim = 1, .shape = {RR_VARIABLE}},
+        [NOTE] = {.name = "note",
+                  .dtype = config->text ? RR_UINT8 : RR_UINT64,
+                  .ndim = 1,
+                  .shape = {RR_VARIABLE},
+                  .text = config->text},
     };
     uint64_t block = block_bytes(checked);
     const rr_create_opts *opts =
@@ -50,13 +64,14 @@ const char *checked_describe(const struct table_config *config)
 {
     static char text[200];
     snprintf(text, sizeof text,
-             "%s%s%s%s%s%s, %ux%u rings of %u in chunks of %u, %u leases, %u words, stacked %u, "
-             "stall %" PRId64,
+             "%s%s%s%s%s%s%s%s, %ux%u rings of %u in chunks of %u, %u leases, %u words, "
+             "stacked %u, stall %" PRId64,
              config->episodes ? "episodes" : "rows", config->prioritized ? ", prioritized" : "",
              config->consumer ? ", consumer" : "", config->paced ? ", paced" : "",
              config->compressed ? ", compressed" : "", config->notes ? ", notes" : "",
-             config->writers, config->streams, config->ring_rows, config->chunk_rows,
-             config->leases, config->frame_words, config->stacked, config->stall_timeout_ns);
+             config->text ? " of text" : "", config->continuous ? ", floats" : "", config->writers,
+             config->streams, config->ring_rows, config->chunk_rows, config->leases,
+             config->frame_words, config->stacked, config->stall_timeout_ns);
     return text;
 }
 

@@ -26,6 +26,8 @@ struct table_config {
     bool paced;
     bool compressed; /* the frames */
     bool notes;      /* adds a field of variable length */
+    bool text;       /* the notes are */
+    bool continuous; /* observations are floats, so that the library knows a resetting tick */
     uint32_t writers;
     uint32_t streams;
     uint32_t ring_rows;
@@ -86,6 +88,15 @@ struct moment {
     int64_t step;
 };
 
+/* What the warning hook hears and answers in one thread. */
+struct hearing {
+    unsigned kinds; /* a bit for each */
+    bool refuses;
+};
+
+extern _Thread_local struct hearing checked_hearing;
+
+/* Also sets the warning hook. */
 void checked_create(struct checked_table *checked);
 const char *checked_describe(const struct table_config *config);
 

@@ -34,6 +34,8 @@ struct call {
     int64_t ids[MOST_ENTRIES];
     bool terminated[MOST_STREAMS];
     bool truncated[MOST_STREAMS];
+    bool misleads;     /* what the autoreset mode has no use for speaks against that mode */
+    unsigned warnings; /* a bit for each kind that this deserves */
 };
 
 static size_t obs_words(const struct checked_table *checked)
@@ -58,6 +60,7 @@ void checked_writer_open(struct checked_writer *writer)
                       WRITER(.index = (int32_t)writer->seat, .autoreset = writer->autoreset,
                              .timeout_ns = PATIENCE),
                       &writer->handle));
+    writer->warned = 0;
     writer->frames = malloc(PLACES * MOST_ENTRIES * obs_words(checked) * sizeof(uint64_t));
     CHECK(writer->frames);
     for (uint32_t i = 0; i < checked->config.streams; i++) {
@@ -151,6 +154,30 @@ static int add_in_place(struct call *call)
     return rr_commit(call->writer->handle, &call->opts);
 }
 
+/* Gives an entry a note that ends within a character, and returns the note that it had. */
+static rr_buf spoil_note(struct call *call, size_t entry)
+{
+    static char cut_short[] = "caf\xc3";
+    rr_buf note = call->notes[entry];
+    call->notes[entry] = (rr_buf){cut_short, sizeof cut_short - 1};
+    return note;
+}
+
+static bool tries_bad_text(const struct call *call, unsigned choice)
+{
+    return call->writer->checked->config.text && choice % 7 == 6;
+}
+
+static int add_rows(struct call *call, size_t rows, bool in_place)
+{
+    rr_writer *handle = call->writer->handle;
+    if (call->vector)
+        return rr_vector_extend(handle, call->values, call->fields, rows, &call->opts);
+    if (rows > 1)
+        return rr_extend(handle, call->values, call->fields, rows, &call->opts);
+    return in_place ? add_in_place(call) : rr_add(handle, call->values, call->fields, &call->opts);
+}
+
 static int write_rows(struct call *call, unsigned choice, uint64_t *written)
 {
     struct checked_writer *writer = call->writer;
@@ -166,15 +193,15 @@ static int write_rows(struct call *call, unsigned choice, uint64_t *written)
         attempt(writer, at);
         writer->needed[call->first + i] = 1;
     }
+    if (tries_bad_text(call, choice)) {
+        size_t last = rows * call->count - 1;
+        rr_buf note = spoil_note(call, last);
+        FAILS(add_rows(call, rows, false), RR_INVALID, "note", "UTF-8");
+        call->notes[last] = note;
+    }
     size_t done = 0;
     call->opts.written = &done;
-    rr_writer *handle = writer->handle;
-    bool in_place = choice % 2 && !writer->checked->table->heaps;
-    int status = call->vector
-                     ? rr_vector_extend(handle, call->values, call->fields, rows, &call->opts)
-                 : rows > 1 ? rr_extend(handle, call->values, call->fields, rows, &call->opts)
-                 : in_place ? add_in_place(call)
-                            : rr_add(handle, call->values, call->fields, &call->opts);
+    int status = add_rows(call, rows, choice % 2 && !writer->checked->table->heaps);
     call->opts.written = NULL;
     CHECK(status == RR_OK ? done == rows : done < rows);
     for (uint32_t i = 0; i < call->count; i++) {
@@ -203,6 +230,19 @@ static struct moment after_reset(const struct checked_table *checked, struct mom
     return (struct moment){last.ring, last.seq + checked_frames(checked), 0};
 }
 
+/* Fills in what a vector step's mode has no use for, as an environment of that mode would; or, if
+ * the call misleads, as one of another mode would. */
+static void put_unused(struct call *call, uint32_t entry, struct moment at, bool steps)
+{
+    if (!steps) {
+        call->rewards[entry] = call->misleads;
+        call->warnings |= (unsigned)call->misleads << RR_WARN_RESET_TICK;
+    } else if (call->terminated[entry] || call->truncated[entry]) {
+        put_obs(call, AS_FINAL, entry, later(at, call->misleads));
+        call->warnings |= (unsigned)call->misleads << RR_WARN_FINAL_OBS;
+    }
+}
+
 static struct move plan_move(struct call *call, enum kind kind, uint32_t entry, bool early)
 {
     struct checked_writer *writer = call->writer;
@@ -210,12 +250,15 @@ static struct move plan_move(struct call *call, enum kind kind, uint32_t entry, 
     const struct written_stream *stream = &writer->streams[call->first + entry];
     bool open = stream->phase == IN_EPISODE;
     struct move move = {.resets_before = !open || (early && kind != STEP)};
-    move.steps = kind == TRANSITION || (kind == STEP && open);
+    bool is_resetting_tick = kind == TRANSITION && stream->phase == EPISODE_ENDED &&
+                             writer->autoreset == RR_AUTORESET_NEXT_STEP &&
+                             checked->config.continuous;
+    move.steps = kind == TRANSITION ? !is_resetting_tick : kind == STEP && open;
     if (open && move.resets_before)
         checked_enter_cut(checked, stream->last.ring, stream->last.seq + 1);
 
     struct moment at = move.resets_before ? after_reset(checked, stream->last) : stream->last;
-    put_obs(call, AT_START, entry, at);
+    put_obs(call, AT_START, entry, is_resetting_tick ? stream->last : at);
     at = later(at, move.steps);
     put_row(call, entry, at, stream->serials);
     enum ending ending = move.steps ? checked_ending(checked, at) : GOES_ON;
@@ -227,6 +270,10 @@ static struct move plan_move(struct call *call, enum kind kind, uint32_t entry, 
         put_obs(call, AS_FINAL, entry, at);
         at = after_reset(checked, at);
         put_obs(call, IN_VALUES, entry, at);
+    } else if (is_resetting_tick) {
+        call->rewards[entry] = 0;
+    } else if (kind == STEP && call->vector) {
+        put_unused(call, entry, at, move.steps);
     }
     attempt(writer, at);
     writer->needed[call->first + entry] = (uint32_t)(at.seq - stream->last.seq);
@@ -252,6 +299,21 @@ static int tick(struct call *call, enum kind kind, const bool *resets)
     return rr_transition(handle, start, 1, values, call->fields, *ends[0], *ends[1], opts);
 }
 
+/* The tick must give just the warnings that it deserves, and that the handle has not yet given. */
+static int tick_and_listen(struct call *call, enum kind kind, const bool *resets)
+{
+    unsigned due = call->warnings & ~call->writer->warned;
+    if (due) {
+        checked_hearing.refuses = true;
+        FAILS(tick(call, kind, resets), RR_INTERRUPTED, "same_step");
+    }
+    checked_hearing = (struct hearing){0};
+    int status = tick(call, kind, resets);
+    EQ(checked_hearing.kinds, due);
+    call->writer->warned |= due;
+    return status;
+}
+
 static void note_reset(struct checked_writer *writer, struct written_stream *stream)
 {
     stream->last = after_reset(writer->checked, stream->last);
@@ -272,13 +334,20 @@ static int write_tick(struct call *call, unsigned choice, uint64_t *written)
             kind = RESET;
     }
     size_buffers(call, call->count);
+    call->misleads = choice / 2 % 4 == 1;
     struct move moves[MOST_STREAMS];
     bool resets[MOST_STREAMS];
     for (uint32_t i = 0; i < call->count; i++) {
         moves[i] = plan_move(call, kind, i, early && i == 0);
         resets[i] = moves[i].resets_before;
     }
-    int status = tick(call, kind, resets);
+    uint32_t last = call->count - 1;
+    if (tries_bad_text(call, choice) && moves[last].steps && !call->warnings) {
+        rr_buf note = spoil_note(call, last);
+        FAILS(tick(call, kind, resets), RR_INVALID, "note", "UTF-8");
+        call->notes[last] = note;
+    }
+    int status = tick_and_listen(call, kind, resets);
     for (uint32_t i = 0; i < call->count && status == RR_OK; i++) {
         struct written_stream *stream = &writer->streams[call->first + i];
         if (moves[i].resets_before)

@@ -28,6 +28,7 @@ struct checked_writer {
     rr_writer *handle;
     struct written_stream streams[MOST_STREAMS];
     uint64_t *frames; /* room for three observations of each row of a call */
+    unsigned warned;  /* a bit for each kind of warning that the handle has given */
 
     /* Of the last call: the rows that each stream had to have room for, to take any. */
     uint32_t needed[MOST_STREAMS];
@@ -39,7 +40,10 @@ void checked_writer_open(struct checked_writer *writer);
 void checked_writer_close(struct checked_writer *writer);
 
 /* Makes the call that `choice` picks, and returns its status, which is RR_OK or RR_TIMEOUT.
- * Adds the serials that it wrote to `written`. */
+ * Adds the serials that it wrote to `written`.
+ *
+ * Some choices first try the call in a way that must be refused, and must then have stored nothing:
+ * with text that is not UTF-8, or with a warning that the hook refuses. */
 int checked_writer_write(struct checked_writer *writer, uint16_t choice, uint64_t *written);
 
 #endif

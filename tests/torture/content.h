@@ -54,13 +54,20 @@ static inline bool checked_is_frame(const struct checked_table *checked, struct 
     return wrong == 0;
 }
 
+/* A character of two bytes, and then six of one. */
+static inline uint64_t as_utf8(uint64_t word)
+{
+    return (word & UINT64_C(0x7f7f7f7f7f7f3f0f)) | 0x80d0;
+}
+
 /* `words` has room for LONGEST_NOTE. */
 static inline rr_buf checked_note(const struct checked_table *checked, struct moment at,
                                   uint64_t *words)
 {
     uint32_t count = lot_of(checked, at, 4, LONGEST_NOTE + 1);
+    uint64_t hash = hash_of(checked, at, at.step);
     for (uint32_t i = 0; i < count; i++)
-        words[i] = hash_of(checked, at, at.step) - i;
+        words[i] = checked->config.text ? as_utf8(hash - i) : hash - i;
     return (rr_buf){words, count * sizeof *words};
 }
 

@@ -9,10 +9,12 @@
 void follower_open(struct actor *actor)
 {
     bool named = actor->role == CONSUMES;
-    const rr_follower_opts *opts =
-        FOLLOWER(.timeout_ns = PATIENCE, .consumer = named ? CHECKED_CONSUMER : NULL,
-                 .start = !named && actor->random % 2 ? RR_START_NEWEST : RR_START_OLDEST);
-    OK(rr_follower_open(actor->checked.table, opts, &actor->follower));
+    rr_follower_opts opts =
+        *FOLLOWER(.timeout_ns = PATIENCE, .consumer = named ? CHECKED_CONSUMER : NULL,
+                  .start = !named && actor->random % 2 ? RR_START_NEWEST : RR_START_OLDEST);
+    if (actor->role != LEASES && actor_pick(actor, 2))
+        views_ask_for_first(&actor->checked, &opts);
+    OK(rr_follower_open(actor->checked.table, &opts, &actor->follower));
     views_of_follower(&actor->views, &actor->checked, actor->follower, actor_room(actor));
     actor->trail = (struct trail){0};
 }
@@ -56,6 +58,19 @@ static void check_losses(struct actor *actor, uint32_t rings_begun_before)
            parts[actor->role].name, trail->skipped + trail->lost_unseen, lost);
 }
 
+/* "first" is set after a gap, and on a writer's first plain row. Every episode follows a gap. */
+static void check_first(struct actor *actor, size_t view)
+{
+    struct moment at = views_moment(&actor->views, view);
+    uint64_t *successor = &actor->trail.successors[at.ring];
+    uint64_t cut =
+        actor->checked.config.episodes ? 0 : checked_cut_near(&actor->checked, at.ring, at.seq);
+    bool is_first = at.seq != *successor || cut == at.seq;
+    CHECKF(actor->views.breaks[view] == is_first || (!is_first && cut > at.seq),
+           "bad row: ring %u, row %" PRIu64 " has the wrong \"first\"", at.ring, at.seq);
+    *successor = at.seq + 1;
+}
+
 static void acknowledge(struct actor *actor)
 {
     OK(rr_ack(actor->follower));
@@ -80,6 +95,8 @@ uint64_t follower_read(struct actor *actor)
     uint32_t begun = actor->trail.rings_begun;
     for (size_t i = 0; i < count; i++)
         receive(actor, views_moment(views, i).ring, views->actions[i].serial, 1);
+    for (size_t i = 0; views->breaks && i < count; i++)
+        check_first(actor, i);
     check_losses(actor, begun);
     if (actor->role == CONSUMES && actor_pick(actor, 2))
         acknowledge(actor);

@@ -42,6 +42,15 @@ uint32_t views_rows(const struct checked_table *checked, const rr_sampler_opts *
     return (uint32_t)rri_max(checked_behind(checked), shape->stack) + (shape->partial ? 1 : reach);
 }
 
+void views_ask_for_first(const struct checked_table *checked, rr_follower_opts *opts)
+{
+    static const char *const names[] = {"note",  "obs",      "action",     "reward",
+                                        "first", "next_obs", "terminated", "truncated"};
+    size_t skipped = !checked->config.notes;
+    opts->fields = names + skipped;
+    opts->field_count = COUNT(names) - skipped - (checked->config.episodes ? 0 : 3);
+}
+
 static const void *output_named(const struct views *views, const char *name)
 {
     for (size_t i = 0; i < views->output_count; i++) {
@@ -106,6 +115,8 @@ void views_of_follower(struct views *views, const struct checked_table *checked,
     size_t count;
     const rr_field *outputs = rr_follower_outputs(follower, &count);
     views_open(views, checked, NULL, outputs, count, room);
+    views->breaks = views->first;
+    views->first = NULL;
 }
 
 void views_of_latest(struct views *views, const struct checked_table *checked)
@@ -129,6 +140,14 @@ const rr_buf *views_for(struct views *views, size_t count)
     CHECK(count <= views->room);
     for (size_t i = 0; i < views->output_count; i++)
         views->out[i].size = buffer_bytes(views, i, count);
+    return views->out;
+}
+
+const rr_buf *views_without_room(struct views *views, size_t count)
+{
+    CHECK(count <= views->room);
+    for (size_t i = 0; i < views->output_count; i++)
+        views->out[i].size = count * rr_field_bytes(&views->outputs[i]);
     return views->out;
 }
 

@@ -22,6 +22,7 @@ struct views {
     const rr_buf *notes;
     const int32_t *steps;
     const uint8_t *terminated, *truncated, *first, *mask;
+    const uint8_t *breaks; /* a follower's "first", which only its reader can check */
 };
 
 /* Sampler options that suit the table, as `choice` picks them. 0 is the plainest view. */
@@ -29,6 +30,9 @@ rr_sampler_opts views_shape(const struct checked_table *checked, uint16_t choice
 
 /* The rows that a whole view takes, at most. */
 uint32_t views_rows(const struct checked_table *checked, const rr_sampler_opts *shape);
+
+/* Has a follower give "first" beside all of its usual outputs. */
+void views_ask_for_first(const struct checked_table *checked, rr_follower_opts *opts);
 
 void views_of_sampler(struct views *views, const struct checked_table *checked,
                       const rr_sampler_opts *shape, const rr_sampler *sampler, size_t room);
@@ -39,6 +43,9 @@ void views_close(struct views *views);
 
 /* Sizes the buffers for a call that takes `count` views, and returns them. */
 const rr_buf *views_for(struct views *views, size_t count);
+
+/* The same, but only empty notes will fit. */
+const rr_buf *views_without_room(struct views *views, size_t count);
 
 /* Checks the first `count` views against their ids. Returns how many rows or steps they hold. */
 uint64_t views_check(const struct views *views, size_t count);
