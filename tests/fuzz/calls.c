@@ -18,6 +18,7 @@ struct reader {
     rr_follower *follower;
     struct views views;
     uint64_t cursors[MOST_RINGS];
+    uint64_t successors[MOST_RINGS]; /* the row after the last that was read, or 0 */
     uint64_t lost;
 };
 
@@ -42,6 +43,8 @@ static struct table_config take_config(struct input *input)
     config.consumer = (features >> 2 & 3) == 3;
     config.compressed = (features >> 4 & 3) == 3;
     config.notes = (features >> 6 & 3) == 3;
+    config.text = config.notes && config.salt & 1;
+    config.continuous = config.salt & 2;
     config.writers = 1 + take_bool(input);
     config.streams = 1 + (uint32_t)take_below(input, MOST_STREAMS);
     config.stacked = config.episodes ? (uint32_t)take_below(input, 4) : 0;
@@ -138,6 +141,22 @@ static struct counts weigh(const struct game *game, const rr_sampler_opts *shape
     return counts;
 }
 
+/* Draws with no room for the notes, and then puts the sampler back. Returns whether `ids` has the
+ * draw, which the next call must then repeat. */
+static bool draw_without_room(struct drawer *drawer, size_t count, bool keep_draw, int64_t *ids)
+{
+    struct views *views = &drawer->views;
+    uint64_t state = rr_sampler_state(drawer->sampler);
+    int status =
+        rr_sample(drawer->sampler, count, views_without_room(views, count), views->output_count,
+                  SAMPLE(.timeout_ns = 0, .ids = ids, .keep_draw = keep_draw));
+    CHECKF(status == RR_OK || status == RR_TOO_SMALL, "%s", rr_last_error());
+    bool is_drawn = status == RR_OK || keep_draw;
+    EQ(rr_sampler_state(drawer->sampler) != state, is_drawn);
+    rr_sampler_set_state(drawer->sampler, state);
+    return is_drawn;
+}
+
 static void sample_some(struct game *game)
 {
     struct drawer *drawer = take_drawer(game);
@@ -158,9 +177,13 @@ static void sample_some(struct game *game)
         SAMPLE(.timeout_ns = 0, .ids = views->ids, .beta = 1, .normalize = RR_NORMALIZE_TABLE,
                .probabilities = weighted ? probabilities : NULL,
                .weights = weighted ? weights : NULL);
+    int64_t kept[ROOM];
+    bool is_kept = views->notes && counts.total > 0 && count % 2 &&
+                   draw_without_room(drawer, count, count % 4 == 1, kept);
     int status =
         rr_sample(drawer->sampler, count, views_for(views, count), views->output_count, opts);
     EQ(status, counts.total > 0 ? RR_OK : RR_TIMEOUT);
+    CHECK(!is_kept || memcmp(kept, views->ids, count * sizeof *kept) == 0);
     count = status == RR_OK ? count : 0;
     model_check_views(&game->model, views, count);
     for (size_t i = 0; weighted && i < count; i++) {
@@ -222,10 +245,11 @@ static struct reader *take_reader(struct game *game)
         return reader;
     bool named = is_named(game, reader);
     bool newest = !named && take_bool(game->input);
-    OK(rr_follower_open(game->checked->table,
-                        FOLLOWER(.consumer = named ? CHECKED_CONSUMER : NULL,
-                                 .start = newest ? RR_START_NEWEST : RR_START_OLDEST),
-                        &reader->follower));
+    rr_follower_opts opts = *FOLLOWER(.consumer = named ? CHECKED_CONSUMER : NULL,
+                                      .start = newest ? RR_START_NEWEST : RR_START_OLDEST);
+    if (game->checked->config.salt & 4 << (reader - game->readers))
+        views_ask_for_first(game->checked, &opts);
+    OK(rr_follower_open(game->checked->table, &opts, &reader->follower));
     views_of_follower(&reader->views, game->checked, reader->follower, ROOM);
     for (uint32_t ring = 0; ring < checked_rings(game->checked); ring++) {
         uint64_t head = game->model.rings[ring].head;
@@ -262,6 +286,15 @@ static void deliver(const struct game *game, struct reader *reader, struct momen
     reader->cursors[at.ring] += count;
 }
 
+static void check_first(const struct game *game, struct reader *reader, size_t view)
+{
+    struct moment at = views_moment(&reader->views, view);
+    bool continues = at.seq > 0 && at.seq == reader->successors[at.ring] &&
+                     !game->model.rings[at.ring].rows[at.seq].opens;
+    EQ(reader->views.breaks[view], !continues);
+    reader->successors[at.ring] = at.seq + 1;
+}
+
 static void read_some(struct game *game)
 {
     struct reader *reader = take_reader(game);
@@ -275,6 +308,8 @@ static void read_some(struct game *game)
     model_check_views(&game->model, views, count);
     for (size_t i = 0; i < count; i++)
         deliver(game, reader, views_moment(views, i), 1);
+    for (size_t i = 0; views->breaks && i < count; i++)
+        check_first(game, reader, i);
     /* A read that had room to spare has looked at every ring. */
     for (uint32_t ring = 0; count < most && ring < checked_rings(game->checked); ring++) {
         EQ(next_for(game, reader, ring), game->model.rings[ring].head);
@@ -297,6 +332,10 @@ static void lease_some(struct game *game)
     rr_lease_release(*lease);
     *lease = NULL;
     struct reader *reader = take_reader(game);
+    if (reader->views.breaks) {
+        FAILS(rr_lease_rows(reader->follower, 1, 0, lease), RR_INVALID, "\"first\"");
+        return;
+    }
     size_t held = 0;
     for (size_t i = 0; i < COUNT(game->leases); i++)
         held += game->leases[i] != NULL;
@@ -394,6 +433,10 @@ void fuzz(struct input *input)
     struct game *game = memset(&only, 0, sizeof only);
     game->input = input;
     game->checked = &game->model.checked;
+    /* Apart from the game, since each is set before it is read, and zeroing them takes long. */
+    static struct model_row rows[MOST_RINGS][MOST_MODEL_ROWS];
+    for (size_t i = 0; i < MOST_RINGS; i++)
+        game->model.rings[i].rows = rows[i];
 
     game->model.checked =
         (struct checked_table){.config = take_config(input), .ledgers = game->ledgers};

@@ -25,10 +25,18 @@ bool __wrap_rri_is_intact(const void *data, size_t bytes, uint64_t checksum)
     return !heeds_checksums || __real_rri_is_intact(data, bytes, checksum);
 }
 
+/* Seldom 0, since the chunks that the library then chooses make a file many times as large. */
+static uint32_t chunk_rows_for(uint64_t choice)
+{
+    return choice % 32 == 31 ? 0 : 1U << choice % 4;
+}
+
 static rr_table *create(struct input *input)
 {
-    rr_field fields[] = {{.name = "obs", .dtype = RR_UINT8, .ndim = 2, .shape = {2, 50}},
-                         {.name = "reward", .dtype = RR_FLOAT32}};
+    rr_field fields[] = {
+        {.name = "obs", .dtype = RR_UINT8, .ndim = 2, .shape = {2, 50}},
+        {.name = "reward", .dtype = RR_FLOAT32},
+        {.name = "note", .dtype = RR_UINT8, .ndim = 1, .shape = {RR_VARIABLE}, .text = true}};
     uint64_t features = take_below(input, 256);
     rr_create_opts opts = *CREATE(.episodes = features & 1, .prioritized = features & 2,
                                   .writers = features & 4 ? 2 : 1, .streams = features & 8 ? 2 : 1,
@@ -36,9 +44,12 @@ static rr_table *create(struct input *input)
                                   .readers = 6, .leases = 1);
     fields[0].stacked = opts.episodes && features & 32 ? 2 : 0;
     fields[0].compress = features & 64;
-    opts.memory = fields[0].compress ? 1 << 16 : 0;
+    uint64_t capacity = 40 + take_below(input, 200);
+    bool has_note = features & 128 && capacity % 3 == 0;
+    opts.memory = fields[0].compress || has_note ? 1 << 16 : 0;
+    opts.chunk_rows = chunk_rows_for(capacity);
     rr_table *table;
-    OK(rr_create(fields, COUNT(fields), 40 + take_below(input, 200), &opts, &table));
+    OK(rr_create(fields, COUNT(fields) - !has_note, capacity, &opts, &table));
     return table;
 }
 
@@ -68,7 +79,7 @@ static void damage(struct input *input, const char *path)
 static void reload(struct session *session, const char *path)
 {
     struct input *input = session->input;
-    rr_load_opts opts = *LOAD(.chunk_rows = (1U << take_below(input, 5)) / 2);
+    rr_load_opts opts = *LOAD(.chunk_rows = chunk_rows_for(take_below(input, 256)));
     opts.capacity = take_rarely(input) ? take_below(input, 1000) : 0;
     opts.memory = take_rarely(input) ? take_below(input, 1 << 17) : 0;
     bool sound = session_check(session, rr_check_checkpoint(path, CHECKPOINT(.io = RR_IO_PLAIN)));

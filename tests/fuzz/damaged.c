@@ -46,7 +46,10 @@ static rr_table *create(struct input *input)
     }
     fields[0].stacked = opts.episodes && take_bool(input) ? 3 : 0;
     fields[0].compress = take_below(input, 4) == 1;
-    size_t field_count = COUNT(fields) - (take_below(input, 4) != 1);
+    uint64_t note = take_below(input, 8);
+    size_t field_count = COUNT(fields) - (note % 4 != 1);
+    fields[2].text = note == 5;
+    fields[2].dtype = fields[2].text ? RR_UINT8 : RR_UINT32;
     if (fields[0].compress || field_count == COUNT(fields)) {
         opts.block_bytes = 512;
         opts.memory = 10 * opts.block_bytes * opts.writers * opts.streams;

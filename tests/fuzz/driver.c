@@ -1,28 +1,14 @@
 /* What surrounds each input. */
 #include "fuzz.h"
+#include "host.h"
 
-#include "os/sleep.h"
 #include "support/scratch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static int64_t pretended_now;
-
-/* The linker sends the library's calls here. */
-int64_t __wrap_rri_now(void);
-bool __wrap_rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns);
-
-int64_t __wrap_rri_now(void)
-{
-    return pretended_now += 20 * RRI_MILLISECOND;
-}
-
-bool __wrap_rri_sleep_on(const _Atomic uint32_t *word, uint32_t value, int64_t ns)
-{
-    pretended_now += ns;
-    return RRI_PEEK(word) == value;
-}
+/* One input in so many takes no shortcut. Its size decides, so that a finding can be replayed. */
+#define REAL_HOST_EVERY 32
 
 /* libFuzzer saves the input on a signal. */
 static void report(const char *message)
@@ -41,12 +27,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    size_t descriptors = count_entries("/proc/self/fd");
     uint64_t mark = keep_mark();
-    pretended_now = RR_SECOND;
+    host_begin_input(size % REAL_HOST_EVERY != 0);
     fuzz(&(struct input){data, size});
     release_since(mark);
-    EQ(count_entries(scratch_dir()), 0);
-    EQ(count_entries("/proc/self/fd"), descriptors);
+    host_end_input();
     return 0;
 }

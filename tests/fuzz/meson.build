@@ -13,14 +13,19 @@ fuzz_dep = declare_dependency(
   link_with: static_library(
     'fuzz',
     'input.c',
+    'json.c',
     'model.c',
     'session.c',
     'session_write.c',
     get_option('fuzzers') ? [] : 'replay.c',
     dependencies: fuzz_needs,
   ),
-  link_whole: static_library('fuzz-driver', 'driver.c', dependencies: fuzz_needs),
-  link_args: ['-Wl,--wrap=rri_now,--wrap=rri_sleep_on'],
+  link_whole: static_library('fuzz-driver', 'driver.c', 'host.c', dependencies: fuzz_needs),
+  link_args: [
+    '-Wl,--wrap=rri_now,--wrap=rri_sleep_on,--wrap=rri_room',
+    '-Wl,--wrap=rri_identify_self,--wrap=rri_is_self,--wrap=rri_is_stopped',
+    '-Wl,--wrap=rri_map,--wrap=rri_map_private,--wrap=rri_unmap',
+  ],
   dependencies: fuzz_needs,
 )
 

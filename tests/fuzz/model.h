@@ -14,7 +14,7 @@ struct model_row {
 };
 
 struct model_ring {
-    struct model_row rows[MOST_MODEL_ROWS];
+    struct model_row *rows; /* with room for MOST_MODEL_ROWS */
     uint64_t head;
     bool left; /* its last row's writer has gone */
 };

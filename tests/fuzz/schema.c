@@ -27,7 +27,15 @@ static void take_field(struct input *input, rr_field *field, const char *usual_n
         field->stacked = (uint32_t)take_size(input, 1, 4);
     field->finite = take_rarely(input);
     field->compress = take_rarely(input);
-    if (take_rarely(input))
+    uint64_t variety = take_below(input, 64);
+    field->text = variety == 28 || variety == 44 || variety == 60;
+    /* The first of those three leaves a field that is seldom fit for text. */
+    if (field->text && variety != 28) {
+        field->dtype = RR_UINT8;
+        field->ndim = 1;
+        memset(field->shape, 0, sizeof field->shape);
+    }
+    if (variety % 16 == 13 || (field->text && variety != 28))
         field->shape[0] = RR_VARIABLE;
 }
 
@@ -83,6 +91,7 @@ static void check_opens_alike(rr_table *table, const rr_field *fields, size_t co
         EQ(stored[i].dtype, fields[i].dtype);
         EQ(stored[i].stacked, fields[i].stacked);
         EQ(stored[i].compress, fields[i].compress);
+        EQ(stored[i].text, fields[i].text);
         EQ(rr_field_bytes(&stored[i]), rr_field_bytes(&fields[i]));
     }
     EQ(rr_table_capacity(again), rr_table_capacity(table));

@@ -1,11 +1,25 @@
 #include "session.h"
 
-#include <jansson.h>
+#include "json.h"
 
 #define MOST_BYTES (256 << 10)
 
-bool session_check(const struct session *session, int status)
+static bool hear_warning(void *context, rr_warning kind, const char *message)
 {
+    struct session *session = context;
+    CHECK(kind <= RR_WARN_UNUSED && is_clean_line(message) && !session->refused);
+    session->refused = take_rarely(session->input);
+    if (session->hearing) {
+        CHECKF(!(*session->hearing & 1U << kind), "a writer warned again: %s", message);
+        *session->hearing |= (unsigned)!session->refused << kind;
+    }
+    return session->refused;
+}
+
+bool session_check(struct session *session, int status)
+{
+    EQ(status == RR_INTERRUPTED, session->refused);
+    session->refused = false;
     CHECKF(status <= 0 && status >= RR_TOO_SMALL, "%d is no status", status);
     CHECKF(status != RR_SYSTEM && (status != RR_CORRUPT || session->damaged), "%s",
            rr_last_error());
@@ -47,6 +61,17 @@ rr_buf *session_buffers(struct session *session, const rr_field *fields, size_t 
     return buffers;
 }
 
+/* Whatever was read from a field of text is UTF-8, unless the table was damaged. */
+static void check_texts(const struct session *session, const rr_field *outputs, const rr_buf *out,
+                        size_t output_count, size_t count)
+{
+    for (size_t i = 0; !session->damaged && i < output_count; i++) {
+        size_t values = outputs[i].text ? count * rr_field_bytes(&outputs[i]) / sizeof *out : 0;
+        for (size_t j = 0; j < values; j++)
+            CHECK(is_utf8(((const rr_buf *)out[i].data)[j]));
+    }
+}
+
 /* Usually below `usual`. */
 static uint32_t take_option(struct input *input, uint32_t usual)
 {
@@ -55,7 +80,8 @@ static uint32_t take_option(struct input *input, uint32_t usual)
 
 static const char *const *take_names(struct session *session, size_t *count)
 {
-    static const char *const outputs[] = {"next_obs", "truncated", "discount", "mask", "obs"};
+    static const char *const outputs[] = {"next_obs", "truncated", "discount",
+                                          "mask",     "obs",       "first"};
     size_t field_count;
     const rr_field *fields = rr_table_fields(session->table, &field_count);
     *count = take_below(session->input, 3);
@@ -124,6 +150,18 @@ static void open_follower(struct session *session, rr_follower **follower)
     session_check(session, rr_follower_open(session->table, &opts, follower));
 }
 
+/* With `keep_draw`, a batch that found too little room was drawn all the same. */
+static void get_kept_draw(struct session *session, rr_sampler *sampler, size_t count)
+{
+    size_t output_count;
+    const rr_field *outputs = rr_sampler_outputs(sampler, &output_count);
+    rr_buf *out = session_buffers(session, outputs, output_count, count, true);
+    int status = rr_get(sampler, session->ids, count, out, output_count);
+    CHECKF(status != RR_EVICTED || session->damaged, "%s", rr_last_error());
+    if (session_check(session, status))
+        check_texts(session, outputs, out, output_count, count);
+}
+
 static void sample_or_get(struct session *session)
 {
     struct input *input = session->input;
@@ -142,10 +180,14 @@ static void sample_or_get(struct session *session)
         opts.beta = take_real(input);
         opts.normalize = (rr_normalize)take_option(input, 3);
     }
-    if (opts.ids && take_below(input, 4) == 1)
-        session_check(session, rr_get(*sampler, opts.ids, count, out, output_count));
-    else
-        session_check(session, rr_sample(*sampler, count, out, output_count, &opts));
+    uint64_t way = opts.ids ? take_below(input, 4) : 0;
+    opts.keep_draw = way == 2;
+    int status = way == 1 ? rr_get(*sampler, opts.ids, count, out, output_count)
+                          : rr_sample(*sampler, count, out, output_count, &opts);
+    if (session_check(session, status))
+        check_texts(session, outputs, out, output_count, count);
+    else if (status == RR_TOO_SMALL && opts.keep_draw)
+        get_kept_draw(session, *sampler, count);
     if (take_bool(input))
         session_check(session, rr_available(*sampler, &(uint64_t){0}));
 }
@@ -169,6 +211,7 @@ static void read_on(struct session *session)
     session_check(session, rr_read(follower, room, out, output_count, session_timeout(session),
                                    session->ids, &count));
     CHECK(count <= room);
+    check_texts(session, outputs, out, output_count, count);
     CHECK(rr_follower_lag(follower) <= rr_table_capacity(session->table));
     if (take_bool(session->input))
         session_check(session, rr_ack(follower));
@@ -232,10 +275,7 @@ static void describe(struct session *session)
     rr_free(ids);
     char *stats;
     OK(rr_stats(table, &stats));
-    json_error_t error;
-    json_t *parsed = json_loads(stats, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
-    CHECKF(parsed, "%s: %s", error.text, stats);
-    json_decref(parsed);
+    check_is_json(stats);
     rr_free(stats);
     session_check(session, rr_check(table, NULL, NULL));
     session_check(session, rr_check(table, NULL, NULL));
@@ -246,6 +286,7 @@ static void close_pair(struct session *session, size_t which, unsigned kinds)
     if (kinds & 1) {
         rr_writer_close(session->writers[which]);
         session->writers[which] = NULL;
+        session->warned[which] = 0;
     }
     if (kinds & 2) {
         rr_sampler_close(session->samplers[which]);
@@ -279,7 +320,9 @@ void session_call(struct session *session)
         read_on,       lease,         latest,        update,        describe,      change_course,
     };
     uint64_t mark = keep_mark();
+    rr_set_warning_hook(hear_warning, session);
     calls[take_below(session->input, COUNT(calls))](session);
+    rr_set_warning_hook(NULL, NULL);
     release_since(mark);
 }
 

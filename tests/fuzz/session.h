@@ -13,11 +13,14 @@ struct session {
     rr_sampler *samplers[2];
     rr_follower *followers[2];
     rr_lease *leases[4];
-    int64_t ids[32]; /* as calls have left them */
+    int64_t ids[32];    /* as calls have left them */
+    unsigned warned[2]; /* a bit for each kind of warning that each writer has given */
+    unsigned *hearing;  /* one of those, during a write */
+    bool refused;       /* a warning of the call in hand */
 };
 
 /* Checks a call's status and message. True if it succeeded. */
-bool session_check(const struct session *session, int status);
+bool session_check(struct session *session, int status);
 
 /* Makes one call, which the input chooses. */
 void session_call(struct session *session);

@@ -1,6 +1,9 @@
 /* A session's calls that write. */
 #include "session.h"
 
+#include "json.h"
+#include "table/table.h"
+
 #include <string.h>
 
 #define MOST_STREAMS 8
@@ -13,6 +16,7 @@ struct call {
     size_t streams; /* on the leading axis */
     bool vector;
     rr_write_opts opts;
+    bool has_bad_text;
 };
 
 static void point_at_items(struct input *input, rr_buf values, int byte)
@@ -22,14 +26,32 @@ static void point_at_items(struct input *input, rr_buf values, int byte)
         ((rr_buf *)values.data)[i] = (rr_buf){memset(new_zeroed(size, 1), byte, size), size};
 }
 
+/* Letters, of which the last few in one value are often the input's bytes. */
+static void point_at_texts(struct call *call, rr_buf values, int byte)
+{
+    struct input *input = call->session->input;
+    point_at_items(input, values, 'a' + byte % 26);
+    size_t count = values.size / sizeof values;
+    if (count == 0 || !take_bool(input))
+        return;
+    rr_buf value = ((rr_buf *)values.data)[take_below(input, count)];
+    size_t noise = take_below(input, (value.size < 6 ? value.size : 6) + 1);
+    take_bytes(input, (char *)value.data + value.size - noise, noise);
+    call->has_bad_text |= !is_utf8(value);
+}
+
 /* Values of one byte throughout, so that stacks often continue; and then a few of the input's. */
-static rr_buf *take_values(const struct call *call, size_t field_count, size_t count)
+static rr_buf *take_values(struct call *call, size_t field_count, size_t count)
 {
     struct input *input = call->session->input;
     rr_buf *values = session_buffers(call->session, call->fields, field_count, count, false);
     int byte = take_bool(input) ? (int)take_below(input, 256) : 0;
     size_t noise = take_rarely(input) ? take_below(input, 64) : 0;
     for (size_t i = 0; values && i < field_count; i++) {
+        if (call->fields[i].text) {
+            point_at_texts(call, values[i], byte);
+            continue;
+        }
         if (is_variable(&call->fields[i])) {
             point_at_items(input, values[i], byte);
             continue;
@@ -115,7 +137,9 @@ static int write_tick(struct call *call)
 static rr_writer *take_writer(struct session *session)
 {
     struct input *input = session->input;
-    rr_writer **writer = &session->writers[take_below(input, COUNT(session->writers))];
+    size_t which = take_below(input, COUNT(session->writers));
+    rr_writer **writer = &session->writers[which];
+    session->hearing = &session->warned[which];
     if (*writer)
         return *writer;
     rr_writer_opts opts = *WRITER(.timeout_ns = session_timeout(session));
@@ -124,6 +148,14 @@ static rr_writer *take_writer(struct session *session)
     opts.paced = take_bool(input);
     session_check(session, rr_writer_open(session->table, &opts, writer));
     return *writer;
+}
+
+static uint64_t rows_ever_written(const rr_table *table)
+{
+    uint64_t rows = 0;
+    for (uint32_t i = 0; i < rri_ring_count(table); i++)
+        rows += RRI_PEEK(&table->rings[i].words->head);
+    return rows;
 }
 
 void session_write(struct session *session)
@@ -145,5 +177,14 @@ void session_write(struct session *session)
         call.streams = made->streams;
     }
     bool episodes = made->episodes != (take_below(input, 256) == 13);
-    session_check(session, episodes ? write_tick(&call) : write_rows(&call));
+    uint64_t before = rows_ever_written(session->table);
+    int status = episodes ? write_tick(&call) : write_rows(&call);
+    session->hearing = NULL;
+    session_check(session, status);
+    if (status == RR_INTERRUPTED || (status == RR_INVALID && !session->damaged))
+        EQ(rows_ever_written(session->table), before);
+    /* Of a tick, some values are not stored and so not checked. */
+    CHECK(status != RR_OK || !call.has_bad_text || episodes);
+    if (status == RR_INVALID && strstr(rr_last_error(), "is not UTF-8"))
+        CHECKF(call.has_bad_text, "%s", rr_last_error());
 }
