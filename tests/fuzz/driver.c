@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* One input in so many takes no shortcut. Its size decides, so that a finding can be replayed. */
-#define REAL_HOST_EVERY 32
+#define REAL_HOST_EVERY 64
 
 /* libFuzzer saves the input on a signal. */
 static void report(const char *message)

@@ -1,8 +1,8 @@
 /* What a fuzz target is made of. A target is one file that defines fuzz(), and one name in
  * meson.build.
  *
- * It runs with $REPLAYRING_DIR at a scratch directory, and on a clock that leaps, so that no wait
- * takes time. A failed CHECK is a finding, and so is a file or a descriptor that is left behind.
+ * It runs with $REPLAYRING_DIR at a scratch directory, on the host that host.h describes. A failed
+ * CHECK is a finding, and so is a file, a descriptor or a mapping that is left behind.
  * What support/handles.h keeps is closed after each input. */
 #ifndef TESTS_FUZZ_H
 #define TESTS_FUZZ_H

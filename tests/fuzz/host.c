@@ -8,6 +8,8 @@
 #include "support/scratch.h"
 
 #include <dirent.h>
+#include <sanitizer/asan_interface.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define WRAP(type, name, ...)                                                                      \
@@ -37,6 +39,12 @@ WRAP(int, rri_room, struct rri_room *room)
         RRI_TRY(__real_rri_room(&known));
     *room = known;
     return RR_OK;
+}
+
+/* Each creation sweeps away what dead processes have left, and here none dies. */
+WRAP(int, rr_gc, size_t *removed)
+{
+    return takes_shortcuts && !removed ? RR_OK : __real_rr_gc(removed);
 }
 
 static struct rri_identity self;
@@ -78,7 +86,7 @@ static char *reserve(char *at, size_t bytes)
 }
 
 /* False if the library is to do it. */
-static bool map_in_arena(int fd, uint64_t offset, uint64_t bytes, int protection, int flags,
+static bool map_in_arena(int fd, uint64_t offset, uint64_t bytes, int protection,
                          struct rri_mapping *mapping)
 {
     if (!takes_shortcuts || rri_add_sat(bytes, 4 * RRI_HUGE_PAGE) > ARENA_BYTES - arena.used)
@@ -88,7 +96,7 @@ static bool map_in_arena(int fd, uint64_t offset, uint64_t bytes, int protection
     char *at = arena.start + arena.used + RRI_HUGE_PAGE;
     at += (offset - (uintptr_t)at) % RRI_HUGE_PAGE;
     size_t length = rri_round_up(bytes, rri_page_bytes());
-    if (mmap(at, length, protection, flags | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
+    if (mmap(at, length, protection, MAP_SHARED | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
         return false;
     arena.used = (uint64_t)(at + length - arena.start);
     arena.mappings++;
@@ -100,16 +108,55 @@ WRAP(int, rri_map, int fd, uint64_t offset, uint64_t bytes, bool writable,
      struct rri_mapping *mapping)
 {
     int protection = PROT_READ | (writable ? PROT_WRITE : 0);
-    return map_in_arena(fd, offset, bytes, protection, MAP_SHARED, mapping)
+    return map_in_arena(fd, offset, bytes, protection, mapping)
                ? RR_OK
                : __real_rri_map(fd, offset, bytes, writable, mapping);
 }
 
+/* Small private mappings are lent from these, with no system call and no page fault. All that is
+ * not lent is poisoned, for AddressSanitizer. They go round in turn, so that a late access shows.
+ */
+#define LONGEST_LOAN (64 << 10)
+
+static struct loan {
+    char *at;
+    bool is_out;
+} loans[32];
+
+static bool lend(uint64_t bytes, struct rri_mapping *mapping)
+{
+    static size_t turn;
+    struct loan *loan = &loans[turn++ % COUNT(loans)];
+    if (!takes_shortcuts || bytes == 0 || bytes > LONGEST_LOAN || loan->is_out)
+        return false;
+    if (!loan->at) {
+        loan->at = reserve(NULL, 2 * RRI_HUGE_PAGE + LONGEST_LOAN) + RRI_HUGE_PAGE;
+        EQ(mprotect(loan->at, LONGEST_LOAN, PROT_READ | PROT_WRITE), 0);
+        ASAN_POISON_MEMORY_REGION(loan->at, LONGEST_LOAN);
+    }
+    loan->is_out = true;
+    *mapping = (struct rri_mapping){loan->at, rri_round_up(bytes, rri_page_bytes())};
+    ASAN_UNPOISON_MEMORY_REGION(mapping->at, mapping->bytes);
+    memset(mapping->at, 0, mapping->bytes);
+    return true;
+}
+
+static bool take_back(const struct rri_mapping *mapping)
+{
+    for (size_t i = 0; mapping->at && i < COUNT(loans); i++) {
+        if (loans[i].at != mapping->at)
+            continue;
+        CHECK(loans[i].is_out);
+        loans[i].is_out = false;
+        ASAN_POISON_MEMORY_REGION(mapping->at, mapping->bytes);
+        return true;
+    }
+    return false;
+}
+
 WRAP(int, rri_map_private, uint64_t bytes, bool huge_pages, struct rri_mapping *mapping)
 {
-    return map_in_arena(-1, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, mapping)
-               ? RR_OK
-               : __real_rri_map_private(bytes, huge_pages, mapping);
+    return lend(bytes, mapping) ? RR_OK : __real_rri_map_private(bytes, huge_pages, mapping);
 }
 
 WRAP(void, rri_unmap, struct rri_mapping *mapping)
@@ -117,6 +164,8 @@ WRAP(void, rri_unmap, struct rri_mapping *mapping)
     if (arena.start && (uintptr_t)mapping->at - (uintptr_t)arena.start < ARENA_BYTES) {
         reserve(mapping->at, mapping->bytes);
         arena.mappings--;
+        mapping->at = NULL;
+    } else if (take_back(mapping)) {
         mapping->at = NULL;
     }
     __real_rri_unmap(mapping);
@@ -156,4 +205,6 @@ void host_end_input(void)
     EQ(count_again(files), files_before);
     EQ(count_again(descriptors), descriptors_before);
     EQ(arena.mappings, 0);
+    for (size_t i = 0; i < COUNT(loans); i++)
+        CHECK(!loans[i].is_out);
 }

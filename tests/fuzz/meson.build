@@ -20,9 +20,15 @@ fuzz_dep = declare_dependency(
     get_option('fuzzers') ? [] : 'replay.c',
     dependencies: fuzz_needs,
   ),
-  link_whole: static_library('fuzz-driver', 'driver.c', 'host.c', dependencies: fuzz_needs),
+  link_whole: static_library(
+    'fuzz-driver',
+    'driver.c',
+    'host.c',
+    get_option('fuzzers') ? 'mutator.c' : [],
+    dependencies: fuzz_needs,
+  ),
   link_args: [
-    '-Wl,--wrap=rri_now,--wrap=rri_sleep_on,--wrap=rri_room',
+    '-Wl,--wrap=rri_now,--wrap=rri_sleep_on,--wrap=rri_room,--wrap=rr_gc',
     '-Wl,--wrap=rri_identify_self,--wrap=rri_is_self,--wrap=rri_is_stopped',
     '-Wl,--wrap=rri_map,--wrap=rri_map_private,--wrap=rri_unmap',
   ],

@@ -19,12 +19,21 @@ FUZZ = Build(
         "-Dfuzzers=true",
         "-Db_sanitize=address,undefined",
         "-Doptimization=1",
-        "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all",
+        # Tracing each comparison is slow, and helps little where bytes are choices.
+        "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls"
+        " -fno-sanitize-recover=all",
     ),
 )
 CORPUS = host.ROOT / "tests/fuzz/corpus"
 WORK = host.BUILD / "fuzzing"
 KEPT_BYTES = 12_000
+SEARCH = (
+    "-use_counters=0",  # otherwise an input is kept for merely repeating its calls more often
+    "-entropic_scale_per_exec_time=1",  # quick inputs are mutated more
+    "-entropic_feature_frequency_threshold=16",  # keeps short a list that each edge searches
+)
+# LeakSanitizer needs two frames of each allocation. A finding that is run again shows them all.
+SHORT_STACKS = {"ASAN_OPTIONS": "malloc_context_size=2"}
 SUMMARY = re.compile(r"^#(\d+)\s+DONE\s+cov: (\d+)", re.MULTILINE)
 
 
@@ -59,7 +68,8 @@ def unpack(target: str, directory: Path) -> Path:
 
 
 def run_one(target: str, grown: Path, limits: Sequence[str]) -> Tally:
-    result = host.capture(command(target, *limits, unpack(target, grown / target)))
+    corpus = unpack(target, grown / target)
+    result = host.capture(command(target, *SEARCH, *limits, corpus), SHORT_STACKS)
     summary = SUMMARY.search(result.stdout)
     if result.returncode != 0 or not summary:
         report = [line for line in result.stdout.splitlines() if not re.match(r"#\d+\t", line)]
