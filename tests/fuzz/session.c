@@ -182,6 +182,9 @@ static void sample_or_get(struct session *session)
     }
     uint64_t way = opts.ids ? take_below(input, 4) : 0;
     opts.keep_draw = way == 2;
+    /* With no room for the values of variable length, so that there is a draw to keep. */
+    if (opts.keep_draw && rr_table_opts(session->table)->memory && count % 2)
+        out = session_buffers(session, outputs, output_count, count, false);
     int status = way == 1 ? rr_get(*sampler, opts.ids, count, out, output_count)
                           : rr_sample(*sampler, count, out, output_count, &opts);
     if (session_check(session, status))
