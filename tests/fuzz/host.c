@@ -193,8 +193,9 @@ void host_begin_input(bool with_shortcuts)
         descriptors = opendir("/proc/self/fd");
         CHECK(files && descriptors);
         files_before = count_again(files);
-        descriptors_before = count_again(descriptors);
     }
+    /* Whoever gives the inputs may open and close files between them. */
+    descriptors_before = count_again(descriptors);
     takes_shortcuts = with_shortcuts;
     pretended_now = RR_SECOND;
     arena.used = 0;
