@@ -25,8 +25,8 @@ class Ledger:
         return ids
 
     def check_draws(self):
-        alpha = 1 if self.content.prioritized else None
-        with self.table.sampler(alpha=alpha, epsilon=0, seed=0, paced=False) as sampler:
+        weighting = {"alpha": 1, "epsilon": 0} if self.content.prioritized else {}
+        with self.table.sampler(**weighting, seed=0, paced=False) as sampler:
             batch = sampler.sample(20, timeout=0)
         self.check(batch)
         if alpha:

@@ -69,7 +69,8 @@ def pytest(
     report.unlink(missing_ok=True)
     command = ["python", "-m", "pytest", "-q", "-rfEs", f"--junitxml={report}"]
     command += ["-m", "slow or not slow" if slow else "not slow"]
-    command += arguments or ["tests/python", "tests/command"]
+    in_parallel = ["-n", str(min(host.CORES, 4)), "--dist", "worksteal"]
+    command += arguments or [*in_parallel, "tests/python", "tests/command"]
     status = host.call(command, {**build.environment(), **(env or {})})
     tally = Tally()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else []:

@@ -5,6 +5,7 @@ dtype, and takes a mapping for its keys. So it is given only what is one array a
 extension goes through everything else entry by entry.
 """
 
+import contextlib
 import reprlib
 import sys
 from collections.abc import Mapping
@@ -167,9 +168,10 @@ def brief(value: Any) -> str:
 
 def as_flag(value: Any, name: str) -> bool:
     """An option that is on or off. A string is refused, since Python would take "no" as true."""
-    if isinstance(value, str | bytes):
-        raise SchemaError(f"{name}: expected True or False, got {brief(value)}")
-    return bool(value)
+    if not isinstance(value, str | bytes):
+        with contextlib.suppress(TypeError, ValueError, RuntimeError):
+            return bool(value)
+    raise SchemaError(f"{name}: expected True or False, got {brief(value)}")
 
 
 def describe(value: Any) -> str:
