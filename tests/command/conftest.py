@@ -21,7 +21,9 @@ def directory(monkeypatch):
         monkeypatch.setenv("LC_ALL", "C.UTF-8")
         # No test may reach the host's logind.
         monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={path}/no-bus")
-        monkeypatch.delenv("NO_COLOR", raising=False)
+        # With LINES and COLUMNS, which readline exports, ncurses ignores the terminal's size.
+        for name in ("NO_COLOR", "LINES", "COLUMNS"):
+            monkeypatch.delenv(name, raising=False)
         yield Path(path)
 
 

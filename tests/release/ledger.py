@@ -29,7 +29,7 @@ class Ledger:
         with self.table.sampler(**weighting, seed=0, paced=False) as sampler:
             batch = sampler.sample(20, timeout=0)
         self.check(batch)
-        if alpha:
+        if weighting:
             total = sum(priority(self.serials[row]) for row in self.read_all())
             wanted = [priority(self.serials[row]) / total for row in batch.ids]
             np.testing.assert_allclose(batch.probabilities, wanted, rtol=1e-5)
