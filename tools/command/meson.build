@@ -22,6 +22,7 @@ command_sources = files(
   # Signals and time, text that is safe to print, arguments and failures.
   'base/command.c',
   'base/process.c',
+  'base/quantity.c',
   'base/text.c',
   # Lines of text, printed or drawn on a terminal.
   'display/page.c',

@@ -1,8 +1,10 @@
 /* Parses a subcommand's flags and operands, and prints its help and its failures. */
 #include "base/command.h"
 
+#include "base/quantity.h"
 #include "replayring.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -31,7 +33,7 @@ static void print_usage(FILE *to, const struct command *command)
     fprintf(to, "%s%s\n", *command->operands ? " " : "", command->operands);
 }
 
-static int print_help(const struct command *command)
+int print_help(const struct command *command)
 {
     print_usage(stdout, command);
     printf("\n%s.\n\n", command->summary);
@@ -44,7 +46,8 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
-static int run_with_operands(const struct arguments *arguments)
+/* `hint` goes with the complaint about an operand too many. */
+static int run_with_operands(const struct arguments *arguments, const char *hint)
 {
     const struct command *command = arguments->command;
     int least = 0, most = 0;
@@ -56,8 +59,17 @@ static int run_with_operands(const struct arguments *arguments)
     if (arguments->count < least)
         return fail_usage(command, "%s needs %s", command->name, command->operands);
     if (arguments->count > most && !strstr(command->operands, "..."))
-        return fail_usage(command, "unexpected argument \"%s\"", arguments->operands[most]);
+        return fail_usage(command, "unexpected argument \"%s\"%s", arguments->operands[most], hint);
     return command->run(arguments);
+}
+
+/* For a long option that getopt_long() refused. It sets `optopt` if it knew the name. */
+static int fail_option(const struct command *command, const char *given)
+{
+    if (optopt >= FIRST_FLAG)
+        return fail_usage(command, "unknown option %s; --%s takes no value", given,
+                          command->flags[optopt - FIRST_FLAG].name);
+    return fail_usage(command, "unknown option %s", given);
 }
 
 int run_command(const struct command *command, int argc, char **argv)
@@ -69,6 +81,7 @@ int run_command(const struct command *command, int argc, char **argv)
     }
 
     struct arguments arguments = {.command = command};
+    struct phrase hint = {""};
     for (int found; (found = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (found == 'h')
             return print_help(command);
@@ -77,12 +90,15 @@ int run_command(const struct command *command, int argc, char **argv)
         if (found == '?' && optopt > 0 && optopt < FIRST_FLAG)
             return fail_usage(command, "unknown option -%c", optopt);
         if (found == '?')
-            return fail_usage(command, "unknown option %s", argv[optind - 1]);
+            return fail_option(command, argv[optind - 1]);
         arguments.values[found - FIRST_FLAG] = optarg ? optarg : "";
+        if (optarg && optind < argc && is_unit(argv[optind]))
+            hint = phrase("; write --%s %s%s, without the space",
+                          command->flags[found - FIRST_FLAG].name, optarg, argv[optind]);
     }
     arguments.operands = argv + optind;
     arguments.count = argc - optind;
-    return run_with_operands(&arguments);
+    return run_with_operands(&arguments, hint.text);
 }
 
 const char *flag_value(const struct arguments *arguments, const char *name)
@@ -93,26 +109,18 @@ const char *flag_value(const struct arguments *arguments, const char *name)
     return NULL;
 }
 
+_Noreturn static void refuse_value(const struct arguments *arguments, const char *name,
+                                   const char *wanted)
+{
+    exit(fail_usage(arguments->command, "--%s takes %s, not \"%s\"", name, wanted,
+                    flag_value(arguments, name)));
+}
+
 void flag_duration(const struct arguments *arguments, const char *name, double *seconds)
 {
-    static const struct {
-        const char *suffix;
-        double seconds;
-    } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
-
     const char *value = flag_value(arguments, name);
-    if (!value)
-        return;
-    char *suffix;
-    double number = strtod(value, &suffix);
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        *seconds = number * units[i].seconds;
-        if (strcmp(suffix, units[i].suffix) == 0 && *seconds >= 1e-3 && *seconds <= 1e9)
-            return;
-    }
-    exit(fail_usage(arguments->command,
-                    "--%s takes a time from 1ms to 1e9s, such as 0.5, 30s or 5m, not \"%s\"", name,
-                    value));
+    if (value && !(read_time(value, seconds) && *seconds >= 1e-3 && *seconds <= 1e9))
+        refuse_value(arguments, name, "a time from 1ms to 1e9s, such as 0.5, 30s, 10min or 1h30m");
 }
 
 void flag_integer(const struct arguments *arguments, const char *name, int most, int *count)
@@ -120,12 +128,45 @@ void flag_integer(const struct arguments *arguments, const char *name, int most,
     const char *value = flag_value(arguments, name);
     if (!value)
         return;
-    char *end;
-    long number = strtol(value, &end, 10);
-    if (*end || number < 1 || number > most)
-        exit(fail_usage(arguments->command, "--%s takes a number from 1 to %d, not \"%s\"", name,
-                        most, value));
+    uint64_t number;
+    if (!read_count(value, &number) || number < 1 || number > (uint64_t)most)
+        refuse_value(arguments, name, phrase("a whole number from 1 to %d", most).text);
     *count = (int)number;
+}
+
+void flag_rows(const struct arguments *arguments, const char *name, uint64_t *rows)
+{
+    const char *value = flag_value(arguments, name);
+    if (value && !(read_count(value, rows) && *rows > 0))
+        refuse_value(arguments, name,
+                     "a whole number of rows from 1 to 4e18, such as 578,000 or 1.5M");
+}
+
+void flag_bytes(const struct arguments *arguments, const char *name, uint64_t *bytes)
+{
+    const char *value = flag_value(arguments, name);
+    if (value && !(read_bytes(value, bytes) && *bytes > 0))
+        refuse_value(arguments, name,
+                     "a whole number of bytes from 1 to 4e18, or a size such as 2MiB or 1.5G");
+}
+
+void flag_mode(const struct arguments *arguments, const char *name, uint32_t *mode)
+{
+    const char *value = flag_value(arguments, name);
+    if (!value)
+        return;
+    uint64_t number;
+    if (!read_octal(value, &number) || number > 0777)
+        refuse_value(arguments, name, "octal such as 660");
+    *mode = (uint32_t)number;
+}
+
+bool is_word(const char *value, const char *word)
+{
+    for (; *word; value++, word++)
+        if (tolower((unsigned char)*value) != *word && !(*value == '-' && *word == '_'))
+            return false;
+    return !*value;
 }
 
 __attribute__((format(printf, 1, 0))) static void print_error(const char *format, va_list values)

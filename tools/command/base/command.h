@@ -31,13 +31,22 @@ struct command {
 /* Runs a subcommand, whose name is argv[0]. */
 int run_command(const struct command *command, int argc, char **argv);
 
+/* Returns the exit status. */
+int print_help(const struct command *command);
+
 /* The flag's value, "" for one that takes none, or NULL if it was not given. */
 const char *flag_value(const struct arguments *arguments, const char *name);
 
 /* These leave the result alone if the flag was not given, and exit on a wrong value.
- * A duration is in seconds, or ends in ms, s, m or h. */
+ * base/quantity.h says how numbers may be written. */
 void flag_duration(const struct arguments *arguments, const char *name, double *seconds);
 void flag_integer(const struct arguments *arguments, const char *name, int most, int *count);
+void flag_rows(const struct arguments *arguments, const char *name, uint64_t *rows);
+void flag_bytes(const struct arguments *arguments, const char *name, uint64_t *bytes);
+void flag_mode(const struct arguments *arguments, const char *name, uint32_t *mode);
+
+/* Whether a flag's value is this word, in any case, and with a dash or an underscore. */
+bool is_word(const char *value, const char *word);
 
 /* Each prints a line to stderr, and returns the exit status that goes with it. */
 PRINTF(1) int fail(const char *format, ...);

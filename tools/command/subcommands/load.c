@@ -1,48 +1,19 @@
 /* `replayring load`: makes a table of a checkpoint. */
+#include "base/quantity.h"
 #include "support/transfer.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-/* A whole number above 0 such as 1000000 or 1e6, perhaps with K, M, G or T for powers of `base`. */
-static uint64_t flag_amount(const struct arguments *arguments, const char *name, double base)
-{
-    static const char suffixes[] = "KMGT";
-    const char *value = flag_value(arguments, name);
-    if (!value)
-        return 0;
-    char *end;
-    double amount = strtod(value, &end);
-    const char *suffix = *end && !end[1] ? strchr(suffixes, *end) : NULL;
-    for (const char *at = suffixes; suffix && at <= suffix; at++)
-        amount *= base;
-    if ((*end && !suffix) || !(amount >= 1 && amount < 0x1p62))
-        exit(fail_usage(arguments->command, "--%s takes a number such as 500000 or 2M, not \"%s\"",
-                        name, value));
-    return (uint64_t)(amount + 0.5);
-}
-
-static uint32_t flag_mode(const struct arguments *arguments, uint32_t otherwise)
-{
-    const char *value = flag_value(arguments, "mode");
-    char *end = NULL;
-    unsigned long mode = value ? strtoul(value, &end, 8) : otherwise;
-    if (value && (end == value || *end || mode > 0777))
-        exit(fail_usage(arguments->command, "--mode takes octal such as 660, not \"%s\"", value));
-    return (uint32_t)mode;
-}
 
 static void flag_numa(const struct arguments *arguments, rr_load_opts *opts, uint32_t *node)
 {
     static const char *const placements[] = {"auto", "none", "local", "interleave"};
     const char *value = flag_value(arguments, "numa");
     for (opts->numa = RR_NUMA_AUTO; opts->numa < RR_NUMA_NODES; opts->numa++) {
-        if (!value || strcmp(value, placements[opts->numa]) == 0)
+        if (!value || is_word(value, placements[opts->numa]))
             return;
     }
-    char *end;
-    unsigned long number = strtoul(value, &end, 10);
-    if (end == value || *end || number > INT32_MAX)
+    uint64_t number;
+    if (!read_count(value, &number) || number > INT32_MAX)
         exit(fail_usage(arguments->command,
                         "--numa takes auto, none, local, interleave or a node, not \"%s\"", value));
     *node = (uint32_t)number;
@@ -56,9 +27,9 @@ static int run(const struct arguments *arguments)
     rr_load_opts opts = RR_LOAD_OPTS_INIT;
     opts.name = arguments->operands[1];
     opts.if_exists = flag_value(arguments, "replace") ? RR_IF_EXISTS_REPLACE : RR_IF_EXISTS_ERROR;
-    opts.capacity = flag_amount(arguments, "capacity", 1000);
-    opts.memory = flag_amount(arguments, "memory", 1024);
-    opts.mode = flag_mode(arguments, opts.mode);
+    flag_rows(arguments, "capacity", &opts.capacity);
+    flag_bytes(arguments, "memory", &opts.memory);
+    flag_mode(arguments, "mode", &opts.mode);
     opts.huge_pages = flag_value(arguments, "huge-pages");
     flag_numa(arguments, &opts, &node);
 
