@@ -98,6 +98,8 @@ def test_bash_completes_subcommands_options_and_tables():
         assert complete("top", "--interval", "") == []
         assert complete("drop", "pong", "") == []
         assert complete("gc", "") == []
+        assert complete("tail", "-f", "-n", "5", "p") == ["pong"]
+        assert complete("tail", "-n", "") == []
 
 
 def test_completion_quotes_a_name_and_does_not_expand_it(tmp_path, monkeypatch):

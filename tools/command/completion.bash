@@ -30,7 +30,7 @@ _replayring() {
         return
     fi
 
-    read -ra operands < <(sed -n '1{s/ \[--[^]]*\]//g; s/^usage: replayring [a-z]*//p}' <<<"$help")
+    read -ra operands < <(sed -n '1{s/ \[-[^]]*\]//g; s/^usage: replayring [a-z]*//p}' <<<"$help")
     for ((i = 2; i < COMP_CWORD; i++)); do
         [[ ${COMP_WORDS[i]} == -* || $help == *"[${COMP_WORDS[i - 1]} "* ]] || ((++position))
     done
@@ -40,6 +40,9 @@ _replayring() {
     fi
     if [[ ${operands[position]} == *DIR* ]]; then
         compopt -o plusdirs 2>/dev/null
+    fi
+    if [[ ${operands[position]} == *FILE* ]]; then
+        compopt -o default 2>/dev/null
     fi
     return 0
 }

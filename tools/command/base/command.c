@@ -22,13 +22,21 @@ static int count_flags(const struct command *command)
     return count;
 }
 
+/* The flag's short name, or 0. */
+static char letter_of(const struct command *command, int flag)
+{
+    return command->letters && (size_t)flag < strlen(command->letters) ? command->letters[flag] : 0;
+}
+
 static void print_usage(FILE *to, const struct command *command)
 {
     fprintf(to, "usage: replayring %s", command->name);
     for (int i = 0; i < count_flags(command); i++) {
         const struct flag *flag = &command->flags[i];
-        fprintf(to, " [--%s%s%s]", flag->name, flag->value ? " " : "",
-                flag->value ? flag->value : "");
+        struct phrase value = flag->value ? phrase(" %s", flag->value) : (struct phrase){""};
+        if (letter_of(command, i))
+            fprintf(to, " [-%c%s]", letter_of(command, i), value.text);
+        fprintf(to, " [--%s%s]", flag->name, value.text);
     }
     fprintf(to, "%s%s\n", *command->operands ? " " : "", command->operands);
 }
@@ -75,14 +83,17 @@ static int fail_option(const struct command *command, const char *given)
 int run_command(const struct command *command, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct phrase letters = {":h"};
     for (int i = 0; i < count_flags(command); i++) {
         const struct flag *flag = &command->flags[i];
         options[i + 1] = (struct option){flag->name, flag->value != NULL, NULL, FIRST_FLAG + i};
+        if (letter_of(command, i))
+            extend_phrase(&letters, "%c%s", letter_of(command, i), flag->value ? ":" : "");
     }
 
     struct arguments arguments = {.command = command};
     struct phrase hint = {""};
-    for (int found; (found = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+    for (int found; (found = getopt_long(argc, argv, letters.text, options, NULL)) != -1;) {
         if (found == 'h')
             return print_help(command);
         if (found == ':')
@@ -91,6 +102,8 @@ int run_command(const struct command *command, int argc, char **argv)
             return fail_usage(command, "unknown option -%c", optopt);
         if (found == '?')
             return fail_option(command, argv[optind - 1]);
+        if (found < FIRST_FLAG)
+            found = FIRST_FLAG + (int)(strchr(command->letters, found) - command->letters);
         arguments.values[found - FIRST_FLAG] = optarg ? optarg : "";
         if (optarg && optind < argc && is_unit(argv[optind]))
             hint = phrase("; write --%s %s%s, without the space",

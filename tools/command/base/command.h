@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 #define EXIT_USAGE 2
-#define MAX_FLAGS 8
+#define MAX_FLAGS 12
 
 struct flag {
     const char *name;  /* without the dashes */
@@ -25,6 +25,7 @@ struct command {
     const char *operands; /* such as "NAME DIR", "[NAME]" or "NAME...": this sets their number */
     const char *summary;
     struct flag flags[MAX_FLAGS];
+    const char *letters; /* the short names of the first flags, one letter for each; or NULL */
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
 

@@ -9,10 +9,11 @@ from builds import Build
 # With the optimisation that `pip install` gives users.
 RELEASE = Build("release", ("-Dbuildtype=debugoptimized", "-Dpython=true", "-Dtests=disabled"))
 
-# iceoryx is a peer, and `ip` gives Reverb a loopback interface of its own.
+# iceoryx and jq are peers, and `ip` gives Reverb a loopback interface of its own.
 PEER_PACKAGES = {
     "iceoryx": "command -v iox-roudi",
     "libiceoryx-binding-c-dev": "ls /usr/include/iceoryx/*/iceoryx_binding_c",
+    "jq": "command -v jq",
     "iproute2": 'PATH="$PATH:/usr/sbin:/sbin" command -v ip',
 }
 
