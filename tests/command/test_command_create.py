@@ -32,22 +32,11 @@ def test_each_kind_of_field_is_what_python_would_make():
 
 
 def test_options_reach_the_table(directory):
-    options = [
-        "--writers",
-        "2",
-        "--streams",
-        "3",
-        "--readers",
-        "5",
-        "--leases",
-        "2",
-        "--prioritized",
-        "--mode",
-        "640",
-    ]
-    run("create", "t", "x:int8", "--capacity=600", "--consumers", "disk, net", *options)
-    same = {"writers": 2, "streams": 3, "readers": 5, "leases": 2, "prioritized": True}
-    same |= {"consumers": ["disk", "net"], "mode": 0o640}
+    same = {"writers": 2, "streams": 3, "readers": 5, "leases": 2}
+    options = [f"--{name}={count}" for name, count in same.items()]
+    options += ["--prioritized", "--mode=640", "--consumers", "disk, net"]
+    run("create", "t", "x:int8", "--capacity=600", *options)
+    same |= {"prioritized": True, "consumers": ["disk", "net"], "mode": 0o640}
     rr.create({"x": "int8"}, 600, name="t", if_exists="open", **same).close()
     assert (directory / "replayring.t").stat().st_mode & 0o777 == 0o640
 

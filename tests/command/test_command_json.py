@@ -119,7 +119,15 @@ def test_nested_and_variable_length_fields_keep_their_form():
 
 def test_names_and_text_stay_text_and_hold_no_control_character():
     name = 'a"\x1b[2J\x9b\n'
-    texts = ["", "NaN", "-0 1e999", '"\\', "é€😀", "\u2028\u202e", "".join(map(chr, range(256)))]
+    texts = [
+        "",
+        "NaN",
+        '" -0 1e999,]',
+        '"\\',
+        "é€😀",
+        "\u2028\u202e",
+        "".join(map(chr, range(256))),
+    ]
     run("create", "t", f"{name}:text", "--capacity=100", "--memory=1M")
     for escaped in (True, False):
         lines = [json.dumps({name: text}, ensure_ascii=escaped) for text in texts]

@@ -29,6 +29,8 @@ SAVED = {
     "no last newline": CLEAN.strip().encode(),
     "padding": CLEAN.replace("{", "\u00a0 { ").replace("}", "}\u200b\t ").encode() + b"\x1a",
     "keys in any order": '{"note":"é😀","t":1}\n{"note":"","t":2}'.encode(),
+    "comments": f"```json\n# one\n{CLEAN}  // two\n```".encode(),
+    "last commas": CLEAN.replace("}", ", },").encode(),
     "files joined": b"".join(line.encode("utf-8-sig") for line in CLEAN.splitlines(True)),
     **{
         encoding: ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode(encoding)
@@ -50,7 +52,8 @@ UNCLEAR = {
     "`gunzip`": gzip.compress(CLEAN.encode(), mtime=0),
     "`jq -c .`": json.dumps({"t": 1}, indent=2).encode(),
     "`jq -c '.[]'`": b'[{"t":1,"note":""}]',
-    "no comma after it": CLEAN.replace("\n", ",\n").encode(),
+    "a line of its own": CLEAN.replace("\n", ",").encode(),
+    "near ','": b'{"t":1,"note":[,]}',
     "line 4: it ends within its object": (CLEAN.replace("\n", "\r\n") + '\n{"t":3,"no').encode(),
     "not: t,note": b"t,note\n1,a\n",
     "plain double quotes": b"{'t': 1}",

@@ -5,6 +5,7 @@ fuzz_targets = [
   'checkpoint',
   'codec',
   'damaged',
+  'lines',
   'schema',
 ]
 
@@ -29,7 +30,7 @@ foreach name : fuzz_targets
   program = executable(
     'fuzz-' + name,
     name + '.c',
-    dependencies: fuzz_dep,
+    dependencies: [name == 'lines' ? command_parts_dep : [], fuzz_dep],
     link_args: [
       get_option('fuzzers') ? '-fsanitize=fuzzer' : [],
       name == 'checkpoint' ? '-Wl,--wrap=rri_is_intact' : [],

@@ -89,6 +89,17 @@ replayring_command = executable(
   install: true,
 )
 
+# For the fuzzer of what `put` and `create` read.
+command_parts_dep = declare_dependency(
+  link_with: static_library(
+    'command-parts',
+    objects: replayring_command.extract_objects(command_sources),
+    build_by_default: false,
+  ),
+  include_directories: '.',
+  dependencies: [command_libraries, cc.find_library('m')],
+)
+
 if not get_option('python')
   install_man('replayring.1')
   install_data(

@@ -18,12 +18,21 @@ static size_t padding_at(const char *text, size_t size)
     return 0;
 }
 
+/* The fence around a block of Markdown counts as one. */
+static bool is_comment(const char *line, size_t size)
+{
+    return *line == '#' || (size >= 2 && memcmp(line, "//", 2) == 0) ||
+           (size >= 3 && memcmp(line, "```", 3) == 0);
+}
+
 static void trim(const char **line, size_t *size)
 {
     for (size_t width; *size && **line != '{' && (width = padding_at(*line, *size));) {
         *line += width;
         *size -= width;
     }
+    if (*size && is_comment(*line, *size))
+        *size = 0;
     for (size_t width = 1; width <= 3 && width <= *size && (*line)[*size - 1] != '}'; width++) {
         if (padding_at(*line + *size - width, width) == width) {
             *size -= width;

@@ -1,7 +1,7 @@
 /* Splits input into lines of UTF-8, each as soon as its end arrives.
  *
  * A line ends in LF, CRLF or CR, or with the input. A byte-order mark may announce UTF-16 or
- * UTF-32. Blank lines are passed over, and so is the padding around a line. */
+ * UTF-32. Blank lines and comments are passed over, and so is the padding around a line. */
 #ifndef COMMAND_LINES_H
 #define COMMAND_LINES_H
 

@@ -1,7 +1,5 @@
 #include "rows/syntax.h"
 
-#include <ctype.h>
-
 /* Whether a byte can be part of a number, or of a word such as NaN. */
 static bool is_in_word(char byte)
 {
@@ -29,20 +27,43 @@ static bool must_be_kept(const char *word, size_t size)
 /* The position after the string that opens at `at`. */
 static size_t skip_string(const char *line, size_t size, size_t at)
 {
-    for (at++; at < size && line[at] != '"'; at++)
-        at += line[at] == '\\';
-    return at + 1;
+    for (const char *quote = line + at;;) {
+        quote = memchr(quote + 1, '"', (size_t)(line + size - quote - 1));
+        if (!quote)
+            return size;
+        size_t backslashes = 0;
+        while (*(quote - 1 - backslashes) == '\\')
+            backslashes++;
+        if (backslashes % 2 == 0)
+            return (size_t)(quote - line) + 1;
+    }
 }
 
-/* Leaves `rewritten` empty if the line has no such number. */
-static void keep_numbers(const char *line, size_t size, struct bytes *rewritten)
+/* Whether the comma at `at` follows a value, and no other value follows it. */
+static bool is_last_comma(const char *line, size_t size, size_t at)
+{
+    size_t next = at + 1;
+    while (next < size && (line[next] == ' ' || line[next] == '\t'))
+        next++;
+    if (next < size && line[next] != '}' && line[next] != ']')
+        return false;
+    while (at > 0 && (line[at - 1] == ' ' || line[at - 1] == '\t'))
+        at--;
+    return at > 0 && line[at - 1] != '{' && line[at - 1] != '[';
+}
+
+/* Leaves `rewritten` empty if the line can stay as it is. */
+static void rewrite(const char *line, size_t size, struct bytes *rewritten)
 {
     size_t copied = rewritten->size = 0;
     for (size_t at = 0; at < size;) {
         size_t start = at;
         while (at < size && is_in_word(line[at]))
             at++;
-        if (at == start) {
+        if (at == start && line[at] == ',' && is_last_comma(line, size, at)) {
+            bytes_add(rewritten, line + copied, at - copied);
+            copied = ++at;
+        } else if (at == start) {
             at = line[at] == '"' ? skip_string(line, size, at) : at + 1;
         } else if (must_be_kept(line + start, at - start)) {
             bytes_add(rewritten, line + copied, start - copied);
@@ -82,8 +103,7 @@ static struct phrase explain(const char *line, size_t size, const json_error_t *
         return phrase("it ends within its object; either it was cut short, or the object takes "
                       "several lines, which `jq -c .` joins");
     if (code == json_error_end_of_input_expected)
-        return phrase("something follows its object (%s); put each row on a line of its own, with "
-                      "no comma after it",
+        return phrase("something follows its object (%s); put each row on a line of its own",
                       error->text);
     if (code == json_error_duplicate_key)
         return phrase("it gives a field twice (%s)", error->text);
@@ -96,7 +116,7 @@ static struct phrase explain(const char *line, size_t size, const json_error_t *
 json_t *read_object(const char *line, size_t size, struct bytes *scratch, struct phrase *problem)
 {
     const size_t flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
-    keep_numbers(line, size, scratch);
+    rewrite(line, size, scratch);
     json_error_t error;
     json_t *object = scratch->size ? json_loadb(scratch->data, scratch->size, flags, &error)
                                    : json_loadb(line, size, flags, &error);

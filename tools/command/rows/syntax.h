@@ -2,7 +2,9 @@
  *
  * Those are integers past int64, reals past a double, the -0 that jq writes for -0.0, and the bare
  * NaN and Infinity of Python and printf(). Each is rewritten as {"": "its text"}. No field has an
- * empty name, so that cannot be taken for a field, nor for the value of a text field. */
+ * empty name, so that cannot be taken for a field, nor for the value of a text field.
+ *
+ * A comma after the last value of an array, an object or the line is passed over. */
 #ifndef COMMAND_SYNTAX_H
 #define COMMAND_SYNTAX_H
 
