@@ -9,6 +9,9 @@ subcommands = [
   'stats',
   'top',
   'health',
+  'create',
+  'put',
+  'tail',
   'save',
   'load',
   'check',
@@ -35,8 +38,20 @@ command_sources = files(
   'monitor/prometheus.c',
   'monitor/report.c',
   'monitor/snapshot.c',
+  # Rows as lines of JSON, and fields as words.
+  'rows/batch.c',
+  'rows/decimal.c',
+  'rows/lines.c',
+  'rows/names.c',
+  'rows/numbers.c',
+  'rows/parse.c',
+  'rows/print.c',
+  'rows/spec.c',
+  'rows/syntax.c',
+  'rows/tree.c',
   # What only one or a few subcommands need.
   'support/demo_workers.c',
+  'support/listing.c',
   'support/logind.c',
   'support/transfer.c',
 )
@@ -73,6 +88,17 @@ replayring_command = executable(
     cc.find_library('m'),
   ],
   install: true,
+)
+
+# For the fuzzer of what `put` and `create` read.
+command_parts_dep = declare_dependency(
+  link_with: static_library(
+    'command-parts',
+    objects: replayring_command.extract_objects(command_sources),
+    build_by_default: false,
+  ),
+  include_directories: '.',
+  dependencies: [command_libraries, cc.find_library('m')],
 )
 
 if not get_option('python')
