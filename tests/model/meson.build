@@ -29,6 +29,9 @@ model_small = {
   'cuts': ['cut'],
   'priority_log': ['priorities', 'UPDATES=3', 'TAKEOVERS=1'],
   'late_updates': ['priorities', 'CAPACITY=1', 'ROWS=3', 'FIRST_ROWS=1', 'UPDATES=2'],
+  'a_sleeper': ['waking', 'ROWS=1'],
+  'two_sleepers': ['waking', 'OTHER_ROWS=0', 'WAITERS=2'],
+  'a_descriptor': ['waking', 'ROWS=1', 'DESCRIPTORS=1'],
 }
 foreach name, configuration : model_small
   test(
@@ -57,6 +60,12 @@ model_large = {
   'two_updaters': ['priorities', 'UPDATERS=2', 'UPDATES=2'],
   'groups_of_updates': ['priorities', 'UPDATES=5', 'LOG_ENTRIES=4', 'GROUP=2'],
   'updates_and_evictions': ['priorities', 'ROWS=4', 'UPDATES=3'],
+  'a_sleeper_and_three_rows': ['waking'],
+  'a_descriptor_and_three_rows': ['waking', 'DESCRIPTORS=1'],
+  'sleepers_for_other_seats': ['waking', 'ROWS=1', 'WAITERS=2', 'WANTED=SEAT_0'],
+  'two_descriptors': ['waking', 'OTHER_ROWS=0', 'WAITERS=2', 'DESCRIPTORS=1'],
+  'a_released_waiter': ['waking', 'ROWS=1', 'WAITERS=2', 'WANTED=SEAT_0', 'RELEASED_WAITER=1'],
+  'a_released_writer': ['waking', 'ROWS=1', 'WAITERS=2', 'RELEASED_WRITER=1'],
 }
 foreach name, configuration : model_large
   test(
@@ -100,6 +109,8 @@ model_flaws = {
   'no_fence_at_takeover': ['unpinned_reads', 'saved_row_is_right'],
   'relaxed_checked_tail': ['saved_heap', 'check_finds_no_fault'],
   'no_lease_fence': ['leases', 'leased_row_is_right'],
+  'no_arming_fence': ['a_sleeper', 'row_wakes_its_waiter'],
+  'no_ringing_fence': ['a_sleeper', 'row_wakes_its_waiter'],
 
   'no_revocation_check': ['copies', 'copied_row_is_right'],
   'no_lease_withdrawal': ['leases', 'leased_row_is_right'],
@@ -118,14 +129,26 @@ model_flaws = {
   'no_second_look_at_log': ['priority_log', 'weights_match_priorities'],
   'unfinished_entries_passed': ['priority_log', 'weights_match_priorities'],
   'swap_ignores_lap': ['late_updates', 'priority_is_of_its_row'],
+  'alert_ignored': ['two_sleepers', 'row_wakes_its_waiter'],
+  'no_count_in_bell': ['two_sleepers', 'row_wakes_its_waiter'],
+  'wiped_flags_forgotten': ['a_released_waiter', 'row_wakes_its_waiter'],
+  'disarming_before_waking': ['a_descriptor', 'row_wakes_its_waiter'],
+  'no_count_at_arming': ['a_descriptor', 'row_wakes_its_waiter'],
+  'draining_after_arming': ['a_descriptor', 'row_wakes_its_waiter'],
+  'long_first_sleep': ['a_sleeper', 'row_wakes_its_waiter'],
+  'no_timer_for_late_alert': ['a_sleeper', 'row_wakes_its_waiter'],
+  'no_timer_for_stopped_waker': ['a_sleeper', 'row_wakes_its_waiter'],
+  'no_timer_for_wiped_count': ['a_released_writer', 'row_wakes_its_waiter'],
 }
 foreach name, flaw : model_flaws
+  is_small = flaw[0] in model_small
+  configuration = is_small ? model_small[flaw[0]] : [model_large[flaw[0]], '--large']
   test(
     'model_fails_with_' + name,
     model_check,
-    args: [model_small[flaw[0]], '--flaw', name, '--expect', flaw[1], model_cache],
-    suite: 'model',
-    timeout: 120,
+    args: [configuration, '--flaw', name, '--expect', flaw[1], model_cache],
+    suite: is_small ? 'model' : ['model', 'slow'],
+    timeout: is_small ? 120 : 900,
   )
 endforeach
 
