@@ -26,13 +26,12 @@ static int find_positions(rr_follower *follower, const struct rri_selection *sel
     if (!follower->positions)
         return rri_fail_memory();
     follower->position_count = selection->count;
+    follower->seats = selection->seats;
     for (uint32_t i = 0; i < selection->count; i++) {
         uint32_t ring = selection->rings[i];
         uint64_t wanted = start == RR_START_NEWEST ? UINT64_MAX : 0;
         if (follower->consumer >= 0)
             wanted = RRI_PEEK(rri_cursor(table, (uint32_t)follower->consumer, ring));
-        if (selection->count < rri_ring_count(table))
-            follower->seats |= rri_seat_flag(ring / rri_settings_of(table)->streams);
         follower->positions[i].ring = &table->rings[ring];
         RRI_TRY(rri_put_near(follower, &follower->positions[i], wanted));
     }

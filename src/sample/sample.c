@@ -98,7 +98,9 @@ int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t outpu
                             .owner = &slot->owner,
                             .timeout_ns = opts->timeout_ns,
                             .explain = explain_wait,
-                            .context = sampler};
+                            .context = sampler,
+                            /* Pacing counts the rows of every seat. */
+                            .seats = sampler->paced ? 0 : sampler->selection.seats};
     enum rri_reason reason;
     int status;
     while ((status = try_batch(sampler, count, out, opts, &wait, &reason)) == 0) {

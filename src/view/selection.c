@@ -1,5 +1,6 @@
 #include "view/selection.h"
 
+#include "ring/bell.h"
 #include "table/nodes.h"
 
 #include <stdlib.h>
@@ -15,8 +16,11 @@ static int list_rings(const rr_table *table, const bool *wanted, bool local,
             continue;
         for (uint32_t stream = 0; stream < settings->streams; stream++)
             selection->rings[selection->count++] = seat * settings->streams + stream;
+        selection->seats |= rri_seat_flag(seat);
         selection->largest = rri_max(selection->largest, rri_seat_rings(table, seat)->capacity);
     }
+    if (selection->count == rri_ring_count(table))
+        selection->seats = 0;
     if (selection->count == 0)
         return rri_fail(RR_INVALID,
                         "`local`: this thread is on node %d, and none of the sampler's writers "

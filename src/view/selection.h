@@ -7,6 +7,7 @@
 struct rri_selection {
     uint32_t *rings; /* in rising order; for free(), also after a failure */
     uint32_t count;
+    uint32_t seats;   /* as in struct rri_wait */
     uint64_t largest; /* capacity */
 };
 

@@ -172,6 +172,25 @@ TEST(waking, a_busy_seat_does_not_keep_waking_the_follower_of_an_idle_one)
     }
 }
 
+TEST(waking, a_busy_seat_does_not_wake_the_sampler_of_an_empty_one)
+{
+    rr_table *table = row_table(200, CREATE(.writers = 2));
+    rr_sampler *idle = new_sampler(table, SAMPLER(.writers = &(uint32_t){0}, .writer_count = 1));
+    struct flood flood = {.writer = new_writer(table, WRITER(.index = 1))};
+    add_rows(flood.writer, 0, 1);
+    thread *flooder = thread_start(add_at_full_speed, &flood, 0);
+    long sleeps = sleeps_so_far();
+    int64_t used = thread_cpu_ns();
+    int status = try_sample(idle, sampler_batch(idle, 1), 100 * MILLISECOND);
+    used = thread_cpu_ns() - used;
+    sleeps = sleeps_so_far() - sleeps;
+    flood.stop = true;
+    thread_join(flooder);
+    EQ(status, RR_TIMEOUT);
+    CHECKF(used < 25 * MILLISECOND && sleeps < 20, "it used %lld ns, and slept %ld times",
+           (long long)used, sleeps);
+}
+
 TEST(waking, a_busy_seat_does_not_keep_waking_the_descriptor_of_an_idle_one)
 {
     rr_table *table = row_table(2200, CREATE(.writers = 22));
