@@ -15,7 +15,13 @@ static void finish_arming(void)
 
 uint32_t rri_bell_arm(_Atomic uint32_t *bell, uint32_t flags)
 {
-    uint32_t armed = atomic_fetch_or_explicit(bell, flags, memory_order_relaxed) | flags;
+    /* A waiter of the first release sleeps only on a bell that has its flag alone, and that flag
+     * serves us too. If we added ours, each would undo the other's arming for ever. */
+    uint32_t seen = RRI_PEEK(bell);
+    uint32_t armed;
+    do {
+        armed = seen & RRI_BELL_EVERYONE ? seen : seen | flags;
+    } while (!atomic_compare_exchange_weak(bell, &seen, armed));
     finish_arming();
     return armed;
 }
