@@ -1,38 +1,11 @@
 /* Sequences of calls, each of whose results is compared with the model's. */
-#include "fuzz.h"
-#include "model.h"
+#include "calls.h"
 
 #include "flow/consumer.h"
-#include "torture/checked_writer.h"
 
 #include <math.h>
 
 #define ROOM 12
-
-struct drawer {
-    rr_sampler *sampler;
-    struct views views;
-};
-
-struct reader {
-    rr_follower *follower;
-    struct views views;
-    uint64_t cursors[MOST_RINGS];
-    uint64_t successors[MOST_RINGS]; /* the row after the last that was read, or 0 */
-    uint64_t lost;
-};
-
-struct game {
-    struct input *input;
-    struct model model;
-    const struct checked_table *checked;
-    struct ledger ledgers[MOST_RINGS];
-    struct checked_writer writers[2];
-    struct drawer drawers[2];
-    struct reader readers[2]; /* the second is the named consumer, if there is one */
-    uint64_t acknowledged[MOST_RINGS];
-    rr_lease *leases[3];
-};
 
 static struct table_config take_config(struct input *input)
 {
@@ -45,6 +18,8 @@ static struct table_config take_config(struct input *input)
     config.notes = (features >> 6 & 3) == 3;
     config.text = config.notes && config.salt & 1;
     config.continuous = config.salt & 2;
+    config.rising = config.salt & 16;
+    config.align = config.salt & 64 ? 16 << (config.salt >> 7) * 2 : 0;
     config.writers = 1 + take_bool(input);
     config.streams = 1 + (uint32_t)take_below(input, MOST_STREAMS);
     config.stacked = config.episodes ? (uint32_t)take_below(input, 4) : 0;
@@ -59,7 +34,7 @@ static struct table_config take_config(struct input *input)
     return config;
 }
 
-static bool is_named(const struct game *game, const struct reader *reader)
+bool is_named(const struct game *game, const struct reader *reader)
 {
     return reader == &game->readers[1] && game->checked->config.consumer;
 }
@@ -97,7 +72,7 @@ static void write_some(struct game *game)
     CHECK(status == RR_OK || may_wait);
 }
 
-static struct moment take_row(struct game *game)
+struct moment take_row(struct game *game)
 {
     uint32_t ring = (uint32_t)take_below(game->input, checked_rings(game->checked));
     return (struct moment){
@@ -228,8 +203,7 @@ static void update_some(struct game *game)
     game->model.rings[at.ring].rows[at.seq].priority = (double)last;
 }
 
-/* The next row that a reader can be given, or the head. */
-static uint64_t next_for(const struct game *game, const struct reader *reader, uint32_t ring)
+uint64_t next_for(const struct game *game, const struct reader *reader, uint32_t ring)
 {
     uint64_t seq = reader->cursors[ring];
     while (seq < game->model.rings[ring].head &&
@@ -238,7 +212,7 @@ static uint64_t next_for(const struct game *game, const struct reader *reader, u
     return seq;
 }
 
-static struct reader *take_reader(struct game *game)
+struct reader *take_reader(struct game *game)
 {
     struct reader *reader = &game->readers[take_bool(game->input)];
     if (reader->follower)
@@ -249,7 +223,13 @@ static struct reader *take_reader(struct game *game)
                                       .start = newest ? RR_START_NEWEST : RR_START_OLDEST);
     if (game->checked->config.salt & 4 << (reader - game->readers))
         views_ask_for_first(game->checked, &opts);
-    OK(rr_follower_open(game->checked->table, &opts, &reader->follower));
+    reader->is_monitor = reader == game->readers && game->checked->config.salt & 32;
+    rr_table *table = game->checked->table;
+    if (reader->is_monitor)
+        table = open_table(rr_table_name(table), OPEN(.monitor = true));
+    OK(rr_follower_open(table, &opts, &reader->follower));
+    if (reader->is_monitor)
+        release(table);
     views_of_follower(&reader->views, game->checked, reader->follower, ROOM);
     for (uint32_t ring = 0; ring < checked_rings(game->checked); ring++) {
         uint64_t head = game->model.rings[ring].head;
@@ -262,7 +242,7 @@ static struct reader *take_reader(struct game *game)
 }
 
 /* A consumer may or may not have passed the resets after its last step: the table says which. */
-static void note_acknowledged(struct game *game, const struct reader *reader, const uint64_t *least)
+void note_acknowledged(struct game *game, const struct reader *reader, const uint64_t *least)
 {
     for (uint32_t ring = 0; is_named(game, reader) && ring < checked_rings(game->checked); ring++) {
         uint64_t cursor = *rri_cursor(game->checked->table, 0, ring);
@@ -273,7 +253,7 @@ static void note_acknowledged(struct game *game, const struct reader *reader, co
     }
 }
 
-static void pass_to(const struct game *game, struct reader *reader, uint32_t ring, uint64_t end)
+void pass_to(const struct game *game, struct reader *reader, uint32_t ring, uint64_t end)
 {
     for (; reader->cursors[ring] < end; reader->cursors[ring]++)
         reader->lost += model_counts(&game->model, ring, reader->cursors[ring]);
@@ -332,6 +312,10 @@ static void lease_some(struct game *game)
     rr_lease_release(*lease);
     *lease = NULL;
     struct reader *reader = take_reader(game);
+    if (reader->is_monitor) {
+        FAILS(rr_lease_rows(reader->follower, 1, 0, lease), RR_INVALID, "monitor");
+        return;
+    }
     if (reader->views.breaks) {
         FAILS(rr_lease_rows(reader->follower, 1, 0, lease), RR_INVALID, "\"first\"");
         return;
@@ -444,12 +428,16 @@ void fuzz(struct input *input)
     for (uint32_t seat = 0; seat < COUNT(game->writers); seat++)
         game->writers[seat] = (struct checked_writer){
             .checked = game->checked, .seat = seat, .wrote = model_add, .context = &game->model};
-    while (input->size)
-        moves[take_below(input, COUNT(moves))](game);
+    while (input->size) {
+        uint64_t choice = take_below(input, 256);
+        (choice >= 224 ? steer_follower : moves[choice % COUNT(moves)])(game);
+    }
     count_all(game);
     for (size_t which = 0; which < HANDLES; which++)
         close_handle(game, which);
     for (size_t i = 0; i < COUNT(game->leases); i++)
         rr_lease_release(game->leases[i]);
+    for (size_t i = 0; i < COUNT(game->places); i++)
+        rr_free(game->places[i].state.data);
     rr_close(game->checked->table);
 }

@@ -16,6 +16,7 @@ fuzz_dep = declare_dependency(
     'json.c',
     'model.c',
     'session.c',
+    'session_steer.c',
     'session_write.c',
     get_option('fuzzers') ? [] : 'replay.c',
     dependencies: fuzz_needs,
@@ -40,6 +41,7 @@ foreach name : fuzz_targets
   program = executable(
     'fuzz-' + name,
     name + '.c',
+    name == 'calls' ? 'calls_steer.c' : [],
     dependencies: fuzz_dep,
     link_args: [
       get_option('fuzzers') ? '-fsanitize=fuzzer' : [],

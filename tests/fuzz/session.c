@@ -7,7 +7,7 @@
 static bool hear_warning(void *context, rr_warning kind, const char *message)
 {
     struct session *session = context;
-    CHECK(kind <= RR_WARN_UNUSED && is_clean_line(message) && !session->refused);
+    CHECK(kind <= RR_WARN_THREADS && is_clean_line(message) && !session->refused);
     session->refused = take_rarely(session->input);
     if (session->hearing) {
         CHECKF(!(*session->hearing & 1U << kind), "a writer warned again: %s", message);
@@ -308,8 +308,10 @@ static void change_course(struct session *session)
     uint64_t choice = take_below(input, 32);
     if (choice < 16)
         close_pair(session, choice / 8, choice % 8);
-    else if (choice < 28)
+    else if (choice < 20)
         session->ids[choice % 4] = (int64_t)take_edgy(input);
+    else if (choice < 28)
+        session_steer(session, take_follower(session));
     else if (choice < 31 && made->consumer_count)
         session_check(session, rr_drop_consumer(session->table, made->consumers[0]));
     else if (choice == 31)

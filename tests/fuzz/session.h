@@ -28,8 +28,9 @@ void session_call(struct session *session);
 /* Closes every handle, and the table. */
 void session_close(struct session *session);
 
-/* For the two files of the session. */
+/* For the files of the session. */
 void session_write(struct session *session);
+void session_steer(struct session *session, rr_follower *follower);
 int64_t session_timeout(struct session *session);
 bool is_variable(const rr_field *field);
 

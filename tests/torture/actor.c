@@ -54,8 +54,7 @@ static void sampler_open(struct actor *actor)
     open_with_shape(actor, shape);
 }
 
-/* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
-static bool may_be_gone(const struct checked_table *checked, struct moment at, uint32_t behind)
+bool may_be_gone(const struct checked_table *checked, struct moment at, uint32_t behind)
 {
     return checked->ledgers[at.ring].attempted + behind > at.seq + checked->config.ring_rows ||
            checked_tail(checked, at.ring) + behind > at.seq;
@@ -215,6 +214,7 @@ const struct part parts[ROLES] = {
     [LEASES] = {"leaser", follower_open, follower_lease},
     [TAKES_LATEST] = {"taker of the latest", latest_open, latest_turn},
     [AUDITS] = {"auditor", auditor_open, auditor_turn},
+    [REPLAYS] = {"replayer", replayer_open, replayer_turn},
 };
 
 size_t actors_cast(const struct table_config *config, struct actor *actors)
@@ -251,6 +251,7 @@ void actor_close(struct actor *actor)
     checked_writer_close(&actor->writer);
     rr_sampler_close(actor->sampler);
     rr_follower_close(actor->follower);
+    replayer_close(actor);
     actor->sampler = NULL;
     actor->follower = NULL;
     for (size_t i = 0; i < COUNT(actor->leases); i++) {

@@ -14,6 +14,7 @@ enum role {
     LEASES,
     TAKES_LATEST,
     AUDITS,
+    REPLAYS,
     ROLES
 };
 
@@ -32,6 +33,7 @@ struct trail {
     uint32_t rings_begun;
     uint64_t skipped;
     uint64_t lost_unseen; /* before some ring's first delivery */
+    uint64_t lost_before; /* by the follower whose state this one has taken */
 };
 
 struct actor {
@@ -48,6 +50,7 @@ struct actor {
     rr_lease *leases[2];
     struct views views;
     struct trail trail;
+    struct replay *replay;
 };
 
 struct part {
@@ -59,7 +62,7 @@ struct part {
 extern const struct part parts[ROLES];
 
 enum {
-    MOST_ACTORS = 10
+    MOST_ACTORS = 11
 };
 
 /* Sets the role and seat of each actor that a config calls for, and returns how many there are. */
@@ -84,5 +87,16 @@ size_t actor_room(const struct actor *actor);
 void follower_open(struct actor *actor);
 uint64_t follower_read(struct actor *actor);
 uint64_t follower_lease(struct actor *actor);
+void replayer_open(struct actor *actor);
+uint64_t replayer_turn(struct actor *actor);
+void replayer_close(struct actor *actor);
+
+/* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
+bool may_be_gone(const struct checked_table *checked, struct moment at, uint32_t behind);
+
+static inline uint64_t trail_lost(const struct actor *actor)
+{
+    return actor->trail.lost_before + rr_follower_lost(actor->follower);
+}
 
 #endif

@@ -38,7 +38,8 @@ void checked_create(struct checked_table *checked)
                  .shape = {checked_frames(checked), config->frame_words},
                  .stacked = config->stacked,
                  .compress = config->compressed},
-        [ACTION] = {.name = "action", .dtype = RR_UINT64, .ndim = 1, .shape = {4}},
+        [ACTION] =
+            {.name = "action", .dtype = RR_UINT64, .ndim = 1, .shape = {4}, .align = config->align},
         [REWARD] = {.name = "reward", .dtype = RR_FLOAT32},
         [NOTE] = {.name = "note",
                   .dtype = config->text ? RR_UINT8 : RR_UINT64,

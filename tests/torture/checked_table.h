@@ -28,6 +28,8 @@ struct table_config {
     bool notes;      /* adds a field of variable length */
     bool text;       /* the notes are */
     bool continuous; /* observations are floats, so that the library knows a resetting tick */
+    bool rising;     /* rewards never decrease along a ring, so that a follower can seek by them */
+    uint8_t align;   /* of the action */
     uint32_t writers;
     uint32_t streams;
     uint32_t ring_rows;

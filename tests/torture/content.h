@@ -80,7 +80,9 @@ static inline struct action checked_action(const struct checked_table *checked, 
 
 static inline float checked_reward(const struct checked_table *checked, struct moment at)
 {
-    return (float)lot_of(checked, at, 1, 64);
+    /* Up to that limit, a sum of discounted rewards is exact. */
+    return (float)(checked->config.rising ? rri_min(at.seq / 3, 1 << 20)
+                                          : lot_of(checked, at, 1, 64));
 }
 
 static inline enum ending checked_ending(const struct checked_table *checked, struct moment at)

@@ -50,7 +50,7 @@ static void receive(struct actor *actor, uint32_t ring, uint64_t serial, uint64_
 static void check_losses(struct actor *actor, uint32_t rings_begun_before)
 {
     struct trail *trail = &actor->trail;
-    uint64_t lost = rr_follower_lost(actor->follower);
+    uint64_t lost = trail_lost(actor);
     if (rings_begun_before < checked_rings(&actor->checked) || actor->checked.config.episodes)
         trail->lost_unseen = actor->role == CONSUMES ? 0 : rri_sub_sat(lost, trail->skipped);
     CHECKF(lost == trail->skipped + trail->lost_unseen && (actor->role != CONSUMES || lost == 0),

@@ -49,6 +49,8 @@ struct table_config config_for_round(uint64_t round, uint64_t *random)
         config.frame_words = 1 + (uint32_t)chance_below(random, chance_below(random, 4) ? 8 : 100);
     config.text = config.notes && config.salt & 1;
     config.continuous = config.salt & 2;
+    config.rising = config.salt & 4;
+    config.align = config.salt & 8 ? 32 : 0;
     return config;
 }
 

@@ -294,6 +294,7 @@ struct moment lease_check(const struct checked_table *checked, const rr_lease *l
     const char *actions = rr_lease_data(lease, ACTION, NULL);
     const char *rewards = rr_lease_data(lease, REWARD, NULL);
     CHECK(rr_lease_count(lease) > 0);
+    EQ(((uintptr_t)actions | stride) % rri_max(checked->config.align, 1), 0);
     for (size_t row = 0, at = 0; row < rr_lease_count(lease); row++, at += stride)
         check_row(checked, moment_of(checked, rr_lease_id(lease, row), 0),
                   (const void *)(frames + at), (const void *)(actions + at),
