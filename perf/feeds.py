@@ -28,7 +28,7 @@ def native_receiver(feed: int) -> Receiver:
     return receive
 
 
-def python_sender(send: Callable[[int, int], None]) -> Sender:
+def python_sender(send: Callable[[int, int], object]) -> Sender:
     """`send` takes the time and the message's number."""
 
     def send_all(count: int) -> None:

@@ -18,7 +18,7 @@ void rr_set_warning_hook(rr_warning_hook call, void *context)
 
 int rri_warn(_Atomic unsigned *given, rr_warning kind, const char *format, ...)
 {
-    if (!hook.call || *given & 1U << kind)
+    if (!hook.call || (given && *given & 1U << kind))
         return RR_OK;
     char message[RRI_MESSAGE];
     va_list arguments;
@@ -28,6 +28,7 @@ int rri_warn(_Atomic unsigned *given, rr_warning kind, const char *format, ...)
     rri_make_printable(message);
     if (hook.call(hook.context, kind, message))
         return rri_fail(RR_INTERRUPTED, "%s", message);
-    *given |= 1U << kind;
+    if (given)
+        *given |= 1U << kind;
     return RR_OK;
 }

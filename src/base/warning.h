@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 
-/* Tells the process's hook, unless this kind's bit is set in `given`, and then sets that bit.
+/* Tells the process's hook, unless this kind's bit is set in `given`, and then sets that bit. With
+ * no `given`, it always tells.
  * RR_INTERRUPTED: the hook ends the call. So warn before the call has changed anything. */
 RRI_COLD RRI_PRINTF(3) int rri_warn(_Atomic unsigned *given, rr_warning kind, const char *format,
                                     ...);

@@ -56,13 +56,11 @@ static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
                                opts->epsilon));
     uint64_t seed = opts->seed;
     if (seed && !opts->seeded)
-        RRI_TRY(rri_warn(&(_Atomic unsigned){0}, RR_WARN_UNUSED,
-                         "`seed` has no effect unless `seeded` is true"));
+        RRI_TRY(rri_warn(NULL, RR_WARN_UNUSED, "`seed` has no effect unless `seeded` is true"));
     if (opts->stack && opts->stacks)
-        RRI_TRY(rri_warn(&(_Atomic unsigned){0}, RR_WARN_UNUSED,
-                         "`stack` has no effect beside `stacks`"));
+        RRI_TRY(rri_warn(NULL, RR_WARN_UNUSED, "`stack` has no effect beside `stacks`"));
     if (!sampler->weighted && opts->epsilon != ((rr_sampler_opts)RR_SAMPLER_OPTS_INIT).epsilon)
-        RRI_TRY(rri_warn(&(_Atomic unsigned){0}, RR_WARN_UNUSED,
+        RRI_TRY(rri_warn(NULL, RR_WARN_UNUSED,
                          "`epsilon` has no effect without `alpha`, and draws are uniform"));
     if (!opts->seeded)
         RRI_TRY(rri_entropy(&seed));

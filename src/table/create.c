@@ -159,7 +159,7 @@ int rri_table_create(struct rri_config *config, const struct rri_file_opts *opts
                      void *context, rr_table **table)
 {
     if (!opts->name && opts->if_exists == RR_IF_EXISTS_OPEN)
-        RRI_TRY(rri_warn(&(_Atomic unsigned){0}, RR_WARN_UNUSED,
+        RRI_TRY(rri_warn(NULL, RR_WARN_UNUSED,
                          "`if_exists` has no effect without a `name`, so this is a new table"));
     while (config->id == 0)
         RRI_TRY(rri_entropy(&config->id));

@@ -178,6 +178,7 @@ def test_calls_leak_no_references():
 
     def counts():
         gc.collect()
+        sys._clear_type_cache()  # It keeps some thousands of the names that were last looked up.
         return [sys.getrefcount(value) for value in watched], sys.getallocatedblocks()
 
     use()

@@ -244,6 +244,7 @@ def test_calls_keep_no_reference_and_no_memory():
                 writer.extend({"x": [value, [0.5]]})
             sampler.sample(4, out=sampler.sample(4)), follower.read(4), table.latest()
         gc.collect()
+        sys._clear_type_cache()  # It keeps some thousands of the names that were last looked up.
         return sys.getallocatedblocks()
 
     references, blocks = sys.getrefcount(value), blocks_after_calls()

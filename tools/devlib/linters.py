@@ -28,7 +28,9 @@ def llvm_tool(name: str) -> str:
     if wheel.exists():
         return str(wheel)
     if shutil.which(versioned) or host.apt_has(versioned):
-        host.install({versioned: f"command -v {versioned}"})
+        # The second has the sanitizers' headers, which the fuzzers include.
+        headers = f"ls /usr/lib/llvm-{LLVM}/lib/clang/*/include/sanitizer"
+        host.install({versioned: f"command -v {versioned}", f"libclang-rt-{LLVM}-dev": headers})
         return versioned
     host.say(f"installing {name} {LLVM_WHEEL} in build/venv")
     host.pip_install(f"{name}=={LLVM_WHEEL}", "setuptools<81")

@@ -43,7 +43,7 @@ def threshold(at_least: Any, dtype: str) -> bytes:
 
 async def read(follower: "Follower", max_rows: int) -> "Batch":
     """Rows are taken only after the last `await`, so a cancellation finds none in its hands."""
-    import asyncio  # noqa: PLC0415 - it takes as long to import as this whole package
+    import asyncio  # Only here, since it takes as long to import as this whole package.
 
     # Else a task that always finds rows would keep the loop to itself.
     await asyncio.sleep(0)

@@ -75,7 +75,12 @@ class Table(_core.TableBase):
         return saved
 
     def writer(
-        self, index: int | None = None, *, timeout: float | None = 5, paced: bool = True, prefault: bool = False
+        self,
+        index: int | None = None,
+        *,
+        timeout: float | None = 5,
+        paced: bool = True,
+        prefault: bool = False,
     ) -> _core.Writer:
         """Takes a seat: `index`, or else a dead writer's first, then the emptiest free one.
 

@@ -72,7 +72,8 @@ static bool seek_value(Follower *self, PyObject *field, PyObject *at_least)
     const char *dtype = ok ? dtype_of(self->handle.table, call.field) : NULL;
     PyObject *threshold = ok ? package_attribute("replayring._following", "threshold") : NULL;
     PyObject *value =
-        threshold ? PyObject_CallFunction(threshold, "Os", at_least, dtype ? dtype : "int64") : NULL;
+        threshold ? PyObject_CallFunction(threshold, "Os", at_least, dtype ? dtype : "int64")
+                  : NULL;
     char *bytes = NULL;
     Py_ssize_t size = 0;
     ok = value && PyBytes_AsStringAndSize(value, &bytes, &size) == 0;

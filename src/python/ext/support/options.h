@@ -6,7 +6,7 @@
 
 typedef enum OptionKind {
     OPTION_BOOL,
-    OPTION_INDEX, /* int32_t, not negative */
+    OPTION_INDEX,     /* int32_t, not negative */
     OPTION_ALIGNMENT, /* uint8_t */
     OPTION_U32,
     OPTION_U64,

@@ -258,7 +258,8 @@ static PyGetSetDef properties[] = {
      NULL},
     {"removed", (getter)table_removed, NULL, "Whether its name is gone, or is another table's now.",
      NULL},
-    {"live_writers", (getter)table_live_writers, NULL, "How many seats a live process holds.", NULL},
+    {"live_writers", (getter)table_live_writers, NULL, "How many seats a live process holds.",
+     NULL},
     {0},
 };
 
