@@ -1,11 +1,12 @@
 """A process that uses a table as it is told to, with whichever build's package it was given.
 
-It reads calls of Actor's methods from its input, and writes their results. It may use only what the
-first release offers. Every row that it reads is checked, byte for byte.
+It reads calls of Actor's methods from its input, and writes their results. A method uses only what
+the first release offers, unless it says otherwise. Each row that it reads is checked to the byte.
 """
 
 import itertools
 import pickle
+import select
 import sys
 import traceback
 from pathlib import Path
@@ -126,6 +127,15 @@ class Actor:
             batch = self.follower.read(min(count - len(serials), 50), timeout=PATIENCE)
             assert len(batch.ids), f"only {len(serials)} of {count} rows came"
             serials += self.check(batch)
+        return serials
+
+    def poll(self, count):
+        """As `read`, but it waits on the descriptor, which the first release lacks."""
+        serials = []
+        while len(serials) < count:
+            assert select.select([self.follower], [], [], PATIENCE)[0]
+            while len((batch := self.follower.read(50, timeout=0)).ids):
+                serials += self.check(batch)
         return serials
 
     def ack(self):

@@ -19,6 +19,8 @@ PYTHON_TESTS = {
         "tests/command/test_command_doctor.py::test_systemd_s_remove_ipc_is_noticed": (
             "it fakes logind's configuration files, and doctor asks the running logind"
         ),
+        "tests/command/test_command_metrics.py::"
+        "test_heap_that_evicts_shows_in_text_and_metrics_and_is_sound": OLD_MANUAL,
         "tests/command/test_command_metrics.py::test_the_manual_lists_every_field": OLD_MANUAL,
         "tests/command/test_command_metrics.py::test_the_manual_lists_every_metric": OLD_MANUAL,
         "tests/command/test_command_usage.py::test_every_subcommand_and_option_is_documented": (
@@ -44,6 +46,9 @@ C_TESTS = {
         ),
         "unit/names/a_monitor_describes_and_can_change_nothing": (
             "it wants a monitor refused a follower and `latest`, and that refusal was lifted"
+        ),
+        "unit/write/vector_extend_deals_rows_to_the_streams_named": (
+            "it wants the origin of id -1 refused, and that refusal was lifted"
         ),
     },
 }

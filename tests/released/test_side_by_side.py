@@ -1,6 +1,6 @@
 """Processes of an earlier release and of today's share a table, as while a job is upgraded.
 
-Each test runs twice: `one` is the old build and `other` the new, and then the other way round.
+Most tests run twice: `one` is the old build and `other` the new, and then the other way round.
 """
 
 import time
@@ -169,6 +169,21 @@ def test_a_killed_consumer_resumes_in_the_other_build(kind, builds, start, one, 
     other.follow("log")
     assert other.read(500) == list(range(200, 700))
     writer.result()
+
+
+def test_followers_that_sleep_or_poll_get_each_row_of_either_build(builds, start, one):
+    name = one.create("rows", 100)
+    one.take_seat()
+    followers = [(start(OLD), "read"), (start(NEW), "read"), (start(NEW), "poll")]
+    for follower, _ in followers:
+        follower.open(name)
+        follower.follow()
+    for serial in range(20):
+        for follower, method in followers:
+            follower.begin(method, 1)
+        time.sleep(serial % 4 * 0.003)  # So that rows find them spinning, and asleep.
+        one.write(serial, serial + 1)
+        assert [follower.result() for follower, _ in followers] == [[serial]] * 3
 
 
 def test_a_lease_outlasts_the_other_build_s_writer_but_not_its_holder(one, other):
