@@ -75,11 +75,11 @@ def stopwatch(call: Call) -> Callable[[], float]:
     return time_round
 
 
-def resident_bytes() -> int:
+def resident_bytes(kinds: str = "Anon|Shmem") -> int:
     """The private and shared memory that this process has touched and not freed."""
     ctypes.CDLL(None).malloc_trim(0)
     status = Path("/proc/self/status").read_text()
-    return 1024 * sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status)))
+    return 1024 * sum(map(int, re.findall(rf"Rss(?:{kinds}):\s*(\d+)", status)))
 
 
 Job = Callable[[], Callable[..., Any]]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from timing import Call, require
 
 Columns = dict[str, NDArray[Any]]
+Step = tuple[Any, Any, float, Any, bool]  # obs, action, reward, next_obs, done
 
 FIELDS: dict[str, tuple[str, tuple[int, ...]]] = {
     "obs": ("float32", (17,)),
@@ -46,6 +47,14 @@ def blocks(count: int, size: int = 20_000) -> Iterator[Columns]:
 def first(columns: Columns) -> dict[str, Any]:
     """One row, with Python's own scalars, as an environment gives them."""
     return {name: c[0] if c.ndim > 1 else c[0].item() for name, c in columns.items()}
+
+
+def steps(columns: Columns) -> list[Step]:
+    """Each row, as an actor has it in its variables."""
+    rewards, dones = columns["reward"].tolist(), columns["done"].tolist()
+    return list(
+        zip(columns["obs"], columns["action"], rewards, columns["next_obs"], dones, strict=True)
+    )
 
 
 def serials_of(columns: Columns) -> NDArray[np.int64]:
@@ -105,6 +114,10 @@ class Buffer(Source):
 
     def writer(self, columns: Columns) -> Call:
         """A call that writes these rows, of which there are `setup.block`."""
+        raise NotImplementedError
+
+    def actor(self, steps: list[Step]) -> Call:
+        """A call that writes these steps one by one, in a loop such as a user writes."""
         raise NotImplementedError
 
     def learner(self, priorities: NDArray[np.float64]) -> Call:

@@ -20,6 +20,7 @@ from timing import describe
 def serve(request: dict[str, Any], connection: Connection) -> None:
     """Answers each message with one round's figures, until run.py says to stop or goes."""
     try:
+        os.environ.update(request["variables"])
         module, _, name = request["case"].partition(".")
         case = getattr(importlib.import_module(f"cases.{module}"), name)
         library = importlib.import_module(f"libraries.{request['library']}")

@@ -48,7 +48,8 @@ RR_API const char *rr_last_error(void);
 #define RR_SECOND INT64_C(1000000000)
 
 /* A wait hook is called about every 50 ms while a call waits. It is told what the call waits for,
- * and for how long it has. It must not use the handle that waits.
+ * and for how long it has. The figures in that text may be a second old. The hook must not use the
+ * handle that waits.
  *
  * If it returns true, the call ends with RR_INTERRUPTED. The exception is a call on episodes that
  * has begun to write, which finishes instead and returns RR_OK.

@@ -31,9 +31,22 @@ def write(library: Any, **options: Any) -> Rounds:
             yield {"time": time_round()}
 
 
-def _check_spread(buffer: Buffer, batch: Any) -> None:
+def act(library: Any, **options: Any) -> Rounds:
+    """Writes one episode again and again. The time includes the loop, and building arguments."""
+    with contextlib.closing(library.Vector(Setup(**options))) as buffer:
+        call = buffer.actor(vector.steps(vector.span(0, vector.EPISODE)))
+        for _ in range(buffer.setup.capacity * 11 // 10 // vector.EPISODE):
+            call()
+        time_round, sample = stopwatch(call), buffer.sampler(BATCH)
+        while True:
+            seconds = time_round() / vector.EPISODE
+            require(buffer.checked(sample(), BATCH).max() < vector.EPISODE, "old rows are left")
+            yield {"time": seconds}
+
+
+def _check_spread(buffer: Buffer, batch: Any, count: int = BATCH) -> None:
     """Fair draws fail this less than once in 10 ** 30 batches."""
-    quarters = buffer.checked(batch, BATCH) * 4 // buffer.setup.capacity
+    quarters = buffer.checked(batch, count) * 4 // buffer.setup.capacity
     require({0, 1, 2, 3} <= set(quarters), "draws do not cover the buffer")
 
 
@@ -57,16 +70,17 @@ def _check_priorities(library: Any) -> None:
         require(len(seen) < 6000, "priorities have no effect on the draws")
 
 
-def priorities() -> Any:
-    return np.random.default_rng(0).uniform(0.5, 1.5, BATCH)
+def priorities(count: int = BATCH) -> Any:
+    return np.random.default_rng(0).uniform(0.5, 1.5, count)
 
 
-def learn(library: Any, **options: Any) -> Rounds:
+def learn(library: Any, batch: int = BATCH, **options: Any) -> Rounds:
+    """The time is for BATCH rows, however many are drawn at once."""
     apart(lambda: _check_priorities(library))
     with contextlib.closing(library.Vector(Setup(prioritized=True, **options))) as buffer:
-        call = buffer.learner(priorities())
+        call = buffer.learner(priorities(batch))
         time_round = stopwatch(call)
         while True:
-            seconds = time_round() / buffer.repeats
-            _check_spread(buffer, call())
+            seconds = time_round() / buffer.repeats * BATCH / batch
+            _check_spread(buffer, call(), batch)
             yield {"time": seconds}

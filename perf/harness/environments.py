@@ -45,7 +45,11 @@ class Environment:
         print(f"installing {wanted} in {stamp.parent.relative_to(ROOT)}", flush=True)
         output_of([sys.executable, "-m", "venv", stamp.parent])
         output_of([self.python, "-m", "pip", "install", "--quiet", *self.packages])
+        self.adapt()
         stamp.write_text(wanted)
+
+    def adapt(self) -> None:
+        """What its packages need once they are installed."""
 
     def versions(self) -> str:
         names = [re.split("[=<>]", package)[0] for package in self.packages]
@@ -60,6 +64,12 @@ class Ours(Environment):
         script = "import replayring; print('replayring', replayring.__version__)"
         compiler = output_of(["cc", "--version"]).splitlines()[0]
         return f"{output_of([self.python, '-c', script])}, {super().versions()}, {compiler}"
+
+
+class Torch(Environment):
+    def adapt(self) -> None:
+        print("compiling TorchRL's sum tree for this torch", flush=True)
+        output_of([self.python, PERF / "rebuild_torchrl.py"])
 
 
 class Iceoryx(Environment):
@@ -95,12 +105,13 @@ _OWN_FILES = _unshared(
 OWN = Ours("own")
 ALE = Environment("ale", ("ale-py", "gymnasium", "opencv-python-headless"))
 CHARTS = Environment("charts", ("matplotlib",))
-_TORCH = Environment(
-    "torch", ("torch==2.13.0", "stable-baselines3", "tianshou", "torchrl", "numpy")
-)
+_TORCH_PEERS = ("stable-baselines3", "sb3-extra-buffers", "tianshou", "torchrl", "rlox")
+_TORCH = Torch("torch", ("torch==2.13.0", *_TORCH_PEERS, "lz4", "zstd", "numpy"))
 _BY_LIBRARY = {
     "cpprb": Environment("cpprb", ("cpprb", "numpy")),
     "sb3": _TORCH,
+    "sb3_extra": _TORCH,
+    "rlox": _TORCH,
     "tianshou": _TORCH,
     "torchrl": _TORCH,
     "reverb": Environment("reverb", ("dm-reverb", "tensorflow==2.14.*", "numpy<2"), _LOOPBACK_ONLY),

@@ -17,14 +17,24 @@ class Failure(Exception):
     """The message is for the user."""
 
 
+def describe_processor() -> str:
+    """With its family, since a virtual machine's processor may have the same name for years."""
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    if "model name" not in facts or "cpu family" not in facts:
+        return f"an unnamed {platform.machine()} processor"
+    flags = facts["flags"].split()
+    vectors = "AVX-512" if "avx512f" in flags else "AVX2" if "avx2" in flags else "no AVX2"
+    return (
+        f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']}, {vectors})"
+    )
+
+
 def describe_machine() -> str:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     kernel = ".".join(platform.release().split(".")[:2])
     return (
-        f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else 'an unnamed processor'} "
-        f"({platform.machine()}), {memory:.0f} GiB, Linux {kernel}, "
-        f"Python {platform.python_version()}"
+        f"{len(os.sched_getaffinity(0))} cores of {describe_processor()}, {memory:.0f} GiB, "
+        f"Linux {kernel}, Python {platform.python_version()}"
     )
 
 

@@ -3,7 +3,7 @@
 import importlib
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +12,8 @@ PEERS = {
     "sb3": "Stable-Baselines3",
     "tianshou": "Tianshou",
     "torchrl": "TorchRL",
+    "rlox": "rlox",
+    "sb3_extra": "sb3-extra-buffers",
     "reverb": "Reverb",
     "iceoryx": "iceoryx",
     "iceoryx2": "iceoryx2",
@@ -33,6 +35,7 @@ class Entry:
     case: str
     library: str = "ours"
     args: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # for its environment
 
     @property
     def is_peer(self) -> bool:
@@ -42,6 +45,11 @@ class Entry:
 def entry(case: str, library: str = "ours", note: str = "", **args: Any) -> Entry:
     """An entry labelled with its library's name."""
     return Entry(", ".join(filter(None, [NAMES[library], note])), case, library, args)
+
+
+def with_avx2(ours: Entry) -> Entry:
+    """The same entry, kept from any wider vectors."""
+    return replace(ours, label=f"{ours.label}, AVX2", variables={"REPLAYRING_SIMD": "avx2"})
 
 
 Unit = Literal["s", "/s", "B/s", "B", "count"]
@@ -69,6 +77,10 @@ def labelled(label: str) -> Choice:
 
 def best_peer(ranking: Ranking) -> tuple[str, float] | None:
     return next(((e.label, value) for e, value in ranking if e.is_peer), None)
+
+
+def best_peer_but(*libraries: str) -> Choice:
+    return lambda ranking: best_peer([pair for pair in ranking if pair[0].library not in libraries])
 
 
 def among(labels: Sequence[str], which: Literal["median", "worst"]) -> Choice:

@@ -1,6 +1,7 @@
 """Starts a worker in each environment, and talks to the processes that the workers fork."""
 
 import contextlib
+import dataclasses
 import json
 import multiprocessing
 import os
@@ -108,7 +109,7 @@ class Workers(contextlib.ExitStack):
         log = OUTPUT / f"{environment.name}.log"
         if environment.name not in self._controls:
             self._controls[environment.name] = self._launch(environment, log)
-        request = json.dumps({"case": entry.case, "library": entry.library, "args": entry.args})
+        request = json.dumps(dataclasses.asdict(entry))
         connection, theirs = multiprocessing.Pipe()
         # If the worker has died, the contender finds that out.
         with theirs, contextlib.suppress(ConnectionError):

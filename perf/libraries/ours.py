@@ -78,6 +78,27 @@ class Vector(vector.Buffer):
             return functools.partial(self._writer.extend, columns)
         return functools.partial(self._writer.add, vector.first(columns))
 
+    def actor(self, steps: list[vector.Step]) -> Call:
+        writer = self.table.writer()
+
+        def add() -> None:
+            for obs, action, reward, next_obs, done in steps:
+                writer.add(
+                    {
+                        "obs": obs,
+                        "next_obs": next_obs,
+                        "action": action,
+                        "reward": reward,
+                        "done": done,
+                    }
+                )
+
+        def transition() -> None:
+            for obs, action, reward, next_obs, done in steps:
+                writer.transition(obs, action, reward, next_obs, done, False)
+
+        return transition if self.setup.episodes else add
+
     def sampler(self, count: int) -> Call:
         return functools.partial(self.table.sampler().sample, count)
 

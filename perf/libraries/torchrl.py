@@ -32,7 +32,7 @@ class Vector(vector.Buffer):
         super().__init__(setup)
         options: dict[str, Any] = {"shared": setup.shared}
         if setup.prioritized:
-            # Its sum tree is compiled against one release of torch. This names the mismatch.
+            # If its compiled sum tree does not load, this says why.
             importlib.import_module("torchrl._torchrl")
             options["sampler"] = PrioritizedSampler(setup.capacity, vector.ALPHA, vector.BETA)
         self.buffer = _full(vector.span(0, setup.capacity), **options)

@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
+
 #define MOST_VIEWS 512
 #define AHEAD 24 /* rows that are prefetched */
 #define FRAME (84 * 84)
@@ -74,6 +78,32 @@ int64_t bare_sample(const struct row *rows, size_t capacity, size_t count, const
     return 0;
 }
 
+/* `to` is on a cache line. A batch that would not stay in the cache is written past it. */
+static void copy_line(char *to, const char *from, bool past_cache)
+{
+#if defined(__AVX2__)
+    for (size_t at = 0; past_cache && at < 64; at += 32)
+        _mm256_stream_si256((__m256i *)(to + at), _mm256_loadu_si256((const __m256i *)(from + at)));
+    if (past_cache)
+        return;
+#endif
+    (void)past_cache;
+    memcpy(to, from, 64);
+}
+
+/* Each line that is copied asks for one of the next step's frames. */
+static void copy_stacks(char *obs, char *next_obs, const char *oldest, const char *coming,
+                        bool past_cache)
+{
+    for (size_t at = 0; at < STACK * FRAME; at += 64) {
+        __builtin_prefetch(coming + at, 0, 2);
+        if (at < FRAME)
+            __builtin_prefetch(coming + STACK * FRAME + at, 0, 2);
+        copy_line(obs + at, oldest + at, past_cache);
+        copy_line(next_obs + at, oldest + FRAME + at, past_cache);
+    }
+}
+
 int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones, size_t capacity,
                     size_t count, const rr_buf *out)
 {
@@ -81,11 +111,9 @@ int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones,
     for (size_t i = 0; i < count; i++) {
         uint64_t step = next;
         next = STACK + draw_below(capacity - STACK);
-        for (size_t page = 0; page < (STACK + 1) * FRAME; page += 4096)
-            __builtin_prefetch(frames + (next - STACK) * FRAME + page);
-        const char *oldest = frames + (step - STACK) * FRAME;
-        memcpy((char *)out[0].data + i * STACK * FRAME, oldest, STACK * FRAME);
-        memcpy((char *)out[1].data + i * STACK * FRAME, oldest + FRAME, STACK * FRAME);
+        copy_stacks((char *)out[0].data + i * STACK * FRAME,
+                    (char *)out[1].data + i * STACK * FRAME, frames + (step - STACK) * FRAME,
+                    frames + (next - STACK) * FRAME, count > 256);
         ((uint64_t *)out[2].data)[i] = step;
         ((float *)out[3].data)[i] = rewards[step];
         ((bool *)out[4].data)[i] = dones[step];

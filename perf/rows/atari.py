@@ -14,10 +14,10 @@ def once(library: str, note: str = "", **args: bool) -> Entry:
     return entry("atari.sample", library, note, game="Breakout", count=FRAMES, **args)
 
 
-def whole(library: str, count: int = 10_000) -> Entry:
+def whole(library: str, count: int = 10_000, **args: str) -> Entry:
     """Whole stacks of 200,000 frames would take 11 GB. Fewer are no slower."""
-    note = f"{count:,} whole stacks"
-    return entry("atari.sample", library, note, game="Breakout", count=count, kind="Stacks")
+    note = ", ".join([*args.values(), f"{count:,} whole stacks"])
+    return entry("atari.sample", library, note, game="Breakout", count=count, kind="Stacks", **args)
 
 
 def play(game: str, note: str, count: int = DEFAULT_FRAMES, compress: bool = True) -> Entry:
@@ -43,6 +43,7 @@ ROWS = [
             once("cpprb"),
             once("tianshou"),
             *map(whole, ("cpprb", "sb3", "tianshou", "torchrl")),
+            *(whole("sb3_extra", method=method) for method in ("lz4-block", "zstd")),
             whole("reverb", 5000),
         ],
         [SAMPLE, Figure("512", "sample 512"), SIZE],
@@ -82,6 +83,15 @@ ROWS = [
                 None,
                 subject=among([each.label for each in PLAYED], "median"),
                 figure="bytes",
+            ),
+            Target(
+                "slowest game compressed, sample 32",
+                labelled(RAW.label),
+                1.5,
+                1,
+                within=True,
+                subject=among([each.label for each in PLAYED], "worst"),
+                figure="32",
             ),
             Target(
                 "slowest game compressed, add a step",

@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from harness.row import BARE, NUMPY, Entry, Figure, Row, Target, best_peer, entry, labelled
+from harness.row import (
+    BARE,
+    NUMPY,
+    Entry,
+    Figure,
+    Row,
+    Target,
+    best_peer,
+    best_peer_but,
+    entry,
+    labelled,
+    with_avx2,
+)
 
 ORDER = 10
 
@@ -16,27 +28,53 @@ def reverb(case: str, **args: Any) -> Entry:
 
 
 def everyone(case: str, **args: int) -> list[Entry]:
-    libraries = ("ours", "numpy", "cpprb", "sb3", "tianshou", "torchrl")
-    return [*(entry(case, library, "", **args) for library in libraries), reverb(case, **args)]
+    libraries = ("ours", "numpy", "rlox", "cpprb", "sb3", "tianshou", "torchrl")
+    ours, *others = (entry(case, library, "", **args) for library in libraries)
+    return [ours, with_avx2(ours), *others, reverb(case, **args)]
 
+
+# rlox is so far ahead of the other peers that it has targets of its own.
+NEXT_PEER = best_peer_but("rlox")
 
 EPISODES = entry("vector.sample", note="episodes, 1 stream", episodes=True)
 STREAMS = entry("vector.sample", note="episodes, 64 streams", episodes=True, streams=64)
 PLAIN = entry("vector.sample", note="plain rows")
+ADD = entry("vector.act", note="add")
+TRANSITION = entry("vector.act", note="transition", episodes=True)
 
 ROWS = [
+    Row(
+        "act",
+        "vector, a step of an actor's loop, Python",
+        [ADD, TRANSITION, entry("vector.act", "rlox")],
+        [Figure("time", "time a step")],
+        [
+            Target(
+                "vector, add, dict built each time", best_peer, 1, 1.3, False, labelled(ADD.label)
+            ),
+            Target("vector, transition", best_peer, 1.8, 3, False, labelled(TRANSITION.label)),
+        ],
+        rounds=21,
+        chart="vector",
+    ),
     Row(
         "add",
         "vector, add one, Python",
         everyone("vector.write"),
-        targets=[Target("vector, add one", best_peer, 10, 20)],
+        targets=[
+            Target("vector, add one", best_peer, None, None),
+            Target("vector, add one", NEXT_PEER, 10, 20),
+        ],
         chart="vector",
     ),
     Row(
         "extend",
         "vector, extend by 64, Python",
         everyone("vector.write", block=64),
-        targets=[Target("vector, extend by 64", best_peer, 3, 6)],
+        targets=[
+            Target("vector, extend by 64", best_peer, 3, 4),
+            Target("vector, extend by 64", NEXT_PEER, 3, 6),
+        ],
         chart="vector",
     ),
     Row(
@@ -45,7 +83,8 @@ ROWS = [
         everyone("vector.sample"),
         TIME_AND_SIZE,
         [
-            Target("vector, sample 256", best_peer, 10, 18),
+            Target("vector, sample 256", best_peer, 7, 10),
+            Target("vector, sample 256", NEXT_PEER, 10, 18),
             Target("vector, sample 256", labelled(NUMPY), 3.5, 6),
         ],
         chart="vector",
@@ -91,13 +130,18 @@ ROWS = [
         "prioritized",
         "prioritized, sample 256 and update, Python",
         [
+            entry("vector.learn"),
+            with_avx2(entry("vector.learn")),
             *(
                 entry("vector.learn", name)
-                for name in ("ours", "bare", "cpprb", "tianshou", "torchrl")
+                for name in ("bare", "rlox", "cpprb", "tianshou", "torchrl")
             ),
             reverb("vector.learn"),
         ],
-        targets=[Target("prioritized, sample 256 and update", best_peer, 8, 18)],
+        targets=[
+            Target("prioritized, sample 256 and update", best_peer, None, None),
+            Target("prioritized, sample 256 and update", best_peer_but("rlox", "torchrl"), 8, 18),
+        ],
         chart="vector",
     ),
 ]

@@ -27,14 +27,18 @@ bool rri_has_reached_min_size(rr_table *table)
     return true;
 }
 
-uint64_t rri_insert_allowance(rr_table *table)
+uint64_t rri_insert_allowance(rr_table *table, struct rri_insert_counter *counter)
 {
     const struct rri_settings *settings = rri_settings_of(table);
-    uint64_t inserts = rri_inserted(table);
+    uint64_t inserts = rri_count_inserts(table, counter, false);
     double slack = settings->error_buffer - rri_balance(table, inserts);
+    if (slack < 0 && rri_has_digest(table)) {
+        inserts = rri_count_inserts(table, counter, true);
+        slack = settings->error_buffer - rri_balance(table, inserts);
+    }
     if (slack >= 0) {
         /* Writers do not see what the others have been allowed. With a share each, all that they
-         * have yet to publish is one `error_buffer` at most. */
+         * have yet to publish and count is one `error_buffer` at most. */
         double share = settings->writers > 1 ? settings->error_buffer / settings->writers : slack;
         double rows = (slack < share ? slack : share) / settings->samples_per_insert;
         return 1 + (rows < 0x1p62 ? (uint64_t)rows : UINT64_C(1) << 62);

@@ -5,7 +5,7 @@
 #ifndef RR_FLOW_PACE_H
 #define RR_FLOW_PACE_H
 
-#include "table/table.h"
+#include "table/digest.h"
 
 RRI_INLINE bool rri_is_paced(const rr_table *table)
 {
@@ -24,7 +24,7 @@ bool rri_has_reached_min_size(rr_table *table);
 bool rri_shows_min_size(const rr_table *table);
 
 /* How many inserts a writer may make before it asks again; 0 if it must wait. */
-uint64_t rri_insert_allowance(rr_table *table);
+uint64_t rri_insert_allowance(rr_table *table, struct rri_insert_counter *counter);
 
 /* `inserts` is the sampler's last count, which this brings up to date if that is what it takes. */
 bool rri_may_sample(const rr_table *table, uint64_t *inserts);

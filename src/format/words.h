@@ -45,8 +45,16 @@ enum rri_bell_bit {
 
 #define RRI_RECENT_SAVES 8
 
+/* A paced or prioritized table with more rings than this has a digest: see table/digest.h. Its
+ * rings form at most this many bands, by the top bits of their numbers. */
+#define RRI_BANDS 32
+#define RRI_BAND_BITS 5
+
 struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */
+    /* Of the digest. The first release leaves them as they are. */
+    _Atomic uint64_t vouched_epoch;
+    _Atomic uint64_t digest_era;
 
     /* Read all the time, written seldom. */
     alignas(RRI_LINE) _Atomic uint32_t shutdown;
@@ -87,7 +95,11 @@ struct rri_control {
      * not of a copy that has taken other rows since. */
     alignas(RRI_LINE) _Atomic int64_t recent_saves[RRI_RECENT_SAVES];
 
-    alignas(RRI_LINE) uint8_t unused[6 * RRI_LINE];
+    /* The digest's counts. Only how much they have grown means something. */
+    alignas(RRI_LINE) _Atomic uint64_t digest_inserts;
+    alignas(RRI_LINE) _Atomic uint32_t band_changes[RRI_BANDS];
+
+    alignas(RRI_LINE) uint8_t unused[3 * RRI_LINE];
 };
 
 /* The words of a ring, or of a heap. Only its writer changes them. */

@@ -119,11 +119,21 @@ void rri_lock_drop(int fd, uint64_t byte)
     (void)set_lock(fd, F_UNLCK, byte, 1);
 }
 
-bool rri_lock_is_held(int fd, uint64_t byte)
+static bool would_conflict(int fd, short type, uint64_t start, uint64_t count)
 {
     struct flock range = {
-        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)byte, .l_len = 1};
+        .l_type = type, .l_whence = SEEK_SET, .l_start = (off_t)start, .l_len = (off_t)count};
     return fcntl(fd, F_OFD_GETLK, &range) < 0 || range.l_type != F_UNLCK;
+}
+
+bool rri_lock_is_held(int fd, uint64_t byte)
+{
+    return would_conflict(fd, F_WRLCK, byte, 1);
+}
+
+bool rri_lock_any_exclusive(int fd, uint64_t start, uint64_t count)
+{
+    return would_conflict(fd, F_RDLCK, start, count);
 }
 
 /* The kernel names any one lock in a range, which leaves a part on either side of it. Only the

@@ -22,7 +22,7 @@ bool rri_read_text(const char *path, char *text, size_t size)
     return got > 0;
 }
 
-static uint64_t own_pid_namespace(void)
+uint64_t rri_own_pid_namespace(void)
 {
     struct stat namespace;
     return stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
@@ -30,7 +30,8 @@ static uint64_t own_pid_namespace(void)
 
 struct rri_identity rri_identify_self(void)
 {
-    struct rri_identity self = {.pid = (uint32_t)getpid(), .pid_namespace = own_pid_namespace()};
+    struct rri_identity self = {.pid = (uint32_t)getpid(),
+                                .pid_namespace = rri_own_pid_namespace()};
     if (rri_read_text("/proc/self/comm", self.name, sizeof self.name))
         self.name[strcspn(self.name, "\n")] = '\0';
     return self;
@@ -38,14 +39,19 @@ struct rri_identity rri_identify_self(void)
 
 bool rri_is_self(uint32_t pid, uint64_t pid_namespace)
 {
-    return pid == (uint32_t)getpid() && pid_namespace == own_pid_namespace();
+    return pid == (uint32_t)getpid() && pid_namespace == rri_own_pid_namespace();
+}
+
+bool rri_process_exists(uint32_t pid)
+{
+    return getpgid((pid_t)pid) >= 0;
 }
 
 bool rri_name_process(uint32_t pid, uint64_t pid_namespace, char name[RRI_PROCESS_NAME])
 {
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/%u/comm", pid);
-    if (pid_namespace != own_pid_namespace() || !rri_read_text(path, name, RRI_PROCESS_NAME))
+    if (pid_namespace != rri_own_pid_namespace() || !rri_read_text(path, name, RRI_PROCESS_NAME))
         return false;
     name[strcspn(name, "\n")] = '\0';
     return true;
@@ -56,7 +62,7 @@ bool rri_is_stopped(uint32_t pid, uint64_t pid_namespace)
     char path[32];
     char text[128];
     (void)snprintf(path, sizeof path, "/proc/%u/stat", pid);
-    if (pid_namespace != own_pid_namespace() || !rri_read_text(path, text, sizeof text))
+    if (pid_namespace != rri_own_pid_namespace() || !rri_read_text(path, text, sizeof text))
         return false;
     /* "pid (name) state ...", where the name may hold brackets. */
     const char *end = strrchr(text, ')');

@@ -17,6 +17,12 @@ struct rri_identity rri_identify_self(void);
 
 bool rri_is_self(uint32_t pid, uint64_t pid_namespace);
 
+/* 0 if it cannot be told. */
+uint64_t rri_own_pid_namespace(void);
+
+/* In the caller's pid namespace. A zombie exists. */
+bool rri_process_exists(uint32_t pid);
+
 /* False if it cannot be told, as from another pid namespace. */
 bool rri_name_process(uint32_t pid, uint64_t pid_namespace, char name[RRI_PROCESS_NAME]);
 

@@ -4,10 +4,13 @@
 
 uint64_t rri_stamp(struct rri_reclaimer *reclaimer)
 {
+    struct rri_control *control = reclaimer->shared->control;
     /* E3 release, pairs with the fence in rri_pin(). Without it a reader could pin a later epoch,
      * and still see the rows that were evicted before it. */
-    reclaimer->last_stamp =
-        atomic_fetch_add_explicit(&reclaimer->shared->control->epoch, 1, memory_order_release);
+    uint64_t stamp = atomic_fetch_add_explicit(&control->epoch, 1, memory_order_release);
+    reclaimer->last_stamp = stamp;
+    if (reclaimer->vouches)
+        atomic_compare_exchange_strong(&control->vouched_epoch, &stamp, stamp + 1);
     return reclaimer->last_stamp;
 }
 

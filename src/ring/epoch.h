@@ -52,6 +52,7 @@ struct rri_reclaimer {
     uint64_t last_stamp;
     uint64_t safe;    /* chunks stamped below this are out of every reader's reach */
     uint32_t blocker; /* the slot with the oldest pin, when a scan has failed */
+    bool vouches;     /* for its advances of the epoch: see table/digest.h */
 };
 
 /* The stamp for what the caller has just evicted. */

@@ -9,6 +9,10 @@
 /* A caller that has not tried again for this long has stopped polling. */
 #define POLL_GAP_SECONDS 3
 
+#define MOST_ASKED 32
+#define MOST_SUMMED_UP 64
+#define ENOUGH_RUNNING 4
+
 void rri_owner_enter(struct rri_owner *owner)
 {
     struct rri_identity self = rri_identify_self();
@@ -98,6 +102,22 @@ struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd,
     return status;
 }
 
+bool rri_seems_held(struct rri_roll_call *roll_call, const struct rri_owner *owner, uint64_t byte)
+{
+    uint32_t pid = RRI_PEEK(&owner->pid);
+    if (pid == 0)
+        return false;
+    if (roll_call->asked++ == MOST_ASKED)
+        roll_call->pid_namespace = rri_own_pid_namespace();
+    if (roll_call->asked <= MOST_ASKED ||
+        RRI_PEEK(&owner->pid_namespace) != roll_call->pid_namespace)
+        return rri_lock_is_held(roll_call->fd, byte);
+    if (pid != roll_call->living_pid && !rri_process_exists(pid))
+        return false;
+    roll_call->living_pid = pid;
+    return true;
+}
+
 const char *rri_state_name(enum rri_state state)
 {
     static const char *const names[] = {"free", "alive", "waiting", "stopped", "dead"};
@@ -115,7 +135,8 @@ void rri_append_owner(char *text, size_t size, const struct rri_owner_status *ow
 
 bool rri_summary_has_room(const struct rri_owner_summary *summary)
 {
-    return summary->seen < 64;
+    return summary->seen < MOST_SUMMED_UP &&
+           summary->counts[RRI_ALIVE] + summary->counts[RRI_WAITING] < ENOUGH_RUNNING;
 }
 
 void rri_summary_add(struct rri_owner_summary *summary, struct rri_owner_status owner)

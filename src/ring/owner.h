@@ -35,6 +35,19 @@ struct rri_owner_status {
 /* Looks at the owner whose lock is on `byte`. It writes nothing, and takes no lock. */
 struct rri_owner_status rri_look_at_owner(const struct rri_owner *owner, int fd, uint64_t byte);
 
+/* One pass over many owners, in search of a seat or a slot to take. Only `fd` is to be set. */
+struct rri_roll_call {
+    int fd;
+    uint32_t asked;      /* owners whose lock was looked up */
+    uint32_t living_pid; /* the last one that was found to exist */
+    uint64_t pid_namespace;
+};
+
+/* The kernel goes through all of a file's locks to answer for one. So past the first few dozen
+ * owners, this asks only whether their process exists. That can be wrong, as for a zombie, so a
+ * caller that finds no place must still try them all. */
+bool rri_seems_held(struct rri_roll_call *roll_call, const struct rri_owner *owner, uint64_t byte);
+
 const char *rri_state_name(enum rri_state state);
 
 /* Appends "pid 71 (python, stopped)", and says so if that is the calling process. */
@@ -48,7 +61,8 @@ struct rri_owner_summary {
     struct rri_owner_status last;
 };
 
-/* Each look at an owner costs system calls, so a summary stops at a few dozen. */
+/* Each look at an owner costs system calls. So a summary stops at a few dozen, or once a few are
+ * running, which shows that the fault is not that all have gone. */
 bool rri_summary_has_room(const struct rri_owner_summary *summary);
 void rri_summary_add(struct rri_owner_summary *summary, struct rri_owner_status owner);
 

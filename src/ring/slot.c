@@ -23,14 +23,28 @@ static void clear_slot(const struct rri_shared_words *shared, uint32_t index)
     rri_owner_leave(&slot->owner);
 }
 
-/* The lowest slot, which keeps writers' scans short. */
-static int lock_free_slot(const struct rri_shared_words *shared, struct rri_claim *claim)
+/* The lowest slot, which keeps writers' scans short. Without a roll call, it tries every one. */
+static int lock_lowest_slot(const struct rri_shared_words *shared, struct rri_claim *claim,
+                            struct rri_roll_call *roll_call)
 {
     for (claim->index = 0; claim->index < shared->slot_count; claim->index++) {
-        int locked = rri_lock_try(claim->lock.fd, RRI_SLOT_BYTE(claim->index));
+        uint64_t byte = RRI_SLOT_BYTE(claim->index);
+        if (roll_call && rri_seems_held(roll_call, &shared->slots[claim->index].owner, byte))
+            continue;
+        int locked = rri_lock_try(claim->lock.fd, byte);
         if (locked != 0)
             return locked;
     }
+    return 0;
+}
+
+static int lock_free_slot(const struct rri_shared_words *shared, struct rri_claim *claim)
+{
+    int locked = lock_lowest_slot(shared, claim, &(struct rri_roll_call){.fd = shared->fd});
+    if (locked == 0)
+        locked = lock_lowest_slot(shared, claim, NULL);
+    if (locked != 0)
+        return locked;
     return rri_fail(RR_BUSY,
                     "all %u reader slots are held; close a sampler or follower, or create the "
                     "table with more `readers`",

@@ -6,12 +6,15 @@
 #include "ring/bell.h"
 #include "ring/owner.h"
 
+#include <string.h>
+
 #define SPIN (50 * RRI_MICROSECOND)
 #define SPINS_PER_CLOCK 16
 #define FIRST_SLICE (500 * RRI_MICROSECOND)
 #define LONGEST_SLICE (50 * RRI_MILLISECOND)
 #define LONGEST_NAP (4 * RRI_MILLISECOND)
 #define HOOK_INTERVAL (40 * RRI_MILLISECOND)
+#define EXPLANATION_INTERVAL RR_SECOND
 
 /* So many wake-ups for nothing are noise, if each comes this soon. */
 #define NOISY_WAKES 4
@@ -29,6 +32,14 @@ static _Thread_local struct {
     rr_wait_hook call;
     void *context;
 } hook;
+
+/* The last reason that this thread's hook was given. Working one out takes system calls. */
+static _Thread_local struct {
+    int64_t wait_began; /* which tells one wait from another */
+    int64_t made_at;
+    enum rri_reason reason;
+    char text[RRI_MESSAGE / 2];
+} explanation;
 
 /* How spinning has lately gone in this thread, by what it waited for. Each spin that ends in a
  * sleep doubles the waits that go without one. A spin that pays ends that. */
@@ -84,14 +95,29 @@ static int check_same_process(struct rri_wait *wait)
     return rri_fail_inherited("call");
 }
 
+static void refresh_explanation(const struct rri_wait *wait, int64_t now)
+{
+    enum rri_reason reason = wait->setbacks ? RRI_REASONS : wait->reason;
+    if (explanation.wait_began == wait->began && explanation.reason == reason &&
+        now - explanation.made_at < EXPLANATION_INTERVAL)
+        return;
+    explanation.wait_began = wait->began;
+    explanation.made_at = now;
+    explanation.reason = reason;
+    explanation.text[0] = '\0';
+    explain(wait, explanation.text, sizeof explanation.text);
+    rri_make_printable(explanation.text);
+}
+
 /* Calls the hook if its time has come. */
 static int heed_hook(struct rri_wait *wait, int64_t now)
 {
     if (!hook.call || now - wait->hooked < HOOK_INTERVAL)
         return RR_OK;
-    char reason[RRI_MESSAGE / 2] = "";
-    explain(wait, reason, sizeof reason);
-    rri_make_printable(reason);
+    refresh_explanation(wait, now);
+    /* A copy, since the hook may make a call that waits too. */
+    char reason[sizeof explanation.text];
+    memcpy(reason, explanation.text, sizeof reason);
     wait->hooked = now;
     bool ends = hook.call(hook.context, reason, now - wait->began);
     RRI_TRY(check_same_process(wait));

@@ -5,6 +5,15 @@
 
 #include <stdlib.h>
 
+static void find_bands(struct rri_index *index)
+{
+    const struct rri_selection *selection = index->selection;
+    for (uint32_t i = 0; i < selection->count; i++)
+        index->band_starts[rri_band_of(index->view->table, selection->rings[i]) + 1]++;
+    for (uint32_t band = 0; band < RRI_BANDS; band++)
+        index->band_starts[band + 1] += index->band_starts[band];
+}
+
 int rri_index_open(struct rri_index *index, const struct rri_view *view,
                    const struct rri_selection *selection, double alpha, double epsilon)
 {
@@ -13,6 +22,10 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
     index->selection = selection;
     index->alpha = alpha;
     index->epsilon = epsilon;
+    index->by_digest = rri_has_digest(table) && rri_settings_of(table)->prioritized &&
+                       selection->count > RRI_BANDS;
+    if (index->by_digest)
+        find_bands(index);
     index->bounds = calloc(rri_ring_count(table), sizeof *index->bounds);
     if (alpha > 0)
         index->log_positions = calloc(table->shared.slot_count, sizeof *index->log_positions);
@@ -117,15 +130,43 @@ static void follow_ring(struct rri_index *index, const struct rri_ring *ring)
     judge_rows(index, ring, recent, now.head);
 }
 
-/* Catches up on new and evicted rows. */
-static void follow_rings(struct rri_index *index)
+static void follow_selected(struct rri_index *index, uint32_t from, uint32_t to)
 {
-    for (uint32_t i = 0; i < index->selection->count; i++)
+    for (uint32_t i = from; i < to; i++)
         follow_ring(index, &index->view->table->rings[index->selection->rings[i]]);
+}
+
+/* Follows the bands that have changed. True if it has followed them all. */
+static bool follow_bands(struct rri_index *index, bool thorough)
+{
+    const rr_table *table = index->view->table;
+    /* A look at them all now and then finds the rows that a killed writer did not count. */
+    thorough |= !rri_digest_holds(table, &index->digest) ||
+                ++index->quick_looks > index->selection->count / 4;
+    if (thorough)
+        index->quick_looks = 0;
+    for (uint32_t band = 0; band < RRI_BANDS; band++) {
+        uint32_t changes = atomic_load(&table->shared.control->band_changes[band]);
+        if (changes == index->band_changes[band] && !thorough)
+            continue;
+        index->band_changes[band] = changes;
+        follow_selected(index, index->band_starts[band], index->band_starts[band + 1]);
+    }
+    return thorough;
+}
+
+/* Catches up on new and evicted rows. True if it has looked at every ring. */
+static bool follow_rings(struct rri_index *index, bool thorough)
+{
+    if (index->by_digest)
+        thorough = follow_bands(index, thorough);
+    else
+        follow_selected(index, 0, index->selection->count);
     if (index->unweighed)
         weigh_queued(index);
     if (index->tree.stale_count)
         rri_tree_settle(&index->tree);
+    return thorough || !index->by_digest;
 }
 
 /* Queues the leaves that one slot has updated. False if its log has lapped us. */
@@ -169,7 +210,7 @@ static void weigh_all(struct rri_index *index)
     }
 }
 
-void rri_index_catch_up(struct rri_index *index)
+void rri_index_catch_up(struct rri_index *index, bool thorough)
 {
     if (index->log_positions) {
         bool complete = true;
@@ -179,7 +220,7 @@ void rri_index_catch_up(struct rri_index *index)
             weigh_all(index);
         weigh_queued(index);
     }
-    follow_rings(index);
+    follow_rings(index, thorough);
 }
 
 static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
@@ -193,12 +234,11 @@ static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
     return ring;
 }
 
-enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring *only,
-                                  uint64_t *state, struct rri_picks *picks, size_t count,
-                                  double *weights)
+static enum rri_outcome choose(struct rri_index *index, const struct rri_ring *only,
+                               uint64_t *state, struct rri_picks *picks, size_t count,
+                               double *weights)
 {
     const struct rri_view *view = index->view;
-    follow_rings(index);
     double before = only ? rri_tree_sum_before(&index->tree, only->first_leaf) : 0;
     double total =
         only ? rri_tree_sum_before(&index->tree, only->first_leaf + rri_leaf_count(only)) - before
@@ -222,4 +262,30 @@ enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring
     }
     picks->damaged |= index->damaged;
     return RRI_SUCCEEDED;
+}
+
+/* Whether the picks keep all that they need by their rings' present bounds, so that the pin covers
+ * them. */
+static bool are_live(const struct rri_index *index, const struct rri_picks *picks, size_t count)
+{
+    uint32_t behind = rri_behind(index->view, UINT32_MAX);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ring = picks->rings[i];
+        uint64_t oldest = rri_ring_bounds(&index->view->table->rings[ring]).oldest;
+        if (oldest != index->bounds[ring].oldest && picks->seqs[i] < oldest + behind)
+            return false;
+    }
+    return true;
+}
+
+enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring *only,
+                                  uint64_t *state, struct rri_picks *picks, size_t count,
+                                  double *weights)
+{
+    for (bool thorough = false;; thorough = true) {
+        thorough = follow_rings(index, thorough);
+        enum rri_outcome outcome = choose(index, only, state, picks, count, weights);
+        if (thorough || (outcome == RRI_SUCCEEDED && are_live(index, picks, count)))
+            return outcome;
+    }
 }

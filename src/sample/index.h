@@ -5,11 +5,13 @@
  * done for others. A leaf is 0 where no view can be drawn, and -0 where one weighs nothing.
  *
  * Catching up needs no pin. It can misjudge only a row that was evicted meanwhile, and the next
- * catch-up clears that. So after one under a pin, all that it holds can be read under that pin. */
+ * catch-up clears that. So after one under a pin, all that it holds can be read under that pin.
+ * A catch-up by the table's digest may leave a ring out, so its picks are checked one by one. */
 #ifndef RR_SAMPLE_INDEX_H
 #define RR_SAMPLE_INDEX_H
 
 #include "sample/tree.h"
+#include "table/digest.h"
 #include "view/picks.h"
 #include "view/selection.h"
 
@@ -26,6 +28,13 @@ struct rri_index {
     bool damaged;
     struct rri_tree tree;
 
+    /* For a prioritized table with a digest. */
+    bool by_digest;
+    struct rri_digest_reader digest;
+    uint32_t band_changes[RRI_BANDS];    /* as of the last catch-up */
+    uint32_t band_starts[RRI_BANDS + 1]; /* in the selection */
+    uint32_t quick_looks;                /* since the last look at every ring */
+
     /* Leaves whose priorities wait to be raised to `alpha`. */
     size_t unweighed;
     uint64_t leaves[RRI_UNWEIGHED];
@@ -38,8 +47,9 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
                    const struct rri_selection *selection, double alpha, double epsilon);
 void rri_index_close(struct rri_index *index);
 
-/* Catches up on updated priorities, and on the rings. This may take long: call it with no pin. */
-void rri_index_catch_up(struct rri_index *index);
+/* Catches up on updated priorities, and on the rings. This may take long: call it with no pin.
+ * Unless it is `thorough`, it may miss the last call of a writer that is killed or stopped. */
+void rri_index_catch_up(struct rri_index *index, bool thorough);
 
 /* Picks `count` views at random, each by its share of the total weight, and gives their weights.
  * They come from `only` that ring, unless it is NULL. Call it under a pin. */

@@ -123,7 +123,7 @@ int rr_available(rr_sampler *sampler, uint64_t *count)
     RRI_REQUIRE(count);
     *count = 0;
     if (!sampler->view->single) {
-        rri_index_catch_up(&sampler->index);
+        rri_index_catch_up(&sampler->index, true);
         *count = sampler->index.drawable;
         return sampler->index.damaged ? rri_fail_damaged(sampler->table) : RR_OK;
     }

@@ -108,9 +108,10 @@ int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
     uint64_t rows = UINT64_MAX;
     write->wait.explain = explain_wait;
     if (writer->duties & RRI_HEED_PACING && inserts) {
-        while ((rows = rri_insert_allowance(writer->table)) == 0)
+        while ((rows = rri_insert_allowance(writer->table, &writer->inserts)) == 0)
             RRI_TRY(await_room(write, RRI_FOR_PACING));
-        rows = rri_divide_up(rows, write->target_count);
+        if (write->target_count > 1)
+            rows = rri_divide_up(rows, write->target_count);
     }
     for (size_t i = 0; i < write->target_count; i++) {
         const struct rri_target *target = &write->targets[i];

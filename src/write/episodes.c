@@ -202,7 +202,7 @@ static int make_moves(struct rri_write *write, const struct rri_tick *tick)
         if (target->moves & RRI_RESET_AFTER)
             RRI_TRY(write_reset(write, stream, tick->values, i));
     }
-    rri_announce_rows(write->writer);
+    rri_announce_rows(write->writer, write->writer->duties);
     if (write->opts->written)
         *write->opts->written = all_moves != 0;
     return RR_OK;

@@ -25,7 +25,7 @@ RRI_INLINE uint32_t rri_priority_at(const rr_table *table, const rr_write_opts *
 /* Gives the `rows` at a stream's `next` their headers, priorities and ids, and publishes them. The
  * first is the call's row at `position`. Rows of episodes go one at a time.
  * `duties` are the writer's. A caller that knows some of them spares the tests for those. */
-RRI_INLINE void rri_publish(const rr_writer *writer, unsigned duties, const rr_write_opts *opts,
+RRI_INLINE void rri_publish(rr_writer *writer, unsigned duties, const rr_write_opts *opts,
                             struct rri_stream *stream, size_t position, size_t rows)
 {
     const rr_table *table = writer->table;
@@ -52,11 +52,17 @@ RRI_INLINE void rri_publish(const rr_writer *writer, unsigned duties, const rr_w
     rri_fill_publish(fill, rows);
     if (duties & RRI_KEEP_EPISODES)
         RRI_POKE(&ring->words->steps, stream->steps);
+    if (duties & RRI_KEEP_DIGEST) {
+        writer->uncounted.inserts += position == RRI_RESET_ROW ? 0 : rows;
+        writer->uncounted.bands |= 1U << rri_band_of(table, ring->index);
+    }
 }
 
-/* Wakes the readers that wait for rows. Once for each call is enough. */
-RRI_INLINE void rri_announce_rows(rr_writer *writer)
+/* Tells readers of the rows, and wakes those that wait. Once for each call is enough. */
+RRI_INLINE void rri_announce_rows(rr_writer *writer, unsigned duties)
 {
+    if (duties & RRI_KEEP_DIGEST)
+        rri_digest_count(writer->table, &writer->uncounted);
     rri_ring_for_rows(&writer->ringer);
 }
 

@@ -72,7 +72,7 @@ static int check_rows(struct rri_write *write, const rr_buf *values, size_t fiel
 /* Writes as many of each stream's `rows` as can go at once, from row `done` on. */
 static int write_run(struct rri_write *write, const rr_buf *values, size_t rows, size_t *done)
 {
-    const rr_writer *writer = write->writer;
+    rr_writer *writer = write->writer;
     const struct rri_schema *schema = writer->schema;
     bool uses_heap = writer->duties & RRI_FILL_HEAP;
     for (size_t i = 0; i < write->target_count; i++) {
@@ -93,7 +93,7 @@ static int write_run(struct rri_write *write, const rr_buf *values, size_t rows,
         rri_publish(writer, writer->duties & ~RRI_KEEP_EPISODES, write->opts, stream, position,
                     run);
     }
-    rri_announce_rows(write->writer);
+    rri_announce_rows(writer, writer->duties);
     *done += run;
     return RR_OK;
 }
@@ -150,7 +150,7 @@ int rr_add(rr_writer *writer, const rr_buf *values, size_t field_count, const rr
     if (opts->written)
         *opts->written = 1;
     rri_publish(writer, 0, opts, stream, 0, 1);
-    rri_announce_rows(writer);
+    rri_announce_rows(writer, 0);
     return RR_OK;
 }
 
@@ -208,7 +208,7 @@ int rr_commit(rr_writer *writer, const rr_write_opts *opts)
         both.priority_count = 1;
     }
     rri_publish(writer, writer->duties & ~RRI_KEEP_EPISODES, &both, stream, 0, 1);
-    rri_announce_rows(writer);
+    rri_announce_rows(writer, writer->duties);
     if (write.opts->written)
         *write.opts->written = 1;
     return RR_OK;

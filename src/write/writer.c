@@ -2,112 +2,14 @@
 #include "write/writer.h"
 
 #include "base/sized.h"
-#include "base/text.h"
 #include "flow/pace.h"
-#include "ring/wait.h"
+#include "table/arguments.h"
 #include "table/counts.h"
-#include "table/nodes.h"
 #include "write/heap.h"
 #include "write/publish.h"
+#include "write/seat.h"
 
 #include <stdlib.h>
-
-struct candidate {
-    uint32_t seat;
-    bool abandoned;
-    double fullness;
-    bool near;
-};
-
-static int compare_candidates(const void *left, const void *right)
-{
-    const struct candidate *a = left;
-    const struct candidate *b = right;
-    if (a->abandoned != b->abandoned)
-        return a->abandoned ? -1 : 1;
-    if (a->fullness != b->fullness)
-        return a->fullness < b->fullness ? -1 : 1;
-    if (a->near != b->near)
-        return a->near ? -1 : 1;
-    return a->seat < b->seat ? -1 : 1;
-}
-
-/* A seat that has a pid is a dead writer's, if it can be locked at all. */
-static struct candidate size_up(const rr_table *table, uint32_t seat, int here)
-{
-    const struct rri_settings *settings = rri_settings_of(table);
-    uint64_t held = rri_count_rings(table, rri_seat_rings(table, seat), settings->streams).held;
-    return (struct candidate){seat, RRI_PEEK(&table->seats[seat].owner.pid) != 0,
-                              (double)held / (double)rri_seat_capacity(&table->config, seat),
-                              rr_writer_node(table, seat) == here};
-}
-
-/* 1 if the writer now holds the lock of a seat, else 0 or an error. */
-static int lock_best_seat(rr_writer *writer)
-{
-    uint32_t count = rri_settings_of(writer->table)->writers;
-    struct candidate *candidates = malloc(count * sizeof *candidates);
-    if (!candidates)
-        return rri_fail_memory();
-    int here = rri_callers_node(writer->table);
-    for (uint32_t seat = 0; seat < count; seat++)
-        candidates[seat] = size_up(writer->table, seat, here);
-    qsort(candidates, count, sizeof *candidates, compare_candidates);
-    int locked = 0;
-    for (uint32_t i = 0; i < count && locked == 0; i++) {
-        writer->index = candidates[i].seat;
-        locked = rri_lock_try(writer->lock.fd, RRI_SEAT_BYTE(writer->index));
-    }
-    free(candidates);
-    return locked;
-}
-
-/* One try to take a seat. */
-struct attempt {
-    rr_writer *writer;
-    int32_t index;
-};
-
-static int try_seat(void *argument)
-{
-    const struct attempt *attempt = argument;
-    if (attempt->index == RR_ANY_SEAT)
-        return lock_best_seat(attempt->writer);
-    attempt->writer->index = (uint32_t)attempt->index;
-    return rri_lock_try(attempt->writer->lock.fd, RRI_SEAT_BYTE(attempt->writer->index));
-}
-
-static void explain_seats(const struct rri_wait *wait, char *text, size_t size)
-{
-    const struct attempt *attempt = wait->context;
-    const rr_table *table = attempt->writer->table;
-    bool held_by_caller;
-    if (attempt->index == RR_ANY_SEAT) {
-        rri_append(text, size, "a seat in table \"%s\", which was created with `writers` = %u; ",
-                   table->name, rri_settings_of(table)->writers);
-        held_by_caller = rri_append_writers(text, size, table);
-    } else {
-        struct rri_owner_status owner = rri_seat_owner(table, (uint32_t)attempt->index);
-        rri_append(text, size, "seat %d of table \"%s\", which is held by ", attempt->index,
-                   table->name);
-        rri_append_owner(text, size, &owner);
-        held_by_caller = owner.is_caller;
-    }
-    if (held_by_caller)
-        rri_append(text, size,
-                   "; this process has a writer open already: close it first, or go on using it");
-}
-
-static int lock_seat(rr_writer *writer, const rr_writer_opts *opts)
-{
-    struct attempt attempt = {writer, opts->index};
-    struct rri_wait wait = {.shared = &writer->table->shared,
-                            .timeout_ns = opts->timeout_ns,
-                            .explain = explain_seats,
-                            .context = &attempt};
-    RRI_TRY(rri_lock_open(&writer->lock, writer->table->shared.fd));
-    return rri_await_lock(&wait, try_seat, &attempt);
-}
 
 /* Ends the stream's episode, if one is open, and counts that. */
 static void cut_stream(const rr_writer *writer, struct rri_stream *stream)
@@ -122,6 +24,14 @@ static void cut_stream(const rr_writer *writer, struct rri_stream *stream)
             atomic_fetch_add(&writer->table->shared.control->cut, 1);
     }
     rri_fill_cut(&stream->fill);
+}
+
+/* Tells readers of the cuts, and of rows that a killed writer did not announce. */
+static void announce_change_of_writer(rr_writer *writer)
+{
+    if (writer->duties & RRI_KEEP_DIGEST)
+        rri_digest_begin_era(writer->table);
+    rri_announce_rows(writer, 0);
 }
 
 static bool take_ring(rr_writer *writer, uint32_t index)
@@ -166,8 +76,9 @@ static int take_seat(rr_writer *writer, bool prefault)
         rri_prefault(&writer->rows, true);
     }
     writer->ringer = rri_ringer_for(&table->shared, writer->index);
-    writer->reclaimer =
-        (struct rri_reclaimer){.shared = &table->shared, .revocations = &seat->revocations};
+    writer->reclaimer = (struct rri_reclaimer){.shared = &table->shared,
+                                               .revocations = &seat->revocations,
+                                               .vouches = writer->duties & RRI_KEEP_DIGEST};
     for (uint32_t i = 0; i < writer->stream_count; i++) {
         if (!take_ring(writer, i))
             return rri_fail_damaged(table);
@@ -178,7 +89,7 @@ static int take_seat(rr_writer *writer, bool prefault)
     rri_tally(&seat->takeovers, RRI_PEEK(&seat->owner.pid) != 0);
     rri_owner_enter(&seat->owner);
     writer->seat = seat;
-    rri_announce_rows(writer);
+    announce_change_of_writer(writer);
     return RR_OK;
 }
 
@@ -204,7 +115,8 @@ static unsigned duties_of(const rr_table *table, const rr_writer_opts *opts)
     return (rri_settings_of(table)->episodes ? RRI_KEEP_EPISODES : 0) |
            (opts->paced && rri_is_paced(table) ? RRI_HEED_PACING : 0) |
            (rri_settings_of(table)->prioritized ? RRI_SET_PRIORITIES : 0) |
-           (checks ? RRI_CHECK_VALUES : 0) | (table->heaps ? RRI_FILL_HEAP : 0);
+           (checks ? RRI_CHECK_VALUES : 0) | (table->heaps ? RRI_FILL_HEAP : 0) |
+           (rri_has_digest(table) ? RRI_KEEP_DIGEST : 0);
 }
 
 int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writer)
@@ -224,8 +136,8 @@ int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writ
         .duties = duties_of(table, opts),
         .autoreset = opts->autoreset,
     };
-    int status = lock_seat(fresh, opts);
-    if (status > 0)
+    int status = rri_lock_seat(fresh, opts);
+    if (status == RR_OK)
         status = take_seat(fresh, opts->prefault || table->prefault);
     if (status == RR_OK)
         *writer = fresh;
@@ -243,7 +155,7 @@ void rr_writer_close(rr_writer *writer)
             cut_stream(writer, &writer->streams[i]);
         RRI_CRASH_POINT("seat.closing");
         rri_owner_leave(&writer->seat->owner);
-        rri_announce_rows(writer);
+        announce_change_of_writer(writer);
     }
     rri_lock_close(&writer->lock);
     rri_heaps_close(writer);

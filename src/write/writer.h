@@ -10,7 +10,7 @@
 #include "copy/copy.h"
 #include "ring/bell.h"
 #include "ring/fill.h"
-#include "table/table.h"
+#include "table/digest.h"
 
 /* What a writer must do for a row, beyond copying it into the ring.
  *
@@ -22,6 +22,7 @@ enum rri_duty {
     RRI_SET_PRIORITIES = 4,
     RRI_CHECK_VALUES = 8, /* that they are finite, of a whole number of items, or text */
     RRI_FILL_HEAP = 16,
+    RRI_KEEP_DIGEST = 32,
 };
 
 enum rri_phase {
@@ -68,7 +69,9 @@ struct rr_writer {
     struct rri_lock lock;
     struct rri_seat *seat; /* NULL until it is taken */
     struct rri_reclaimer reclaimer;
-    int64_t stalled_since; /* when it first met the pin that is in its way; else 0 */
+    struct rri_uncounted uncounted;
+    struct rri_insert_counter inserts; /* for pacing */
+    int64_t stalled_since;             /* when it first met the pin that is in its way; else 0 */
     struct rri_mapping rows;
     struct rri_copier *copiers; /* by field */
     struct rri_retired *retired;
