@@ -79,6 +79,7 @@ def learn(library: Any, batch: int = BATCH, **options: Any) -> Rounds:
     apart(lambda: _check_priorities(library))
     with contextlib.closing(library.Vector(Setup(prioritized=True, **options))) as buffer:
         call = buffer.learner(priorities(batch))
+        call()  # The first may build a tree, and use up the time for warming.
         time_round = stopwatch(call)
         while True:
             seconds = time_round() / buffer.repeats * BATCH / batch

@@ -54,14 +54,16 @@ class Vector(vector.Buffer):
             # A row more for each episode, of which a stream may start and end in the middle.
             fields = rr.episodes(FIELDS["obs"], FIELDS["action"])
             capacity += capacity // EPISODE + 2 * setup.streams
-        self.table = rr.create(
+        with rr.create(
             fields,
             capacity,
             writers=setup.writers,
             streams=setup.streams,
             prioritized=setup.prioritized,
-        )
-        (_fill_episodes if setup.episodes else _fill_rows)(self.table, setup)
+        ) as made:
+            (_fill_episodes if setup.episodes else _fill_rows)(made, setup)
+            # Warming up would be too short for the page faults of ten million rows.
+            self.table = rr.open(made.name, prefault=True)
         require(len(self.table) >= setup.capacity, "the table is not full")
 
     @functools.cached_property

@@ -8,6 +8,9 @@
 #define VOTE_EVERY 8
 #define LZ4_EVERY 64
 
+/* LZ4 takes three times as long to decode as a patch, so each of its bytes counts as this many. */
+#define LZ4_WEIGHT 3
+
 /* How many windows of 8 bytes an estimate looks at. */
 #define GLANCES 64
 
@@ -66,26 +69,26 @@ static size_t try_patch(const struct rri_encoder *encoder,
 }
 
 /* Whether it has paid to make the winners the key. If so, the scratch holds the patch against them,
- * whose length replaces `length`. */
+ * whose length replaces that of `best`. */
 static bool wants_new_key(struct rri_encoder *encoder, const struct rri_encoder_scratch *scratch,
-                          const uint8_t *value, size_t *length)
+                          const uint8_t *value, struct rri_encoded *best)
 {
     size_t size = encoder->size;
     size_t fresh = try_patch(encoder, scratch, scratch->value, size / 2, value, encoder->winners);
     if (fresh == RRI_NO_PATCH)
         return false;
-    encoder->regret = rri_sub_sat(encoder->regret + VOTE_EVERY * *length, VOTE_EVERY * fresh);
+    size_t cost = best->key ? best->length : rri_min(best->length * LZ4_WEIGHT, size);
+    encoder->regret = rri_sub_sat(encoder->regret + VOTE_EVERY * cost, VOTE_EVERY * fresh);
     if (encoder->regret < size + size / 2)
         return false;
-    *length = fresh;
+    best->length = fresh;
     return true;
 }
 
-/* LZ4 is slower both ways, so it has to save a quarter of what a patch takes. */
 static void try_lz4(struct rri_encoder *encoder, const struct rri_encoder_scratch *scratch,
                     const uint8_t *value, uint8_t *to, struct rri_encoded *best)
 {
-    size_t room = best->length - best->length / (best->key ? 4 : 32);
+    size_t room = best->key ? best->length / LZ4_WEIGHT : best->length - best->length / 32;
     int length = room < 2 ? 0
                           : LZ4_compress_fast_extState(scratch->lz4, (const char *)value,
                                                        (char *)scratch->value, (int)encoder->size,
@@ -113,7 +116,7 @@ struct rri_encoded rri_encode(struct rri_encoder *encoder,
         try_lz4(encoder, scratch, value, to, &best);
 
     if (number % VOTE_EVERY == 0) {
-        if (wants_new_key(encoder, scratch, value, &best.length)) {
+        if (wants_new_key(encoder, scratch, value, &best)) {
             encoder->key = best.key = memcpy(to, encoder->winners, size);
             encoder->regret = 0;
             best.bytes = memcpy(to + size, scratch->value, best.length);
@@ -131,10 +134,8 @@ struct rri_encoded rri_encode(struct rri_encoder *encoder,
 bool rri_decode(const struct rri_patcher *patcher, const struct rri_encoded *encoded,
                 uint8_t *value, size_t size)
 {
-    if (encoded->key) {
-        memcpy(value, encoded->key, size);
-        return patcher->apply(value, size, encoded->bytes, encoded->length);
-    }
+    if (encoded->key)
+        return patcher->apply(value, encoded->key, size, encoded->bytes, encoded->length);
     if (encoded->length == 0)
         memset(value, 0, size);
     else if (encoded->length == size)

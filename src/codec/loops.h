@@ -1,6 +1,7 @@
 /* The loops of patch.h. Each instruction set compiles this once, after its own:
  *   differing_of_64(a, b), differing_of_8(a, b)   a bit for each byte that differs
- *   mix_in(value, data, mask)                     one entry's XOR; may read 8 bytes of data */
+ *   mix_in(value, key, data, mask)                one entry's XOR; may read 8 bytes of data
+ *   read_run(entries, run)                        reads each byte of RRI_RUN entries just once */
 #ifndef RR_CODEC_LOOPS_H
 #define RR_CODEC_LOOPS_H
 
@@ -100,11 +101,43 @@ static bool mix_in_bytes(uint8_t *value, size_t at, size_t size, const uint8_t *
     return true;
 }
 
-static bool apply(uint8_t *value, size_t size, const uint8_t *patch, size_t length)
+/* How far a decoder is: in the value, and in the patch's data and its entries. */
+struct progress {
+    size_t at;
+    size_t data;
+    size_t entries;
+};
+
+/* Applies RRI_RUN entries at a time, with one check of the bounds, until it nears an end. */
+RRI_INLINE struct progress apply_runs(uint8_t *value, const uint8_t *key, size_t size,
+                                      const uint8_t *patch, size_t length)
 {
-    size_t data = 0;
-    size_t entries = length;
-    for (size_t at = 0; data + 2 <= entries; at += WINDOW) {
+    struct progress done = {.entries = length};
+    while (done.data + RRI_RUN * (WINDOW + 2) <= done.entries) {
+        struct rri_run run;
+        read_run(patch + done.entries - 2 * RRI_RUN, &run);
+        size_t reached = done.at + run.starts[0] + WINDOW;
+        if (reached > size)
+            break;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < RRI_RUN; i++)
+            mix_in(value + done.at + run.starts[i], key + done.at + run.starts[i],
+                   patch + done.data + run.data[i], run.masks[i]);
+        done.at = reached;
+        done.data += run.data[0] + (unsigned)__builtin_popcount(run.masks[0]);
+        done.entries -= 2 * RRI_RUN;
+    }
+    return done;
+}
+
+static bool apply(uint8_t *value, const uint8_t *key, size_t size, const uint8_t *patch,
+                  size_t length)
+{
+    memcpy(value, key, size);
+    struct progress done = apply_runs(value, key, size, patch, length);
+    size_t data = done.data;
+    size_t entries = done.entries;
+    for (size_t at = done.at; data + 2 <= entries; at += WINDOW) {
         entries -= 2;
         size_t skip = *(const volatile uint8_t *)(patch + entries);
         unsigned mask = *(const volatile uint8_t *)(patch + entries + 1);
@@ -113,7 +146,7 @@ static bool apply(uint8_t *value, size_t size, const uint8_t *patch, size_t leng
             if (!mix_in_bytes(value, at, size, patch + data, length - data, mask))
                 return false;
         } else {
-            mix_in(value + at, patch + data, mask);
+            mix_in(value + at, key + at, patch + data, mask);
         }
         data += (unsigned)__builtin_popcount(mask);
     }

@@ -21,14 +21,23 @@ RRI_INLINE uint64_t rri_leaf_count(const struct rri_ring *ring)
     return ring->capacity + rri_chunk_rows(ring);
 }
 
+/* How often a ring had gone round its leaves when it took this row. */
+RRI_INLINE uint64_t rri_lap(const struct rri_ring *ring, uint64_t seq)
+{
+    uint64_t leaves = rri_leaf_count(ring);
+    /* Older processors take three times as long to divide 64 bits. */
+    return RRI_LIKELY((seq | leaves) <= UINT32_MAX) ? (uint32_t)seq / (uint32_t)leaves
+                                                    : seq / leaves;
+}
+
 RRI_INLINE uint64_t rri_leaf(const struct rri_ring *ring, uint64_t seq)
 {
-    return ring->first_leaf + seq % rri_leaf_count(ring);
+    return ring->first_leaf + seq - rri_lap(ring, seq) * rri_leaf_count(ring);
 }
 
 RRI_INLINE uint64_t rri_priority_word(const struct rri_ring *ring, uint64_t seq, uint32_t bits)
 {
-    return (seq / rri_leaf_count(ring) + 1) << 32 | bits;
+    return (rri_lap(ring, seq) + 1) << 32 | bits;
 }
 
 /* Of a priority that was checked. Such bits order as the numbers do. */

@@ -37,4 +37,4 @@ static void descend(const double *level, const double *below, uint64_t *nodes, d
     }
 }
 
-const struct rri_kernels rri_kernels_avx2 = {descend, power};
+const struct rri_kernels rri_kernels_avx2 = {descend, power, weigh};

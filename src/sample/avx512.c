@@ -29,4 +29,4 @@ static void descend(const double *level, const double *below, uint64_t *nodes, d
     }
 }
 
-const struct rri_kernels rri_kernels_avx512 = {descend, power};
+const struct rri_kernels rri_kernels_avx512 = {descend, power, weigh};

@@ -14,6 +14,15 @@ static void find_bands(struct rri_index *index)
         index->band_starts[band + 1] += index->band_starts[band];
 }
 
+static uint64_t common_leaf_count(const rr_table *table)
+{
+    for (uint32_t seat = 1; seat < rri_settings_of(table)->writers; seat++) {
+        if (rri_leaf_count(rri_seat_rings(table, seat)) != rri_leaf_count(table->rings))
+            return 0;
+    }
+    return rri_leaf_count(table->rings);
+}
+
 int rri_index_open(struct rri_index *index, const struct rri_view *view,
                    const struct rri_selection *selection, double alpha, double epsilon)
 {
@@ -22,6 +31,7 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
     index->selection = selection;
     index->alpha = alpha;
     index->epsilon = epsilon;
+    index->ring_leaves = common_leaf_count(table);
     index->by_digest = rri_has_digest(table) && rri_settings_of(table)->prioritized &&
                        selection->count > RRI_BANDS;
     if (index->by_digest)
@@ -65,7 +75,7 @@ static void weigh_queued(struct rri_index *index)
 RRI_INLINE void queue(struct rri_index *index, uint64_t leaf)
 {
     index->leaves[index->unweighed++] = leaf;
-    if (index->unweighed == RRI_UNWEIGHED)
+    if (index->unweighed == RRI_MOST_WEIGHED)
         weigh_queued(index);
 }
 
@@ -196,17 +206,34 @@ static bool read_log(struct rri_index *index, uint32_t slot_index, bool wanted)
     return RRI_PEEK(&slot->log_begun) - from <= safe;
 }
 
+static void weigh_run(struct rri_index *index, uint64_t leaf, uint64_t end)
+{
+    const _Atomic uint64_t *shared = index->view->table->priorities;
+    struct rri_tree *tree = &index->tree;
+    while (leaf < end) {
+        uint64_t words[RRI_MOST_WEIGHED];
+        size_t count = rri_min(end - leaf, RRI_MOST_WEIGHED);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            words[i] = RRI_PEEK(&shared[leaf + i]);
+        tree->kernels->weigh(tree->sums[0] + leaf, words, count, index->epsilon, index->alpha);
+        for (size_t i = 0; i < count; i += RRI_FANOUT)
+            rri_tree_touch(tree, leaf + i);
+        leaf += count;
+        rri_tree_touch(tree, leaf - 1);
+    }
+}
+
 static void weigh_all(struct rri_index *index)
 {
     for (uint32_t i = 0; i < index->selection->count; i++) {
         const struct rri_ring *ring = &index->view->table->rings[index->selection->rings[i]];
         const struct rri_bounds *bounds = &index->bounds[ring->index];
-        uint64_t leaf = rri_leaf(ring, bounds->oldest);
-        for (uint64_t seq = bounds->oldest; seq < bounds->head;
-             seq++, leaf = next_leaf(ring, leaf)) {
-            if (holds_view(index, leaf))
-                queue(index, leaf);
-        }
+        uint64_t start = rri_leaf(ring, bounds->oldest);
+        uint64_t end = start + (bounds->head - bounds->oldest);
+        uint64_t wrap = ring->first_leaf + rri_leaf_count(ring);
+        weigh_run(index, start, rri_min(end, wrap));
+        weigh_run(index, ring->first_leaf, ring->first_leaf + rri_sub_sat(end, wrap));
     }
 }
 
@@ -223,14 +250,14 @@ void rri_index_catch_up(struct rri_index *index, bool thorough)
     follow_rings(index, thorough);
 }
 
-static const struct rri_ring *ring_of_leaf(const rr_table *table, uint64_t leaf)
+RRI_INLINE uint32_t ring_of_leaf(const struct rri_index *index, uint64_t leaf)
 {
-    const struct rri_ring *ring = table->rings;
-    for (uint32_t left = rri_ring_count(table); left > 1;) {
-        uint32_t half = left / 2;
-        ring += ring[half].first_leaf <= leaf ? half : 0;
-        left -= half;
-    }
+    const rr_table *table = index->view->table;
+    if (index->ring_leaves)
+        return leaf < index->ring_leaves ? 0 : (uint32_t)(leaf / index->ring_leaves);
+    uint32_t ring = 0;
+    for (uint32_t left = rri_ring_count(table); left > 1; left -= left / 2)
+        ring += table->rings[ring + left / 2].first_leaf <= leaf ? left / 2 : 0;
     return ring;
 }
 
@@ -238,7 +265,6 @@ static enum rri_outcome choose(struct rri_index *index, const struct rri_ring *o
                                uint64_t *state, struct rri_picks *picks, size_t count,
                                double *weights)
 {
-    const struct rri_view *view = index->view;
     double before = only ? rri_tree_sum_before(&index->tree, only->first_leaf) : 0;
     double total =
         only ? rri_tree_sum_before(&index->tree, only->first_leaf + rri_leaf_count(only)) - before
@@ -252,14 +278,24 @@ static enum rri_outcome choose(struct rri_index *index, const struct rri_ring *o
         targets[i] = before + rri_random_fraction(&local) * total;
     *state = local;
     rri_tree_find(&index->tree, targets, leaves, count);
+    /* With thousands of rings each of these steps misses the cache, so each has a loop of its own,
+     * in which the misses overlap. */
+    const struct rri_ring *rings = index->view->table->rings;
     for (size_t i = 0; i < count; i++) {
-        uint64_t leaf = leaves[i];
-        const struct rri_ring *ring = ring_of_leaf(view->table, leaf);
+        picks->rings[i] = ring_of_leaf(index, leaves[i]);
+        weights[i] = rri_tree_leaf(&index->tree, leaves[i]);
+        __builtin_prefetch(&rings[picks->rings[i]]);
+        __builtin_prefetch(&index->bounds[picks->rings[i]]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct rri_ring *ring = &rings[picks->rings[i]];
         uint64_t oldest = index->bounds[ring->index].oldest;
         uint64_t start = rri_leaf(ring, oldest);
-        weights[i] = rri_tree_leaf(&index->tree, leaf);
-        rri_pick(picks, i, ring, oldest + leaf - start + (leaf < start ? rri_leaf_count(ring) : 0));
+        picks->seqs[i] = oldest + leaves[i] - start + (leaves[i] < start) * rri_leaf_count(ring);
+        __builtin_prefetch(ring->words);
     }
+    for (size_t i = 0; i < count; i++)
+        picks->rows[i] = rri_ring_row(&rings[picks->rings[i]], picks->seqs[i], &picks->damaged);
     picks->damaged |= index->damaged;
     return RRI_SUCCEEDED;
 }

@@ -15,13 +15,12 @@
 #include "view/picks.h"
 #include "view/selection.h"
 
-#define RRI_UNWEIGHED 256
-
 struct rri_index {
     const struct rri_view *view;
     const struct rri_selection *selection;
     struct rri_bounds *bounds; /* as of the last catch-up, for each of the table's rings */
     uint64_t *log_positions;   /* per slot; NULL if all views weigh the same */
+    uint64_t ring_leaves;      /* of each ring, if all have as many; else 0 */
     double alpha;
     double epsilon;
     uint64_t drawable;
@@ -37,8 +36,8 @@ struct rri_index {
 
     /* Leaves whose priorities wait to be raised to `alpha`. */
     size_t unweighed;
-    uint64_t leaves[RRI_UNWEIGHED];
-    double values[RRI_UNWEIGHED];
+    uint64_t leaves[RRI_MOST_WEIGHED];
+    double values[RRI_MOST_WEIGHED];
 };
 
 /* The index starts zeroed, and is to be closed also after a failure. Without a positive `alpha` all

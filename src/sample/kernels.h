@@ -4,7 +4,8 @@
 
 #include "os/process.h"
 
-#define RRI_FANOUT 8 /* doubles in a cache line */
+#define RRI_FANOUT 8         /* doubles in a cache line */
+#define RRI_MOST_WEIGHED 256 /* in one call */
 
 struct rri_kernels {
     /* Moves each node to its child in `level`: the first that weighs something and whose running
@@ -15,6 +16,10 @@ struct rri_kernels {
                     size_t count);
     /* Raises each value, which is not negative, to a positive power; right to about 1e-12. */
     void (*power)(double *values, size_t count, double exponent);
+    /* Sets each leaf that is not +0 to `(priority + epsilon) ** alpha`, or to -0 if that is 0. The
+     * priorities are the low halves of `words`, as flow/priority.h has them. */
+    void (*weigh)(double *leaves, const uint64_t *words, size_t count, double epsilon,
+                  double alpha);
 };
 
 extern const struct rri_kernels rri_kernels_portable;

@@ -33,7 +33,7 @@ static void descend(const double *level, const double *below, uint64_t *nodes, d
     }
 }
 
-const struct rri_kernels rri_kernels_portable = {descend, power};
+const struct rri_kernels rri_kernels_portable = {descend, power, weigh};
 
 const struct rri_kernels *rri_kernels_for(enum rri_simd simd)
 {

@@ -3,13 +3,17 @@
 #ifndef RR_SAMPLE_POWER_H
 #define RR_SAMPLE_POWER_H
 
-#include "base/base.h"
+#include "sample/kernels.h"
 
 #include <string.h>
 
 typedef double reals __attribute__((vector_size(LANES * sizeof(double))));
 typedef uint64_t bits __attribute__((vector_size(LANES * sizeof(double))));
 
+typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
+typedef uint32_t half_bits __attribute__((vector_size(LANES * sizeof(float))));
+
+#define FLOAT_INFINITY_BITS 0x7f800000U
 #define LN2 0.6931471805599453
 #define ROOT_HALF_BITS UINT64_C(0x3fe6a09e667f3bcd)
 #define ONE_BITS UINT64_C(0x3ff0000000000000)
@@ -51,21 +55,68 @@ RRI_INLINE reals exp2_of(reals y)
     return (low + r4 * (middle + r4 * high)) * (reals)(((bits)rounded << 52) + ONE_BITS);
 }
 
-RRI_INLINE void raise_some(double *values, size_t count, double exponent)
+/* Runs a statement on each `some` lanes from `at` on, of `count` values. */
+#define FOR_LANES(count, statement)                                                                \
+    do {                                                                                           \
+        size_t at = 0;                                                                             \
+        for (const size_t some = LANES; at + LANES <= (count); at += LANES)                        \
+            statement;                                                                             \
+        const size_t some = (count)-at;                                                            \
+        if (some)                                                                                  \
+            statement;                                                                             \
+    } while (0)
+
+/* 0 has no logarithm, and becomes a NaN. */
+RRI_INLINE void take_logarithms(double *values, size_t count, double factor)
 {
     reals x = {0};
     memcpy(&x, values, count * sizeof *values);
-    x = (reals)((bits)(x > 0) & (bits)exp2_of(log2_of(x) * exponent));
+    x = (reals)(~(bits)(x > 0) | (bits)(log2_of(x) * factor));
     memcpy(values, &x, count * sizeof *values);
 }
 
+RRI_INLINE void take_powers(double *values, size_t count)
+{
+    reals y = {0};
+    memcpy(&y, values, count * sizeof *values);
+    y = (reals)((bits)(y >= -__builtin_inf()) & (bits)exp2_of(y));
+    memcpy(values, &y, count * sizeof *values);
+}
+
+/* In two passes, because the processor can overlap more of their shorter chains of steps. */
 static void power(double *values, size_t count, double exponent)
 {
-    size_t done = 0;
-    for (; done + LANES <= count; done += LANES)
-        raise_some(values + done, LANES, exponent);
-    if (done < count)
-        raise_some(values + done, count - done, exponent);
+    FOR_LANES(count, take_logarithms(values + at, some, exponent));
+    FOR_LANES(count, take_powers(values + at, some));
+}
+
+RRI_INLINE void read_priorities(double *values, const uint64_t *words, size_t count, double epsilon)
+{
+    bits word = {0};
+    memcpy(&word, words, count * sizeof *words);
+    half_bits low = __builtin_convertvector(word, half_bits);
+    low &= (half_bits)(low < FLOAT_INFINITY_BITS);
+    reals x = __builtin_convertvector((floats)low, reals) + epsilon;
+    memcpy(values, &x, count * sizeof *values);
+}
+
+RRI_INLINE void set_leaves(double *leaves, const double *values, size_t count)
+{
+    bits old = {0};
+    reals x = {0};
+    memcpy(&old, leaves, count * sizeof *leaves);
+    memcpy(&x, values, count * sizeof *values);
+    bits weights = (bits)choose((bits)(x > 0), x, -(reals){0}) & (bits)(old != 0);
+    memcpy(leaves, &weights, count * sizeof *leaves);
+}
+
+static void weigh(double *leaves, const uint64_t *words, size_t count, double epsilon, double alpha)
+{
+    double values[RRI_MOST_WEIGHED];
+    FOR_LANES(count, read_priorities(values + at, words + at, some, epsilon));
+    if (alpha != 1)
+        power(values, count, alpha);
+    FOR_LANES(count, set_leaves(leaves + at, values + at, some));
 }
 
 #endif

@@ -33,14 +33,20 @@ RRI_INLINE double rri_tree_leaf(const struct rri_tree *tree, uint64_t leaf)
     return tree->sums[0][leaf];
 }
 
-RRI_INLINE void rri_tree_set(struct rri_tree *tree, uint64_t leaf, double weight)
+/* Notes that a leaf has changed, which goes for the others of its node too. */
+RRI_INLINE void rri_tree_touch(struct rri_tree *tree, uint64_t leaf)
 {
-    tree->sums[0][leaf] = weight;
     if (tree->stale_count && tree->stale[tree->stale_count - 1] == leaf / RRI_FANOUT)
         return;
     if (tree->stale_count == RRI_TREE_STALE)
         rri_tree_settle(tree);
     tree->stale[tree->stale_count++] = leaf / RRI_FANOUT;
+}
+
+RRI_INLINE void rri_tree_set(struct rri_tree *tree, uint64_t leaf, double weight)
+{
+    tree->sums[0][leaf] = weight;
+    rri_tree_touch(tree, leaf);
 }
 
 RRI_INLINE double rri_tree_total(const struct rri_tree *tree)

@@ -27,18 +27,52 @@ RRI_INLINE const char *frame_row(const struct rri_view *view, const struct rri_o
                          newest - (age < episode ? age : episode), &cells->damaged);
 }
 
+/* Where this batch already has the frame whose span is at `span`, or NULL. */
+static const char *find_decoded(const struct rri_cells *cells, const char *span)
+{
+    for (size_t i = 0; i < rri_min(cells->decodings, RRI_REMEMBERED); i++) {
+        if (cells->remembered[i].span == span)
+            return cells->remembered[i].frame;
+    }
+    return NULL;
+}
+
+/* `obs` and `next_obs` share most frames, as do the cells of a sequence. Copying one that is
+ * decoded already is quicker than decoding it again. */
+static void fetch_frame(const struct rri_view *view, const struct rri_output_plan *plan,
+                        struct rri_cells *cells, size_t cell, int64_t age, const rr_buf *out,
+                        char *to)
+{
+    const struct rri_column *column = plan->column;
+    const char *row = frame_row(view, plan, cells, cell, age);
+    const char *span = row && column->storage == RRI_COMPRESSED ? row + column->offset : NULL;
+    const char *decoded = span ? find_decoded(cells, span) : NULL;
+    if (decoded) {
+        memcpy(to, decoded, column->frame);
+        return;
+    }
+    const char *next = cell + 1 < cells->count ? frame_row(view, plan, cells, cell + 1, age) : NULL;
+    if (next)
+        rri_prefetch_value(view, column, cells->rings[cell + 1], next);
+    enum rri_outcome outcome =
+        rri_fetch(view, plan, row ? cells->rings[cell] : NULL, row, out, cells->views, to);
+    cells->decoded = cells->decoded == RRI_SUCCEEDED ? outcome : cells->decoded;
+    if (span)
+        cells->remembered[cells->decodings++ % RRI_REMEMBERED] = (struct rri_decoding){span, to};
+}
+
 static void write_frames(const struct rri_view *view, const struct rri_output_plan *plan,
                          struct rri_cells *cells, size_t cell, const rr_buf *out, char *to)
 {
     const struct rri_column *column = plan->column;
     bool past_cache = cells->views * plan->view_bytes >= UNCACHED_OUTPUT;
     for (int64_t age = plan->frames - 1; age >= 0; age--, to += column->frame) {
-        const char *row = frame_row(view, plan, cells, cell, age);
         if (column->storage != RRI_IN_ROW) {
-            enum rri_outcome outcome =
-                rri_fetch(view, plan, row ? cells->rings[cell] : NULL, row, out, cells->views, to);
-            cells->decoded = cells->decoded == RRI_SUCCEEDED ? outcome : cells->decoded;
-        } else if (row && column->frame >= RRI_RELAY_BYTES && column->frame <= LARGEST_RELAY) {
+            fetch_frame(view, plan, cells, cell, age, out, to);
+            continue;
+        }
+        const char *row = frame_row(view, plan, cells, cell, age);
+        if (row && column->frame >= RRI_RELAY_BYTES && column->frame <= LARGEST_RELAY) {
             const char *next =
                 cell + 1 < cells->count ? frame_row(view, plan, cells, cell + 1, age) : NULL;
             plan->copier.relay(to, row + column->offset, column->frame,
@@ -47,20 +81,6 @@ static void write_frames(const struct rri_view *view, const struct rri_output_pl
             rri_copy(to, row + column->offset, column->frame);
         } else {
             memset(to, 0, column->frame);
-        }
-    }
-}
-
-static void prefetch_values(const struct rri_view *view, struct rri_cells *cells, size_t cell)
-{
-    for (const struct rri_output_plan *plan = view->plans; plan < view->plans + view->count;
-         plan++) {
-        if (plan->kind != RRI_OUTPUT_FRAMES || plan->column->storage == RRI_IN_ROW)
-            continue;
-        for (uint32_t age = 0; age < plan->frames; age++) {
-            const char *row = frame_row(view, plan, cells, cell, age);
-            if (row)
-                rri_prefetch_value(view, plan->column, cells->rings[cell], row);
         }
     }
 }
@@ -148,11 +168,9 @@ void rri_write_cells(const struct rri_view *view, struct rri_cells *cells, size_
     /* Large rows go few at a time, so that outputs which share them find them in the cache. */
     size_t tile = view->tile >= 8 ? RRI_CELLS : view->tile;
     cells->count = count;
-    size_t asked = view->uses_heap ? 0 : count;
+    cells->decodings = 0;
     for (size_t from = 0; from < count; from += tile) {
         size_t end = rri_min(from + tile, count);
-        for (; asked < rri_min(end + 1, count); asked++)
-            prefetch_values(view, cells, asked);
         for (size_t i = 0; i < view->count; i++)
             write_output(view, &view->plans[i], cells, from, end, &out[i], at);
     }

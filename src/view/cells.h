@@ -7,7 +7,17 @@
 #define RRI_CELLS 64
 
 /* A run of cells, whose outputs lie one after another. */
+#define RRI_REMEMBERED 16
+
+/* A compressed frame: where its row says where it is, and where it was decoded to. */
+struct rri_decoding {
+    const char *span;
+    const char *frame;
+};
+
 struct rri_cells {
+    size_t decodings;
+    struct rri_decoding remembered[RRI_REMEMBERED]; /* the last of those */
     const char *rows[RRI_SOURCES][RRI_CELLS];
     const struct rri_ring *rings[RRI_CELLS];
     uint64_t seqs[RRI_CELLS];

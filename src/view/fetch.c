@@ -2,12 +2,16 @@
 
 #include "table/heap.h"
 
+/* A patch is read from both ends, so it is asked for whole. The processor follows a longer value by
+ * itself. */
+#define MOST_PREFETCHED 4096
+
 void rri_prefetch_value(const struct rri_view *view, const struct rri_column *column,
                         const struct rri_ring *ring, const char *row)
 {
     struct rri_encoded value;
     if (rri_locate(rri_heap_of(view->table, ring), row, column, &value))
-        rri_prefetch((const char *)value.bytes, 0, rri_min(value.length + 1, 1024));
+        rri_prefetch((const char *)value.bytes, 0, rri_min(value.length + 1, MOST_PREFETCHED));
 }
 
 /* The buffer starts with an rr_buf for each value, and their bytes follow, each on a cache line. */
