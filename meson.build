@@ -19,6 +19,8 @@ add_project_arguments(
   cc.get_supported_arguments(
     # Lets -O2 vectorise simple loops, as -O3 and clang do.
     '-fvect-cost-model=dynamic',
+    # Else GCC zeroes a struct with `rep stos`, whose start takes as long as a small call's work.
+    '-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign',
     '-Wformat=2',
     '-Wmissing-prototypes',
     '-Wshadow',

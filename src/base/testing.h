@@ -17,12 +17,16 @@ extern bool rri_small_stripes;
 
 #define RRI_CRASH_POINT(name) (rri_crash_hook ? rri_crash_hook(name) : (void)0)
 #define RRI_POISONS true
+#define RRI_EARLY_DIGEST                                                                           \
+    true /* so that the tiny tables of the torture and the fuzzers have one                        \
+          */
 #define RRI_SMALL_STRIPES rri_small_stripes
 
 #else
 
 #define RRI_CRASH_POINT(name) ((void)0)
 #define RRI_POISONS false
+#define RRI_EARLY_DIGEST false
 #define RRI_SMALL_STRIPES false
 
 #endif

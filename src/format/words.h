@@ -45,10 +45,13 @@ enum rri_bell_bit {
 
 #define RRI_RECENT_SAVES 8
 
-/* A paced or prioritized table with more rings than this has a digest: see table/digest.h. Its
- * rings form at most this many bands, by the top bits of their numbers. */
-#define RRI_BANDS 32
+/* For the digest, in table/digest.h. Rings form bands, by the top bits of their numbers. */
 #define RRI_BAND_BITS 5
+#define RRI_BANDS (1 << RRI_BAND_BITS)
+
+/* `vouched_epoch` has an epoch's low bits from this bit up. Those below count the writers that are
+ * in the middle of advancing it. */
+#define RRI_VOUCHED_SHIFT 24
 
 struct rri_control {
     alignas(RRI_LINE) _Atomic uint64_t epoch; /* starts at 1 */

@@ -131,6 +131,11 @@ bool rri_lock_is_held(int fd, uint64_t byte)
     return would_conflict(fd, F_WRLCK, byte, 1);
 }
 
+bool rri_lock_any_held(int fd, uint64_t start, uint64_t count)
+{
+    return would_conflict(fd, F_WRLCK, start, count);
+}
+
 bool rri_lock_any_exclusive(int fd, uint64_t start, uint64_t count)
 {
     return would_conflict(fd, F_RDLCK, start, count);

@@ -49,7 +49,8 @@ void rri_lock_drop(int fd, uint64_t byte);
 /* Whether a description other than `fd`'s holds the byte. In doubt, it does. */
 bool rri_lock_is_held(int fd, uint64_t byte);
 
-/* Whether another description holds any of these bytes, and not as a shared lock. In doubt, yes. */
+/* The same for any of several bytes. The second passes over shared locks. */
+bool rri_lock_any_held(int fd, uint64_t start, uint64_t count);
 bool rri_lock_any_exclusive(int fd, uint64_t start, uint64_t count);
 
 /* Calls `visit` for each run of the bytes in [from, to) that other descriptions hold, in no order.

@@ -5,12 +5,14 @@
 uint64_t rri_stamp(struct rri_reclaimer *reclaimer)
 {
     struct rri_control *control = reclaimer->shared->control;
+    if (reclaimer->vouches)
+        atomic_fetch_add(&control->vouched_epoch, 1);
     /* E3 release, pairs with the fence in rri_pin(). Without it a reader could pin a later epoch,
      * and still see the rows that were evicted before it. */
-    uint64_t stamp = atomic_fetch_add_explicit(&control->epoch, 1, memory_order_release);
-    reclaimer->last_stamp = stamp;
+    reclaimer->last_stamp = atomic_fetch_add_explicit(&control->epoch, 1, memory_order_release);
+    RRI_CRASH_POINT("epoch.advanced");
     if (reclaimer->vouches)
-        atomic_compare_exchange_strong(&control->vouched_epoch, &stamp, stamp + 1);
+        atomic_fetch_add(&control->vouched_epoch, (UINT64_C(1) << RRI_VOUCHED_SHIFT) - 1);
     return reclaimer->last_stamp;
 }
 

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define FEWEST_QUICK_LOOKS 64
+
 static void find_bands(struct rri_index *index)
 {
     const struct rri_selection *selection = index->selection;
@@ -33,9 +35,11 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
     index->epsilon = epsilon;
     index->ring_leaves = common_leaf_count(table);
     index->by_digest = rri_has_digest(table) && rri_settings_of(table)->prioritized &&
-                       selection->count > RRI_BANDS;
-    if (index->by_digest)
+                       selection->count > RRI_FEW_RINGS;
+    if (index->by_digest) {
+        rri_digest_renew(table, table->shared.fd);
         find_bands(index);
+    }
     index->bounds = calloc(rri_ring_count(table), sizeof *index->bounds);
     if (alpha > 0)
         index->log_positions = calloc(table->shared.slot_count, sizeof *index->log_positions);
@@ -151,8 +155,8 @@ static bool follow_bands(struct rri_index *index, bool thorough)
 {
     const rr_table *table = index->view->table;
     /* A look at them all now and then finds the rows that a killed writer did not count. */
-    thorough |= !rri_digest_holds(table, &index->digest) ||
-                ++index->quick_looks > index->selection->count / 4;
+    thorough |= !rri_digest_holds(table, &index->era) ||
+                ++index->quick_looks > rri_max(index->selection->count / 4, FEWEST_QUICK_LOOKS);
     if (thorough)
         index->quick_looks = 0;
     for (uint32_t band = 0; band < RRI_BANDS; band++) {
@@ -217,8 +221,11 @@ static void weigh_run(struct rri_index *index, uint64_t leaf, uint64_t end)
         for (size_t i = 0; i < count; i++)
             words[i] = RRI_PEEK(&shared[leaf + i]);
         tree->kernels->weigh(tree->sums[0] + leaf, words, count, index->epsilon, index->alpha);
-        for (size_t i = 0; i < count; i += RRI_FANOUT)
+        for (size_t i = 0; i < count; i += RRI_FANOUT) {
             rri_tree_touch(tree, leaf + i);
+            __builtin_prefetch(&shared[leaf + i + 2 * (size_t)RRI_MOST_WEIGHED]);
+            __builtin_prefetch(&tree->sums[0][leaf + i + 2 * (size_t)RRI_MOST_WEIGHED]);
+        }
         leaf += count;
         rri_tree_touch(tree, leaf - 1);
     }

@@ -29,7 +29,7 @@ struct rri_index {
 
     /* For a prioritized table with a digest. */
     bool by_digest;
-    struct rri_digest_reader digest;
+    uint64_t era;
     uint32_t band_changes[RRI_BANDS];    /* as of the last catch-up */
     uint32_t band_starts[RRI_BANDS + 1]; /* in the selection */
     uint32_t quick_looks;                /* since the last look at every ring */

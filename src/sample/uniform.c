@@ -113,8 +113,11 @@ enum rri_outcome rri_uniform_choose(struct rri_uniform *uniform, struct rri_surv
                                     uint64_t *state, struct rri_picks *picks, size_t from,
                                     size_t *end)
 {
-    /* Reading every head is worth it for few rings, or once that many tries have been spent. */
-    if (!survey->done && uniform->selection->count <= survey->tried + *end / 2 + 1) {
+    /* Reading every head is worth it for few rings, or once that many tries have been spent. A try
+     * costs about four heads, so it is also worth it if the tries to come would cost more. */
+    size_t rings = uniform->selection->count;
+    size_t tries_to_come = (*end - from) * survey->tried / (from + 1);
+    if (!survey->done && (rings <= survey->tried + *end / 2 + 1 || rings <= 4 * tries_to_come)) {
         *survey = take_survey(uniform);
         survey->tried = from;
         if (survey->rows == 0)

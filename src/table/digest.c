@@ -3,9 +3,8 @@
 #include "os/lock.h"
 #include "table/counts.h"
 
-/* A single doubt is mostly a writer between its two words. Beside a writer of the first release the
- * doubts never end, so the kernel is asked about only one in this many. */
-#define DOUBTS_PER_QUESTION 1024
+/* Running writers spoil a try to renew the digest by advancing the epoch in the middle of it. */
+#define TRIES 64
 
 void rri_digest_count(const rr_table *table, struct rri_uncounted *uncounted)
 {
@@ -23,35 +22,52 @@ void rri_digest_begin_era(const rr_table *table)
     atomic_fetch_add(&table->shared.control->digest_era, 1);
 }
 
-/* A writer locks its seat before it advances the epoch. So each writer that the epoch read here has
- * met is either seen by the kernel, or has left, and then the new era covers its rows. */
-RRI_COLD static void try_to_vouch(const rr_table *table, uint64_t epoch)
+static bool vouches_for(uint64_t vouched, uint64_t epoch)
 {
-    if (rri_lock_any_exclusive(table->shared.fd, RRI_SEAT_BYTE(0), rri_settings_of(table)->writers))
-        return;
-    rri_digest_begin_era(table);
-    atomic_store(&table->shared.control->vouched_epoch, epoch);
+    return (vouched ^ epoch << RRI_VOUCHED_SHIFT) >> RRI_VOUCHED_SHIFT == 0;
 }
 
-bool rri_digest_holds(const rr_table *table, struct rri_digest_reader *reader)
+/* A writer locks its seat before it advances the epoch. So each writer that has moved the epoch
+ * that is read here is either seen by the kernel, or has left, and the new era covers its rows. */
+void rri_digest_renew(const rr_table *table, int fd)
 {
     struct rri_control *control = table->shared.control;
+    uint32_t seats = rri_settings_of(table)->writers;
+    for (int i = 0; i < TRIES; i++) {
+        uint64_t vouched = atomic_load(&control->vouched_epoch);
+        uint64_t epoch = atomic_load(&control->epoch);
+        bool advancing = vouched % (UINT64_C(1) << RRI_VOUCHED_SHIFT) != 0;
+        if (!advancing && vouches_for(vouched, epoch))
+            return;
+        if (rri_lock_any_exclusive(fd, RRI_SEAT_BYTE(0), seats))
+            return;
+        /* A writer that is in the middle of an advance would go on to vouch for one epoch too many,
+         * and so hide a writer of the first release. With no seat held, it was killed there. */
+        if (advancing && rri_lock_any_held(fd, RRI_SEAT_BYTE(0), seats))
+            continue;
+        rri_digest_begin_era(table);
+        if (atomic_compare_exchange_strong(&control->vouched_epoch, &vouched,
+                                           epoch << RRI_VOUCHED_SHIFT))
+            return;
+    }
+}
+
+bool rri_digest_holds(const rr_table *table, uint64_t *era)
+{
+    const struct rri_control *control = table->shared.control;
+    /* In this order, no advance can be vouched for and yet be missing from the epoch. */
     uint64_t vouched = atomic_load(&control->vouched_epoch);
     uint64_t epoch = atomic_load(&control->epoch);
-    if (vouched == epoch)
-        reader->doubts = 0;
-    else if (++reader->doubts % DOUBTS_PER_QUESTION == 2)
-        try_to_vouch(table, epoch);
-    uint64_t last_era = reader->era;
-    reader->era = atomic_load(&control->digest_era);
-    return vouched == epoch && reader->era == last_era;
+    uint64_t last_era = *era;
+    *era = atomic_load(&control->digest_era);
+    return vouches_for(vouched, epoch) && *era == last_era;
 }
 
 uint64_t rri_count_inserts(const rr_table *table, struct rri_insert_counter *counter, bool exact)
 {
     if (!rri_has_digest(table))
         return rri_inserted(table);
-    bool holds = rri_digest_holds(table, &counter->reader);
+    bool holds = rri_digest_holds(table, &counter->era);
     /* The digest before the rings. The other way round, rows that came between the two would be
      * missing for good. This way they count twice, until the next exact count. */
     uint64_t counted = atomic_load(&table->shared.control->digest_inserts);

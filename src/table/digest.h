@@ -10,29 +10,33 @@
  *     read. The seat's next writer begins a new era, which sends every reader back to the rings.
  *   - A writer of the first release keeps no counts. But like any writer, it advances the epoch as
  *     it takes its seat. A writer that keeps them moves `vouched_epoch` along with the epoch, so
- *     the two differ once any other kind has come. They also differ if two advances cross.
+ *     the two differ once any other kind has come, and readers then look at every ring.
  *
- * Any reader can make the two agree again, and begins a new era as it does. First it must know that
- * no writer of the first release is attached. Those hold a write lock on their seat's byte, and a
- * writer that keeps the digest turns its own into a read lock. So one question to the kernel tells.
+ * Whoever opens a writer or a sampler makes the two agree again, and begins a new era, if no writer
+ * of the first release is attached. Those hold an exclusive lock on their seat's byte, and one that
+ * keeps the digest turns its own into a shared lock. So one question to the kernel tells.
  *
  * All accesses are sequentially consistent: whoever sees a count sees the rows that it counts. */
 #ifndef RR_TABLE_DIGEST_H
 #define RR_TABLE_DIGEST_H
 
+#include "base/testing.h"
 #include "table/table.h"
+
+/* A look at so few rings costs no more than the digest would. This is no part of the format: a
+ * writer that disagrees is taken for one of the first release. */
+#define RRI_FEW_RINGS (RRI_EARLY_DIGEST ? 1U : 32U)
 
 RRI_INLINE bool rri_has_digest(const rr_table *table)
 {
     const struct rri_settings *settings = rri_settings_of(table);
-    return rri_ring_count(table) > RRI_BANDS &&
+    return rri_ring_count(table) > RRI_FEW_RINGS &&
            (settings->prioritized || settings->samples_per_insert > 0);
 }
 
-/* The table has a digest. */
 RRI_INLINE uint32_t rri_band_of(const rr_table *table, uint32_t ring)
 {
-    return ring >> (table->ring_bits - RRI_BAND_BITS);
+    return ring >> rri_sub_sat(table->ring_bits, RRI_BAND_BITS);
 }
 
 /* What a writer has published, and not yet counted. */
@@ -47,19 +51,16 @@ void rri_digest_count(const rr_table *table, struct rri_uncounted *uncounted);
 /* For a change that the counts do not show. */
 void rri_digest_begin_era(const rr_table *table);
 
-/* It starts zeroed. */
-struct rri_digest_reader {
-    uint64_t era;
-    uint32_t doubts; /* calls in a row that found the epoch not vouched for */
-};
+/* Makes the digest hold again, if it can. `fd` has the caller's own seat, if there is one. */
+void rri_digest_renew(const rr_table *table, int fd);
 
-/* Whether the counts show all that writers have done since this reader's last call. If not, the
- * caller notes the counts, and then looks at every ring. */
-bool rri_digest_holds(const rr_table *table, struct rri_digest_reader *reader);
+/* Whether the counts show all that writers have done since the last call with this `era`, which
+ * starts at 0. If not, the caller notes the counts, and then looks at every ring. */
+bool rri_digest_holds(const rr_table *table, uint64_t *era);
 
 /* It starts zeroed. */
 struct rri_insert_counter {
-    struct rri_digest_reader reader;
+    uint64_t era;
     uint64_t offset; /* from the digest's count to the table's */
 };
 

@@ -36,7 +36,9 @@ RRI_INLINE void rri_publish(rr_writer *writer, unsigned duties, const rr_write_o
     stream->next_flags = 0;
     char *row = fill->next;
     memcpy(row, &header, duties & RRI_KEEP_EPISODES ? sizeof header : sizeof header.flags);
-    for (size_t i = 1, row_bytes = ring->row_bytes; i < rows; i++)
+    const size_t row_bytes = ring->row_bytes;
+#pragma GCC unroll 4
+    for (size_t i = 1; i < rows; i++)
         row[i * row_bytes] = 0;
     /* The store of the head publishes these words too (E1). */
     for (size_t i = 0; duties & RRI_SET_PRIORITIES && i < rows; i++)

@@ -116,8 +116,11 @@ int rri_lock_seat(rr_writer *writer, const rr_writer_opts *opts)
                             .context = &attempt};
     RRI_TRY(rri_lock_open(&writer->lock, writer->table->shared.fd));
     RRI_TRY(rri_await_lock(&wait, try_seat, &attempt));
-    /* A shared lock keeps other writers out just as well, since they ask for an exclusive one. */
-    if (writer->duties & RRI_KEEP_DIGEST)
+    if (writer->duties & RRI_KEEP_DIGEST) {
+        /* A shared lock keeps other writers out just as well, since they ask for an exclusive one.
+         */
         RRI_TRY(rri_lock_try_shared(writer->lock.fd, RRI_SEAT_BYTE(writer->index)));
+        rri_digest_renew(writer->table, writer->lock.fd);
+    }
     return RR_OK;
 }

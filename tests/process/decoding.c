@@ -64,7 +64,7 @@ TEST(decoding, keeps_within_its_buffers_while_the_bytes_change)
     for (int i = 0; i < SIZE / 32; i++)
         value[chance_below(&seed, SIZE)] = (uint8_t)chance_below(&seed, 256);
     struct rri_encoder_scratch scratch = {0};
-    struct rri_encoder encoder = {0};
+    struct rri_encoder encoder = {.count = 1, .lz4_wins = true}; /* with no key, nor a vote */
     CHECK(rri_encoder_scratch_open(&scratch, SIZE) && rri_encoder_open(&encoder, SIZE));
 
     struct rri_encoded lz4 = rri_encode(&encoder, &scratch, value, stored);

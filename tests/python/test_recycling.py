@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import serials
 
+import replayring as rr
+
 KEEPERS = {
     "array": lambda array: array,
     "view": lambda array: array[2:],
@@ -54,3 +56,9 @@ def test_sizes_may_alternate_and_ids_may_come_from_a_dropped_batch(sampler):
     for count in [8, 3, 8, 5, 0, 8, 8]:
         batch = sampler.get(sampler.sample(count).ids)
         assert serials.of(batch) == batch.ids.tolist() and len(batch.ids) == count
+
+
+def test_ids_that_a_write_returned_stay_as_they_were():
+    writer = rr.create({"x": "int32"}, 100).writer()
+    kept = [writer.extend({"x": [0, 0]})[:] for _ in range(5)]
+    assert np.concatenate(kept).tolist() == list(range(10))

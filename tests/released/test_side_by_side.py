@@ -150,6 +150,45 @@ def test_pacing_holds_each_side_back_and_wakes_it(kind, one, other):
         assert side.stats()["pacing"]["balance"] == 0
 
 
+def test_a_sampler_of_many_rings_sees_writers_of_both_builds_come_and_go(builds, start, one):
+    name = one.create("rows", 4000, writers=2, streams=20, prioritized=True)
+    one.open_sampler(alpha=1, epsilon=0)
+    written = []
+
+    def write_and_check(writer, seat, count):
+        writer.write(count, count + 1)
+        written.extend((seat * 20 + ring) * SERIALS_PER_RING + count for ring in range(20))
+        total, found = sum(map(priority, written)), one.probabilities()
+        assert found == pytest.approx({serial: priority(serial) / total for serial in found})
+
+    steady = start(NEW)
+    steady.open(name)
+    steady.take_seat(0)
+    for turn, build in enumerate(builds * 2):
+        passing = start(build)
+        passing.open(name)
+        passing.take_seat(1)
+        for count in range(3 * turn, 3 * turn + 3):
+            write_and_check(steady, 0, count)
+            write_and_check(passing, 1, count)
+        passing.kill()
+
+
+def test_pacing_of_many_rings_counts_both_builds_rows(one, other):
+    pacing = {"samples_per_insert": 1, "error_buffer": 150}
+    other.open(one.create("rows", 4000, writers=2, streams=20, **pacing))
+    one.take_seat()
+    assert other.error_of("take_seat", 0, timeout=0) == "Busy"
+    other.take_seat()
+    for count in range(3):
+        one.write(count, count + 1)
+        other.write(count, count + 1)
+    assert [seat["state"] for seat in other.stats()["writers"]] == ["alive", "alive"]
+    for side in one, other:
+        assert side.error_of("write", 3, 10, timeout=0) == "Timeout"
+        assert side.stats()["pacing"]["balance"] == 151
+
+
 @each_kind
 def test_a_killed_consumer_resumes_in_the_other_build(kind, builds, start, one, other):
     name = one.create(kind, 70, consumers=["log"])

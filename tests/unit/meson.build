@@ -7,6 +7,7 @@ unit_sources = files(
   'episodes.c',
   'follow.c',
   'leases.c',
+  'many.c',
   'names.c',
   'options.c',
   'pacing.c',

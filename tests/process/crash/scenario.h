@@ -1,7 +1,7 @@
 /* A scenario is something that a process does, and what must hold when it is killed or stopped
  * part-way. The runner plays it once for every time that it passes a crash point.
  *
- * A feature joins by adding its points to src/os/testing.c, and a scenario that reaches them to
+ * A feature joins by adding its points to src/base/testing.c, and a scenario that reaches them to
  * the list in runner.c. */
 #ifndef TESTS_SCENARIO_H
 #define TESTS_SCENARIO_H
@@ -29,7 +29,7 @@ extern struct progress *progress;
 pid_t start_until_point(const char *point, void (*run)(void *));
 
 extern const struct scenario creating_named, replacing, creating_unnamed;
-extern const struct scenario writing_rows, writing_episodes;
+extern const struct scenario writing_rows, writing_episodes, keeping_a_digest;
 extern const struct scenario sampling, updating, updating_while_lapped;
 extern const struct scenario writing_heaps, sampling_heaps;
 extern const struct scenario consuming, leasing, waiting, polling;

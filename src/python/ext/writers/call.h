@@ -78,7 +78,10 @@ INLINE bool write_prepare(WriteCall *call, PyObject *const *options)
         call->opts.ids = &call->id;
         return true;
     }
-    call->ids = array_new(&builtin_leaves.ids, &call->leading);
+    call->ids = call->leading.ndim == 1
+                    ? array_recycled(&builtin_leaves.ids, entry_count(&call->leading),
+                                     &call->writer->recent_ids)
+                    : array_new(&builtin_leaves.ids, &call->leading);
     call->opts.ids = array_data(call->ids);
     return call->ids != NULL;
 }

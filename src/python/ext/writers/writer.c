@@ -60,6 +60,7 @@ PyObject *open_vector_writer(Handle *table, PyObject *options)
 
 static void writer_dealloc(Writer *self)
 {
+    recent_clear(&self->recent_ids);
     buffers_free(&self->other_obs);
     buffers_free(&self->final_entry);
     PyMem_Free(self->extras.children);

@@ -12,6 +12,8 @@ typedef struct Writer {
     bool may_wait;         /* for pacing, a consumer or a stalled reader */
     size_t slow_from_rows; /* a call with this many takes write_run_slow(); 0 with `memory` */
 
+    Recent recent_ids;
+
     /* For the warning that `memory` is short. */
     uint64_t rows_written;
     uint64_t next_memory_check; /* at this many rows written */
