@@ -202,6 +202,7 @@ struct rri_consumer {
 
 static_assert(sizeof(struct rri_control) == 1024, "shared layout");
 static_assert(offsetof(struct rri_control, paced_samples) == 256, "shared layout");
+static_assert(offsetof(struct rri_control, band_changes) == 704, "shared layout");
 static_assert(sizeof(struct rri_head) == 32, "shared layout");
 static_assert(sizeof(struct rri_owner) == 40, "shared layout");
 static_assert(sizeof(struct rri_seat) == 64, "shared layout");
