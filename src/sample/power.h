@@ -55,15 +55,15 @@ RRI_INLINE reals exp2_of(reals y)
     return (low + r4 * (middle + r4 * high)) * (reals)(((bits)rounded << 52) + ONE_BITS);
 }
 
-/* Runs a statement on each `some` lanes from `at` on, of `count` values. */
-#define FOR_LANES(count, statement)                                                                \
+/* Makes a call on each `some` lanes from `at` on, of `count` values. */
+#define FOR_LANES(count, call)                                                                     \
     do {                                                                                           \
         size_t at = 0;                                                                             \
         for (const size_t some = LANES; at + LANES <= (count); at += LANES)                        \
-            statement;                                                                             \
+            (call);                                                                                \
         const size_t some = (count)-at;                                                            \
         if (some)                                                                                  \
-            statement;                                                                             \
+            (call);                                                                                \
     } while (0)
 
 /* 0 has no logarithm, and becomes a NaN. */
