@@ -1,4 +1,5 @@
-/* Writing episodes. Include <replayring.h>, which has the rules that all calls share. */
+/* Writing episodes, and looking at those that a table holds. Include <replayring.h>, which has the
+ * rules that all calls share. */
 #ifndef REPLAYRING_EPISODES_H
 #define REPLAYRING_EPISODES_H
 
@@ -11,6 +12,9 @@ RR_BEGIN
  *
  * An episode is open until a step is terminated or truncated. One that is left open is cut: it is
  * over, its last step reads as truncated, and it is never joined to the next.
+ *
+ * A table may have a float32 scalar named "discount": the environment's own discount for each step,
+ * from 0 to 1. A step that terminates stores 0 there. A sampler with `gamma` multiplies that by it.
  *
  * A call writes all of its rows or none. So if a reader's pin is in its way between two rows, it
  * cannot give up. It waits no longer than its own timeout and then revokes the pin, even if the
@@ -36,6 +40,14 @@ RR_API int rr_step(rr_writer *writer, const rr_buf *values, size_t field_count, 
 RR_API int rr_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                          const rr_buf *values, size_t field_count, bool terminated, bool truncated,
                          const rr_write_opts *opts);
+
+/* Adds a whole episode, which ends as truncated unless it is `terminated`. The buffers of the
+ * observation have `steps` + 1 values, and the others `steps`, as do priorities and ids.
+ *
+ * All is checked before anything is written. But as in rr_extend(), if a wait fails part of the
+ * way, the steps so far stay. `written` says how many, and the episode is left open. */
+RR_API int rr_add_episode(rr_writer *writer, const rr_buf *values, size_t field_count, size_t steps,
+                          bool terminated, const rr_write_opts *opts);
 
 /* In the vector calls, every buffer and array has a leading axis with one entry for each stream.
  * They check every stream before they write to any. */
@@ -65,6 +77,47 @@ RR_API int rr_vector_step(rr_writer *writer, const rr_buf *values, size_t field_
 RR_API int rr_vector_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
                                 const rr_buf *values, size_t field_count, const bool *terminated,
                                 const bool *truncated, const rr_write_opts *opts);
+
+/* The calls below hold up no writer, and work on a monitor's handle. They give RR_INVALID for an id
+ * that this table could never give. They take -1 for a step that is not held. */
+
+typedef struct rr_location {
+    int64_t step;   /* its number in its episode, from 0; -1 if it is not found */
+    int64_t before; /* how many steps of its episode are held before it, and after it */
+    int64_t after;
+    bool found;
+    bool ended; /* its episode is over */
+    uint8_t reserved[6];
+} rr_location;
+
+/* Says where in its episode each of these steps is. */
+RR_API int rr_locate(const rr_table *table, const int64_t *ids, size_t count, rr_location *where);
+
+/* Gives the id that is `steps[i]` later than each of these in its stream. That is -1 where the step
+ * is not held, or is of another episode; for plain rows, of another writer's tenure. */
+RR_API int rr_shift(const rr_table *table, const int64_t *ids, const int64_t *steps, size_t count,
+                    int64_t *shifted);
+
+/* Lists the steps of this step's episode that can be read as transitions, in order, for rr_get().
+ * The caller frees the list. It gives RR_EVICTED if the step is not held. */
+RR_API int rr_episode(const rr_table *table, int64_t id, int64_t **ids, size_t *count);
+
+typedef struct rr_episode_summary {
+    int64_t id;    /* of its first step that is held */
+    int64_t steps; /* that are held */
+    int32_t writer;
+    int32_t stream;
+    bool terminated;
+    bool truncated; /* or cut */
+    bool whole;     /* it is over, and none of it is evicted */
+    uint8_t reserved[5];
+} rr_episode_summary;
+
+/* Lists the episodes that have a step in the table, ring by ring and oldest first. `rewards` gets
+ * the sum of each one's rewards that are held: one number for each element of the field "reward".
+ * The caller frees both lists. */
+RR_API int rr_list_episodes(const rr_table *table, rr_episode_summary **episodes, double **rewards,
+                            size_t *count);
 
 RR_END
 

@@ -28,11 +28,17 @@ typedef struct rr_follower_opts {
     rr_start start;
     bool manual_ack;     /* of a named consumer: only rr_ack() acknowledges, and no read does */
     uint8_t reserved[3]; /* zero */
+    /* If not 0, it reads unrolls: so many consecutive steps or rows of one stream, on a new first
+     * axis. They do not overlap, and run on across the ends of episodes, which "first" shows. An
+     * unroll has its first step's id, and counts as one row of a read. */
+    uint32_t length;
+    uint8_t reserved2[4]; /* zero */
 } rr_follower_opts;
 
 /* clang-format off */
 #define RR_FOLLOWER_OPTS_INIT \
-    {sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, false, {0}}
+    {sizeof(rr_follower_opts), NULL, RR_SECOND, NULL, 0, NULL, 0, RR_START_OLDEST, false, {0}, \
+     0, {0}}
 /* clang-format on */
 RR_API void rr_follower_opts_init(rr_follower_opts *opts, size_t size);
 
@@ -58,6 +64,23 @@ RR_API const rr_field *rr_follower_outputs(const rr_follower *follower, size_t *
  * It waits only until there is one row. After a timeout, `count` is 0 and the result is RR_OK. */
 RR_API int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
                    int64_t timeout_ns, int64_t *ids, size_t *count);
+
+typedef struct rr_read_opts {
+    size_t size;
+    int64_t timeout_ns;
+    /* It waits until there are this many rows. After a timeout or a shutdown it reads what there
+     * is. More than `max_rows`, or than the follower's rings can hold, gives RR_INVALID. */
+    size_t min_rows;
+    int64_t *ids;
+} rr_read_opts;
+
+/* clang-format off */
+#define RR_READ_OPTS_INIT {sizeof(rr_read_opts), RR_FOREVER, 0, NULL}
+/* clang-format on */
+RR_API void rr_read_opts_init(rr_read_opts *opts, size_t size);
+
+RR_API int rr_read_with(rr_follower *follower, size_t max_rows, const rr_buf *out,
+                        size_t output_count, const rr_read_opts *opts, size_t *count);
 
 /* Waits until there is something to read. It returns 1 if there is, and 0 after a timeout. It takes
  * no row and acknowledges none, so a named consumer should call rr_ack() first. */
@@ -139,10 +162,14 @@ typedef struct rr_latest_opts {
     int64_t after; /* only a row newer than this id of the same ring will do; -1 for any row */
     uint32_t writer;
     uint32_t stream;
+    /* As for a sampler. `out` then has a buffer only for those of rr_latest_outputs() that these
+     * names cover. */
+    const char *const *fields;
+    size_t field_count;
 } rr_latest_opts;
 
 /* clang-format off */
-#define RR_LATEST_OPTS_INIT {sizeof(rr_latest_opts), 0, -1, 0, 0}
+#define RR_LATEST_OPTS_INIT {sizeof(rr_latest_opts), 0, -1, 0, 0, NULL, 0}
 /* clang-format on */
 RR_API void rr_latest_opts_init(rr_latest_opts *opts, size_t size);
 

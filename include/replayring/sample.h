@@ -8,10 +8,32 @@ RR_BEGIN
 
 typedef struct rr_sampler rr_sampler;
 
+/* What a stack or an offset gives outside its episode. Flags are false there, whichever it is. */
 typedef enum rr_pad {
-    RR_PAD_RESET, /* a stack at an episode's start repeats its first frame */
+    RR_PAD_RESET, /* before the start, the first observation; for all else, zeros */
     RR_PAD_ZERO,
+    RR_PAD_EDGE, /* the nearest real value */
 } rr_pad;
+
+#define RR_MAX_OFFSETS 65536 /* of one field */
+
+/* Asks for a field at some steps, counted from the view's own. "obs" at 0 is what the action was
+ * taken from, and at 1 is "next_obs". On plain rows they count the rows of one writer's tenure. */
+typedef struct rr_offsets {
+    /* As in `fields`. If two entries cover an output, the one with the longer name counts. */
+    const char *field;
+    const int32_t *steps; /* in any order; they become a new first axis */
+    uint32_t count;
+    bool no_axis;        /* for a single step */
+    uint8_t reserved[3]; /* zero */
+} rr_offsets;
+
+/* How one field is padded. Its name is as in rr_offsets. */
+typedef struct rr_padding {
+    const char *field;
+    rr_pad pad;
+    uint8_t reserved[4]; /* zero */
+} rr_padding;
 
 #define RR_UNSET (-1.0)
 
@@ -32,7 +54,7 @@ typedef struct rr_sampler_opts {
     rr_pad pad;
     uint32_t n_step; /* how many discounted rewards to sum; above 1 it needs `gamma` */
     uint32_t length; /* if not 0, views are sequences of this many transitions or rows */
-    uint64_t period; /* sequences start at every `period`th step */
+    uint64_t period; /* sequences, and views with offsets, start at every `period`th step */
     double gamma;    /* if set, adds the outputs "discount" and "steps" */
     double alpha;    /* if set (0 to 6), draws in proportion to (priority + epsilon) ** alpha */
     double epsilon;
@@ -44,13 +66,22 @@ typedef struct rr_sampler_opts {
     /* Draws only from the seats on the NUMA node of the thread that opens the sampler. It does
      * nothing if the seats are on no particular nodes. */
     bool local;
-    uint8_t reserved[4]; /* zero */
+    bool complete;       /* draws only from episodes that are over */
+    bool from_start;     /* draws only episodes' first steps */
+    uint8_t reserved[2]; /* zero */
+    /* If not NULL, a view is these fields and nothing else. It then takes no `fields`, `stack`,
+     * `length`, `n_step` or `gamma`. A step whose earlier rows were evicted is not drawn, and
+     * unless `partial` is set, nor is one whose later rows are still to come. */
+    const rr_offsets *offsets;
+    size_t offset_count;
+    const rr_padding *paddings; /* for those fields with offsets that are not to go by `pad` */
+    size_t padding_count;
 } rr_sampler_opts;
 
 /* clang-format off */
 #define RR_SAMPLER_OPTS_INIT \
     {sizeof(rr_sampler_opts), 0, NULL, 0, NULL, 0, NULL, 0, 0, RR_PAD_RESET, 1, 0, 1, RR_UNSET, \
-     RR_UNSET, 1e-6, false, false, true, false, {0}}
+     RR_UNSET, 1e-6, false, false, true, false, false, false, {0}, NULL, 0, NULL, 0}
 /* clang-format on */
 RR_API void rr_sampler_opts_init(rr_sampler_opts *opts, size_t size);
 
@@ -66,6 +97,10 @@ RR_API void rr_sampler_close(rr_sampler *sampler);
  * "terminated" and "truncated". Last come those of "discount", "steps", "first" and "mask" that the
  * options ask for. */
 RR_API const rr_field *rr_sampler_outputs(const rr_sampler *sampler, size_t *output_count);
+
+/* For a sampler with offsets, describes each output's mask: a bool for each offset, which is false
+ * where the output is padded. For any other sampler, it returns NULL and a count of 0. */
+RR_API const rr_field *rr_sampler_masks(const rr_sampler *sampler, size_t *output_count);
 
 typedef enum rr_normalize {
     RR_NORMALIZE_BATCH, /* divide the weights by the largest in the batch */
@@ -88,11 +123,23 @@ typedef struct rr_sample_opts {
      * again instead would favour short values, if a writer moves the rows meanwhile. */
     bool keep_draw;
     uint8_t reserved[3]; /* zero */
+    /* If not 0, it draws among the views of each stream's newest steps or rows, this many. The
+     * sampler must have no `alpha`. */
+    uint64_t newest;
+    /* If not NULL, one buffer of [count, ...] for each of rr_sampler_masks(). */
+    const rr_buf *masks;
+    /* These two replace those of a sampler with `gamma`, for this call. What can be drawn still
+     * depends on the sampler's `n_step`, so this one may not be larger. */
+    uint32_t n_step; /* 0 for the sampler's */
+    bool has_gamma;
+    uint8_t reserved2[3]; /* zero */
+    double gamma;
 } rr_sample_opts;
 
 /* clang-format off */
 #define RR_SAMPLE_OPTS_INIT \
-    {sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, false, {0}}
+    {sizeof(rr_sample_opts), RR_FOREVER, NULL, NULL, NULL, 0.4, RR_NORMALIZE_BATCH, false, {0}, \
+     0, NULL, 0, false, {0}, 0}
 /* clang-format on */
 RR_API void rr_sample_opts_init(rr_sample_opts *opts, size_t size);
 
@@ -112,6 +159,29 @@ RR_API int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_
 RR_API int rr_get(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *out,
                   size_t output_count);
 
+typedef struct rr_get_opts {
+    size_t size;
+    /* If not NULL, this gets whether each view could be drawn. One that could not, or whose id is
+     * -1, is all zeros. An id that this table could never give is still refused, as RR_INVALID. */
+    bool *found;
+    const rr_buf *masks; /* the rest are as for rr_sample() */
+    uint32_t n_step;
+    bool has_gamma;
+    uint8_t reserved[3]; /* zero */
+    double gamma;
+} rr_get_opts;
+
+/* clang-format off */
+#define RR_GET_OPTS_INIT {sizeof(rr_get_opts), NULL, NULL, 0, false, {0}, 0}
+/* clang-format on */
+RR_API void rr_get_opts_init(rr_get_opts *opts, size_t size);
+
+RR_API int rr_get_with(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *out,
+                       size_t output_count, const rr_get_opts *opts);
+
+/* Lists the views that can be drawn now, in the order of rr_ids(). The caller frees the list. */
+RR_API int rr_sampler_ids(rr_sampler *sampler, int64_t **ids, size_t *count);
+
 /* Counts the views that can be drawn now. */
 RR_API int rr_available(rr_sampler *sampler, uint64_t *count);
 
@@ -128,6 +198,11 @@ RR_API void rr_sampler_set_state(rr_sampler *sampler, uint64_t state);
  * never existed. It passes over the -1 that a write gives for a resetting tick. */
 RR_API int rr_update_priorities(rr_table *table, const int64_t *ids, const double *priorities,
                                 size_t count, size_t *updated);
+
+/* Gives the priority of each id, and NaN for one that is evicted or is -1. It refuses the ids that
+ * rr_update_priorities() does. */
+RR_API int rr_priorities(const rr_table *table, const int64_t *ids, size_t count,
+                         double *priorities);
 
 RR_END
 

@@ -106,6 +106,11 @@ RR_API int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count,
                       const rr_write_opts *opts);
 RR_API int rr_commit(rr_writer *writer, const rr_write_opts *opts);
 
+/* Evicts all the rows of the writer's seat, and cuts its open episodes, while readers go on. Ids
+ * are not used again. It gives RR_BUSY, and evicts nothing, while a named consumer has not
+ * acknowledged all of those rows. */
+RR_API int rr_clear(rr_writer *writer);
+
 RR_END
 
 #endif

@@ -19,7 +19,9 @@
     X(rr_write_opts, RR_WRITE_OPTS_INIT, 64)                                                       \
     X(rr_sampler_opts, RR_SAMPLER_OPTS_INIT, 120)                                                  \
     X(rr_sample_opts, RR_SAMPLE_OPTS_INIT, 56)                                                     \
+    X(rr_get_opts, RR_GET_OPTS_INIT, 40)                                                           \
     X(rr_follower_opts, RR_FOLLOWER_OPTS_INIT, 64)                                                 \
+    X(rr_read_opts, RR_READ_OPTS_INIT, 32)                                                         \
     X(rr_latest_opts, RR_LATEST_OPTS_INIT, 32)                                                     \
     X(rr_checkpoint_opts, RR_CHECKPOINT_OPTS_INIT, 48)                                             \
     X(rr_load_opts, RR_LOAD_OPTS_INIT, 104)
@@ -60,11 +62,13 @@ RRI_COLD int rri_resize_opts(void *copy, const void *opts, const struct rri_opts
     type resized_##opts;                                                                           \
     RRI_TAKE_OPTS_INTO(&resized_##opts, opts, type)
 
-#define RRI_CHECK_RESERVED(opts)                                                                   \
+#define RRI_CHECK_ZERO(opts, member)                                                               \
     do {                                                                                           \
-        if (RRI_UNLIKELY(!rri_is_zero(&(opts)->reserved, sizeof(opts)->reserved)))                 \
-            return rri_fail(RR_INVALID, "the options' `reserved` must be zero");                   \
+        if (RRI_UNLIKELY(!rri_is_zero(&(opts)->member, sizeof(opts)->member)))                     \
+            return rri_fail(RR_INVALID, "the options' `" #member "` must be zero");                \
     } while (0)
+
+#define RRI_CHECK_RESERVED(opts) RRI_CHECK_ZERO(opts, reserved)
 
 /* Checks the size that a caller has set in a struct. */
 int rri_check_size(size_t size, size_t first_size);

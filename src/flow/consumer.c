@@ -22,6 +22,22 @@ uint64_t rri_consumer_limit(const rr_table *table, const struct rri_ring *ring, 
     return limit;
 }
 
+int rri_check_consumed(const rr_table *table, const struct rri_ring *ring, uint64_t end)
+{
+    for (uint32_t i = 0; i < rri_settings_of(table)->consumer_count; i++) {
+        /* E8 acquire, as in rri_consumer_limit(). */
+        uint64_t cursor =
+            atomic_load_explicit(rri_cursor(table, i, ring->index), memory_order_acquire);
+        if (cursor < end && !RRI_PEEK(&table->consumers[i].dropped))
+            return rri_fail(RR_BUSY,
+                            "consumer \"%s\" of table \"%s\" is %s rows behind, and would lose "
+                            "them; let it read and acknowledge them first, or drop it",
+                            table->config.consumers[i], table->name,
+                            rri_number(rri_consumer_lag(table, i)).text);
+    }
+    return RR_OK;
+}
+
 uint64_t rri_consumer_lag(const rr_table *table, uint32_t consumer)
 {
     uint64_t lag = 0;

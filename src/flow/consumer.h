@@ -15,6 +15,9 @@ RRI_INLINE _Atomic uint64_t *rri_cursor(const rr_table *table, uint32_t consumer
  * what limits it, `slowest` gets its index. */
 uint64_t rri_consumer_limit(const rr_table *table, const struct rri_ring *ring, uint32_t *slowest);
 
+/* RR_BUSY if a named consumer has not acknowledged all of a ring's rows before `end`. */
+int rri_check_consumed(const rr_table *table, const struct rri_ring *ring, uint64_t end);
+
 uint64_t rri_consumer_lag(const rr_table *table, uint32_t consumer);
 struct rri_owner_status rri_consumer_owner(const rr_table *table, uint32_t consumer);
 

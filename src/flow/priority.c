@@ -1,8 +1,10 @@
 #include "flow/priority.h"
 
 #include "base/testing.h"
+#include "ring/read.h"
 
 #include <float.h>
+#include <math.h>
 
 int rri_check_priorities(const rr_table *table, const double *priorities, size_t count)
 {
@@ -40,6 +42,29 @@ static int check_ids(const rr_table *table, const int64_t *ids, size_t count, si
         __builtin_prefetch(word, 1);
         if (episodes && RRI_PEEK(word) == rri_priority_word(ring, seq, RRI_NO_PRIORITY))
             return rri_fail_unknown_id(table, ids[i], i);
+    }
+    return RR_OK;
+}
+
+int rr_priorities(const rr_table *table, const int64_t *ids, size_t count, double *priorities)
+{
+    RRI_REQUIRE(table);
+    if (count) {
+        RRI_REQUIRE(ids);
+        RRI_REQUIRE(priorities);
+    }
+    RRI_TRY(rri_check_priorities(table, NULL, 0));
+    RRI_TRY(check_ids(table, ids, count, &(size_t){0}));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index;
+        uint64_t seq;
+        priorities[i] = NAN;
+        if (!rri_split_id(table, ids[i], &index, &seq))
+            continue;
+        const struct rri_ring *ring = &table->rings[index];
+        uint64_t word = RRI_PEEK(&table->priorities[rri_leaf(ring, seq)]);
+        if (seq >= rri_oldest_after_reading(ring) + rri_settings_of(table)->episodes)
+            priorities[i] = rri_priority_in(word);
     }
     return RR_OK;
 }

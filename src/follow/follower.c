@@ -1,6 +1,7 @@
 #include "follow/follower.h"
 
 #include "base/sized.h"
+#include "base/text.h"
 #include "flow/consumer.h"
 #include "follow/poll.h"
 #include "follow/position.h"
@@ -72,12 +73,32 @@ static int hold_name(rr_follower *follower, const rr_follower_opts *opts)
     return RR_OK;
 }
 
+/* Writers wait for a named consumer. If its ring filled up with less than an unroll, each would
+ * wait for the other. So every one of its rings must hold an unroll of the shortest episodes. */
+static int check_unroll_fits(const rr_table *table, const rr_follower_opts *opts,
+                             const struct rri_selection *selection)
+{
+    uint64_t behind = rri_rows_behind(&table->config);
+    uint64_t rows = opts->length * (opts->consumer ? 1 + behind : 1) + behind;
+    uint64_t capacity = selection->largest;
+    for (uint32_t i = 0; opts->consumer && i < selection->count; i++)
+        capacity = rri_min(capacity, table->rings[selection->rings[i]].capacity);
+    if (opts->length && rows > capacity)
+        return rri_fail(RR_INVALID,
+                        "an unroll with a `length` of %s %s %s rows, and a ring's capacity is %s",
+                        rri_number(opts->length).text,
+                        opts->consumer && behind ? "can take, with its resets," : "takes",
+                        rri_number(rows).text, rri_number(capacity).text);
+    return RR_OK;
+}
+
 static int set_up(rr_follower *follower, const rr_follower_opts *opts,
                   struct rri_selection *selection)
 {
     struct rri_reader *reader = follower->reader;
     const rr_table *table = follower->table;
     RRI_CHECK_RESERVED(opts);
+    RRI_CHECK_ZERO(opts, reserved2);
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     if ((unsigned)opts->start > RR_START_NEWEST)
         return rri_fail(RR_INVALID, "%d is no place to `start`", (int)opts->start);
@@ -85,12 +106,11 @@ static int set_up(rr_follower *follower, const rr_follower_opts *opts,
         return rri_fail(RR_INVALID, "only a named consumer acknowledges rows, so a follower with "
                                     "no name takes no auto_ack=False (in C, `manual_ack`)");
     follower->manual_ack = opts->manual_ack;
-    rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
-    view_opts.fields = opts->fields;
-    view_opts.field_count = opts->field_count;
-    RRI_TRY(rri_view_new(table, &view_opts, true, &reader->view));
+    follower->unroll = opts->length;
+    RRI_TRY(rri_view_for_follower(table, opts, &reader->view));
     follower->view = reader->view;
     RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, false, selection));
+    RRI_TRY(check_unroll_fits(table, opts, selection));
     if (opts->consumer)
         RRI_TRY(hold_name(follower, opts));
     RRI_TRY(rri_slot_claim(&table->shared, RRI_FOLLOWER_SLOT, &reader->claim));

@@ -1,8 +1,8 @@
 /* A follower: a cursor in each of its rings.
  *
  * follower.c opens and closes one. read.c and lease.c take rows, each inside the loop of call.c,
- * which acknowledges and waits. seek.c and state.c move it. position.c keeps its cursors, and
- * poll.c its descriptor. */
+ * which acknowledges and waits. run.c copies them. seek.c and state.c move a follower. position.c
+ * keeps its cursors, and poll.c its descriptor. */
 #ifndef RR_FOLLOW_FOLLOWER_H
 #define RR_FOLLOW_FOLLOWER_H
 
@@ -37,6 +37,7 @@ struct rr_follower {
     uint32_t position_count;
     uint32_t next_position; /* the one that is looked at first next time */
     uint32_t seats;         /* as in struct rri_wait */
+    uint32_t unroll;        /* its `length`, or 0 */
     uint64_t lost;
     struct rri_poll *poll; /* NULL until its descriptor is asked for */
     struct rri_warnings warnings;

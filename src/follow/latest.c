@@ -30,7 +30,7 @@ static int shared_view(rr_table *table, const struct rri_view **view)
     const rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
     struct rri_view *made;
     struct rri_view *found = NULL;
-    RRI_TRY(rri_view_new(table, &view_opts, false, &made));
+    RRI_TRY(rri_view_new(table, &view_opts, &made));
     if (!atomic_compare_exchange_strong(&table->latest_view, &found, made))
         free(made);
     *view = atomic_load(&table->latest_view);
@@ -144,24 +144,17 @@ static int warn_of_other_seats(rr_table *table, uint32_t stream)
     return RR_OK;
 }
 
-int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_latest_opts *opts,
-              int64_t *id)
+static int copy_latest(rr_table *table, const struct rri_view *view, const rr_buf *out,
+                       const rr_latest_opts *opts, bool sole, int64_t *id)
 {
-    RRI_REQUIRE(id);
-    *id = -1;
-    RRI_REQUIRE(table);
-    bool sole = !opts;
-    RRI_TAKE_OPTS(opts, rr_latest_opts);
-    sole |= opts->writer == RR_SOLE_WRITER;
     uint32_t seat = sole ? 0 : opts->writer;
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
     struct request request;
     request.table = table;
+    request.view = view;
     rri_picks_begin(&request.picks, out, 1);
     request.picks.seqs[0] = 0;
     RRI_TRY(find_ring(&request, seat, opts));
-    RRI_TRY(shared_view(table, &request.view));
-    RRI_TRY(rri_check_outputs(request.view, out, output_count, 1));
     RRI_TRY(rri_warn_if_replaced(table, &table->latest_warnings, false));
     if (sole)
         RRI_TRY(warn_of_other_seats(table, opts->stream));
@@ -181,4 +174,31 @@ int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_
     }
     rri_return_slot(table, claim);
     return status == 1 || status == RR_TIMEOUT ? RR_OK : status;
+}
+
+int rr_latest(rr_table *table, const rr_buf *out, size_t output_count, const rr_latest_opts *opts,
+              int64_t *id)
+{
+    RRI_REQUIRE(id);
+    *id = -1;
+    RRI_REQUIRE(table);
+    bool sole = !opts;
+    RRI_TAKE_OPTS(opts, rr_latest_opts);
+    sole |= opts->writer == RR_SOLE_WRITER;
+    struct rri_view *narrowed = NULL;
+    const struct rri_view *view;
+    if (opts->fields || opts->field_count) {
+        rr_sampler_opts view_opts = RR_SAMPLER_OPTS_INIT;
+        view_opts.fields = opts->fields;
+        view_opts.field_count = opts->field_count;
+        RRI_TRY(rri_view_new(table, &view_opts, &narrowed));
+        view = narrowed;
+    } else {
+        RRI_TRY(shared_view(table, &view));
+    }
+    int status = rri_check_outputs(view, out, output_count, 1);
+    if (status == RR_OK)
+        status = copy_latest(table, view, out, opts, sole, id);
+    free(narrowed);
+    return status;
 }

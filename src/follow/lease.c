@@ -86,6 +86,8 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
         return rri_fail(RR_INVALID,
                         "table \"%s\" holds episodes, and only plain rows can be leased",
                         table->name);
+    if (follower->unroll)
+        return rri_fail(RR_INVALID, "unrolls cannot be leased; open a follower with no `length`");
     if (follower->view->uses_heap)
         return rri_fail(RR_INVALID, "compressed and variable-length fields cannot be leased; leave "
                                     "them out of the follower's `fields`");

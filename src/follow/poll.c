@@ -75,7 +75,7 @@ static bool has_news(const rr_follower *follower)
 {
     bool news = RRI_PEEK(&follower->table->shared.control->shutdown);
     for (uint32_t i = 0; !news && i < follower->position_count; i++)
-        news = rri_has_rows(&follower->positions[i]);
+        news = rri_has_rows(follower, &follower->positions[i]);
     return news;
 }
 

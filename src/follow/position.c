@@ -19,13 +19,20 @@ struct rri_wait rri_wait_for_rows(const rr_table *table, struct rri_slot *slot, 
                              .quiet = true};
 }
 
+uint64_t rri_count_ready(const rr_follower *follower, const struct rri_position *position)
+{
+    struct rri_counts counts = rri_count_rings(follower->table, position->ring, 1);
+    return rri_min(rri_sub_sat(counts.inserted, position->passed), counts.held) /
+           rri_max(follower->unroll, 1);
+}
+
 struct rri_position *rri_next_position(rr_follower *follower)
 {
     for (uint32_t i = 0; i < follower->position_count; i++) {
         struct rri_position *position = &follower->positions[follower->next_position];
         if (++follower->next_position == follower->position_count)
             follower->next_position = 0;
-        if (rri_has_rows(position))
+        if (rri_has_rows(follower, position))
             return position;
     }
     return NULL;
@@ -36,7 +43,10 @@ uint64_t rri_first_readable(const rr_follower *follower, const struct rri_positi
 {
     uint64_t first = bounds->oldest ? bounds->oldest + follower->view->least_behind : 0;
     if (wait->retries.failures >= 16 && follower->consumer < 0)
-        first = rri_max(first, rri_sub_sat(bounds->head, 1));
+        first =
+            rri_max(first, follower->unroll ? rri_start_of_newest(follower->table, position->ring,
+                                                                  bounds, follower->unroll)
+                                            : rri_sub_sat(bounds->head, 1));
     return rri_min(rri_max(first, position->cursor), bounds->head);
 }
 
@@ -113,7 +123,10 @@ uint64_t rr_follower_lag(const rr_follower *follower)
     uint64_t lag = 0;
     for (uint32_t i = 0; follower && i < follower->position_count; i++) {
         struct rri_bounds bounds = rri_ring_bounds(follower->positions[i].ring);
-        lag += rri_sub_sat(bounds.head, rri_max(bounds.oldest, follower->positions[i].cursor));
+        lag +=
+            follower->unroll
+                ? rri_count_ready(follower, &follower->positions[i])
+                : rri_sub_sat(bounds.head, rri_max(bounds.oldest, follower->positions[i].cursor));
     }
     return lag;
 }

@@ -4,9 +4,14 @@
 
 #include "follow/follower.h"
 
-RRI_INLINE bool rri_has_rows(const struct rri_position *position)
+/* How many rows, steps or unrolls there are to read from a position on. If it has been lapped, and
+ * the table has `stacked` fields, a few of those may turn out to lack their history. */
+uint64_t rri_count_ready(const rr_follower *follower, const struct rri_position *position);
+
+RRI_INLINE bool rri_has_rows(const rr_follower *follower, const struct rri_position *position)
 {
-    return rri_ring_head(position->ring) > position->cursor;
+    return rri_ring_head(position->ring) > position->cursor &&
+           (RRI_LIKELY(!follower->unroll) || rri_count_ready(follower, position) > 0);
 }
 
 /* The next position that has rows, going round them all so that none starves. NULL if none has. */
@@ -19,7 +24,8 @@ RRI_INLINE uint64_t rri_first_start(const rr_table *table, uint64_t oldest)
 }
 
 /* The first row at or after a position that can still be read. If a writer has overtaken many tries
- * at the old end of the ring, it is the newest row, so that the follower gets something. */
+ * at the old end of the ring, it is the newest row or unroll, so that the follower gets something.
+ */
 uint64_t rri_first_readable(const rr_follower *follower, const struct rri_position *position,
                             const struct rri_bounds *bounds, const struct rri_wait *wait);
 

@@ -1,98 +1,115 @@
-/* Reading by copy: one run of one ring under each pin. */
+/* Reading by copy: sharing a read among the rings, in runs of rows or in unrolls. */
+#include "base/sized.h"
+#include "base/text.h"
 #include "follow/call.h"
-#include "table/counts.h"
-
-/* Rows looked at under one pin, of which resets may leave few to copy. */
-#define MOST_ROWS (4 * RRI_GROUP)
+#include "follow/run.h"
 
 struct reading {
     struct rri_wait *wait;
     bool only_looks; /* it passes resets, and stops before the first view */
     int64_t *ids;
+    size_t least; /* it reads nothing until there are so many */
     size_t room;
     size_t count;
     struct rri_picks picks;
 };
 
-/* Picks up to `most` views from `seq` on. Returns the row after the last that it looked at. */
-static uint64_t pick_run(const struct rri_view *view, const struct rri_ring *ring,
-                         const struct rri_bounds *bounds, uint64_t seq, struct rri_picks *picks,
-                         size_t *most)
+static void move_to(rr_follower *follower, struct rri_position *position,
+                    const struct rri_position *to, uint64_t delivered)
 {
-    size_t count = 0;
-    for (uint64_t end = rri_min(bounds->head, seq + MOST_ROWS); seq < end && count < *most; seq++) {
-        if (view->single)
-            rri_pick(picks, count++, ring, seq);
-        else
-            count += rri_pick_if_drawable(view, ring, bounds, seq, picks, count);
-    }
-    *most = count;
-    return seq;
-}
-
-/* Writes the output "first": whether each pick does not continue the last that was delivered of its
- * ring. Between two episodes lies a reset's row, so only plain rows need their flag. */
-static void write_continuity(const struct rri_view *view, const struct rri_position *position,
-                             const struct rri_picks *picks, size_t count)
-{
-    bool *first = (bool *)picks->out[view->gathered].data + picks->at;
-    for (size_t i = 0; i < count; i++)
-        first[i] = picks->seqs[i] != (i ? picks->seqs[i - 1] + 1 : position->successor) ||
-                   rri_row_flags(picks->rows[i]) & RRI_FIRST;
+    position->successor = to->successor;
+    rri_advance(follower, position, to->cursor, to->passed, delivered);
 }
 
 /* Copies up to `most` views of one position. */
 static int read_run(rr_follower *follower, struct rri_position *position, size_t most,
                     struct reading *reading)
 {
-    const struct rri_view *view = follower->view;
-    const struct rri_ring *ring = position->ring;
     struct rri_picks *picks = &reading->picks;
-
     for (;; most = rri_divide_up(most, 2)) {
-        rri_pin(&follower->table->shared, follower->slot);
-        struct rri_bounds bounds = rri_ring_bounds(ring);
-        uint64_t first = rri_first_readable(follower, position, &bounds, reading->wait);
-        size_t count = most;
-        uint64_t end = pick_run(view, ring, &bounds, first, picks, &count);
+        struct rri_run_of_rows run = {*position, most, .only_looks = reading->only_looks};
         picks->at = reading->count;
-        if (!reading->only_looks) {
-            rri_gather(view, NULL, picks, 0, count);
-            if (view->gathered < view->count)
-                write_continuity(view, position, picks, count);
-        }
-        /* An empty ring has no row to count steps by; the next one shows what was lost. */
-        uint64_t passed = view->episodes ? position->passed : end;
-        if (view->episodes && end > bounds.oldest)
-            passed = rri_steps_through(ring, rri_ring_row(ring, end - 1, &picks->damaged));
-        enum rri_outcome outcome = rri_outcome_of(
-            picks, rri_pin_held(&follower->reader->claim) ||
-                       rri_row_survived(ring, rri_sub_sat(first, view->least_behind)));
+        enum rri_outcome outcome = rri_copy_run(follower, reading->wait, picks, &run);
         /* Fewer views may fit. */
-        if (outcome == RRI_NO_ROOM && count > 1)
+        if (outcome == RRI_NO_ROOM && run.count > 1)
             continue;
         RRI_TRY(rri_check_outcome(reading->wait, outcome));
         if (outcome == RRI_SUCCEEDED) {
-            for (size_t i = 0; reading->ids && i < count; i++)
+            for (size_t i = 0; reading->ids && i < run.count; i++)
                 reading->ids[reading->count + i] =
-                    rri_id(follower->table, ring->index, picks->seqs[i]);
-            reading->count += count;
-            if (count && reading->only_looks)
-                return RR_OK;
-            if (count)
-                position->successor = picks->seqs[count - 1] + 1;
-            rri_advance(follower, position, end, passed, count);
+                    rri_id(follower->table, position->ring->index, picks->seqs[i]);
+            reading->count += run.count;
+            if (!run.count || !reading->only_looks)
+                move_to(follower, position, &run.position, run.count);
             return RR_OK;
         }
-        rri_tally(&follower->slot->redrawn, count);
+        rri_tally(&follower->slot->redrawn, run.count);
     }
+}
+
+/* An unroll takes many pins, so that none is long. It is taken whole or not at all. */
+static enum rri_outcome try_unroll(rr_follower *follower, struct rri_position *position,
+                                   struct reading *reading)
+{
+    struct rri_picks *picks = &reading->picks;
+    struct rri_run_of_rows run = {.position = *position};
+    uint64_t first = 0;
+    for (size_t got = 0; got < follower->unroll; got += run.count) {
+        uint64_t cursor = run.position.cursor;
+        run.count = rri_min(follower->unroll - got, follower->view->group);
+        picks->at = reading->count * follower->unroll + got;
+        /* Only its start may skip to the newest rows. */
+        enum rri_outcome outcome =
+            rri_copy_run(follower, got ? &(struct rri_wait){0} : reading->wait, picks, &run);
+        if (outcome != RRI_SUCCEEDED || (got && run.skipped))
+            return outcome == RRI_SUCCEEDED ? RRI_OVERTAKEN : outcome;
+        if (run.position.cursor == cursor)
+            return RRI_NOTHING_TO_READ;
+        if (got)
+            continue;
+        /* What comes before its first step is passed for good. The count of what is ready is then
+         * exact, so a follower does not spin on an unroll that is short of history. */
+        first = run.count ? picks->seqs[0] : run.position.cursor;
+        rri_advance(follower, position, first, run.position.passed - run.count, 0);
+    }
+    if (reading->ids)
+        reading->ids[reading->count] = rri_id(follower->table, position->ring->index, first);
+    reading->count++;
+    move_to(follower, position, &run.position, follower->unroll);
+    return RRI_SUCCEEDED;
+}
+
+/* Copies up to `most` unrolls of one position. */
+static int read_unrolls(rr_follower *follower, struct rri_position *position, size_t most,
+                        struct reading *reading)
+{
+    if (reading->only_looks) {
+        reading->count++;
+        return RR_OK;
+    }
+    for (size_t end = reading->count + most;
+         reading->count < end && rri_has_rows(follower, position);) {
+        enum rri_outcome outcome = try_unroll(follower, position, reading);
+        RRI_TRY(rri_check_outcome(reading->wait, outcome));
+        if (outcome == RRI_NOTHING_TO_READ)
+            break;
+    }
+    return RR_OK;
+}
+
+static bool has_enough(const rr_follower *follower, size_t least)
+{
+    uint64_t ready = 0;
+    for (uint32_t i = 0; i < follower->position_count && ready < least; i++)
+        ready += rri_count_ready(follower, &follower->positions[i]);
+    return ready >= least;
 }
 
 static uint32_t count_rings_with_rows(const rr_follower *follower)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < follower->position_count; i++)
-        count += rri_has_rows(&follower->positions[i]);
+        count += rri_has_rows(follower, &follower->positions[i]);
     return count;
 }
 
@@ -101,6 +118,8 @@ static int read_rounds(rr_follower *follower, struct rri_wait *wait, void *conte
 {
     struct reading *reading = context;
     reading->wait = wait;
+    if (reading->least > 1 && !has_enough(follower, reading->least))
+        return 0;
     /* A writer of nothing but resets could keep this going for ever, so the idle rounds are few. */
     for (uint64_t idle = 0; reading->count < reading->room;) {
         uint32_t sharers = count_rings_with_rows(follower);
@@ -111,7 +130,9 @@ static int read_rounds(rr_follower *follower, struct rri_wait *wait, void *conte
             rri_min(rri_max((reading->room - before) / sharers, 1), follower->view->group);
         for (; sharers > 0 && reading->count < reading->room; sharers--) {
             struct rri_position *position = rri_next_position(follower);
-            int status = position ? read_run(follower, position, share, reading) : RR_OK;
+            int status = !position ? RR_OK
+                                   : (follower->unroll ? read_unrolls : read_run)(
+                                         follower, position, share, reading);
             /* What was read must be delivered, unless this is now a child. A lasting error comes
              * again. */
             if (status < 0)
@@ -124,25 +145,70 @@ static int read_rounds(rr_follower *follower, struct rri_wait *wait, void *conte
     return reading->count > 0;
 }
 
-int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
-            int64_t timeout_ns, int64_t *ids, size_t *count)
+static int check_min_rows(const rr_follower *follower, size_t min_rows, size_t max_rows)
 {
-    RRI_REQUIRE(count);
-    *count = 0;
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < follower->position_count && most < min_rows; i++)
+        most += rri_sub_sat(follower->positions[i].ring->capacity, follower->view->least_behind) /
+                rri_max(follower->unroll, 1);
+    if (min_rows > most)
+        return rri_fail(RR_INVALID,
+                        "`min_rows` is %s, but the follower's rings can hold only %s %s; ask for "
+                        "fewer, or create the table with a larger capacity",
+                        rri_number(min_rows).text, rri_number(most).text,
+                        follower->unroll           ? "unrolls"
+                        : follower->view->episodes ? "steps"
+                                                   : "rows");
+    if (min_rows > max_rows)
+        return rri_fail(RR_INVALID, "`min_rows` is %s, which is more than the %s to be read",
+                        rri_number(min_rows).text, rri_number(max_rows).text);
+    return RR_OK;
+}
+
+RRI_INLINE int read_rows(rr_follower *follower, size_t max_rows, const rr_buf *out,
+                         size_t output_count, const rr_read_opts *opts, size_t *count)
+{
     RRI_TRY(rri_check_follower(follower));
     RRI_TRY(rri_check_outputs(follower->view, out, output_count, max_rows));
+    if (opts->min_rows > 1)
+        RRI_TRY(check_min_rows(follower, opts->min_rows, max_rows));
     if (max_rows == 0)
         return rri_acknowledge_last_read(follower);
 
     struct reading reading;
     reading.only_looks = false;
-    reading.ids = ids;
+    reading.ids = opts->ids;
+    reading.least = opts->min_rows;
     reading.room = max_rows;
     reading.count = 0;
     rri_picks_begin(&reading.picks, out, max_rows);
-    RRI_TRY(rri_take_rows(follower, timeout_ns, read_rounds, &reading));
+    int status = rri_take_rows(follower, opts->timeout_ns, read_rounds, &reading);
+    if (reading.least > 1 &&
+        (status == 0 || (status == RR_CLOSED && rri_lock_is_ours(&follower->reader->claim.lock)))) {
+        reading.least = 0;
+        status = rri_take_rows(follower, 0, read_rounds, &reading);
+    }
+    RRI_TRY(status);
     *count = reading.count;
     return RR_OK;
+}
+
+int rr_read(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
+            int64_t timeout_ns, int64_t *ids, size_t *count)
+{
+    RRI_REQUIRE(count);
+    *count = 0;
+    return read_rows(follower, max_rows, out, output_count,
+                     &(rr_read_opts){.timeout_ns = timeout_ns, .ids = ids}, count);
+}
+
+int rr_read_with(rr_follower *follower, size_t max_rows, const rr_buf *out, size_t output_count,
+                 const rr_read_opts *opts, size_t *count)
+{
+    RRI_REQUIRE(count);
+    *count = 0;
+    RRI_TAKE_OPTS(opts, rr_read_opts);
+    return read_rows(follower, max_rows, out, output_count, opts, count);
 }
 
 int rr_follower_wait(rr_follower *follower, int64_t timeout_ns)
@@ -151,6 +217,7 @@ int rr_follower_wait(rr_follower *follower, int64_t timeout_ns)
     struct reading reading;
     reading.only_looks = true;
     reading.ids = NULL;
+    reading.least = 0;
     reading.room = 1;
     reading.count = 0;
     rri_picks_begin(&reading.picks, NULL, 0);

@@ -16,10 +16,11 @@
 
 #include "base/base.h"
 
-#define RRI_FEATURE_TEXT UINT64_C(1)  /* a field holds text */
-#define RRI_FEATURE_ALIGN UINT64_C(2) /* a field has an alignment of its own */
+#define RRI_FEATURE_TEXT UINT64_C(1)     /* a field holds text */
+#define RRI_FEATURE_ALIGN UINT64_C(2)    /* a field has an alignment of its own */
+#define RRI_FEATURE_DISCOUNT UINT64_C(4) /* steps have the field "discount" */
 
-#define RRI_KNOWN_FEATURES (RRI_FEATURE_TEXT | RRI_FEATURE_ALIGN)
+#define RRI_KNOWN_FEATURES (RRI_FEATURE_TEXT | RRI_FEATURE_ALIGN | RRI_FEATURE_DISCOUNT)
 
 RRI_INLINE uint32_t rri_version_for(uint64_t features)
 {

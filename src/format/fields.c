@@ -140,6 +140,13 @@ size_t rri_count_obs_fields(const struct rri_settings *settings, const rr_field 
     return count;
 }
 
+/* A table with such a field needs RRI_FEATURE_DISCOUNT. */
+static bool is_discount(const rr_field *field)
+{
+    return strcmp(field->name, "discount") == 0 && field->dtype == RR_FLOAT32 && field->ndim == 0 &&
+           !field->compress;
+}
+
 static int check_episode_fields(const rr_field *fields, size_t count, size_t obs_count)
 {
     /* This list cannot grow, since a stored table may have a field of any other name. A later
@@ -152,7 +159,7 @@ static int check_episode_fields(const rr_field *fields, size_t count, size_t obs
             return rri_fail(RR_INVALID, "field \"%s\": the observation's fields must come first",
                             field->name);
         for (size_t i = 0; i < RRI_COUNT_OF(outputs); i++) {
-            if (rri_name_is_under(field->name, outputs[i]))
+            if (rri_name_is_under(field->name, outputs[i]) && !is_discount(field))
                 return rri_fail(RR_INVALID, "field \"%s\": views of episodes use that name",
                                 field->name);
         }

@@ -4,6 +4,7 @@
 #include "flow/pace.h"
 #include "flow/priority.h"
 #include "format/features.h"
+#include "inspect/episodes.h"
 #include "inspect/findings.h"
 #include "inspect/lag.h"
 #include "inspect/placement.h"
@@ -287,6 +288,7 @@ int rr_stats(const rr_table *table, char **json)
     put_array(&out, "writers", &clients, settings->writers, put_writer);
     put_array(&out, "readers", &clients, clients.readers.count, put_reader);
     put_endings(&out, table);
+    rri_put_recent_episodes(&out, table);
     put_priorities(&out, table);
     put_pacing(&out, table);
     put_checkpoint(&out, table);

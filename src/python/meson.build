@@ -42,9 +42,11 @@ extension_sources = files(
   'ext/writers/rows.c',
   'ext/writers/writer.c',
   # Sampler, Follower, leases and latest().
+  'ext/readers/draw.c',
   'ext/readers/follower.c',
   'ext/readers/latest.c',
   'ext/readers/lease.c',
+  'ext/readers/listing.c',
   'ext/readers/overlap.c',
   'ext/readers/ragged_out.c',
   'ext/readers/sampler.c',
@@ -53,6 +55,7 @@ extension_sources = files(
   'ext/tables/catalog.c',
   'ext/tables/checkpoint.c',
   'ext/tables/config.c',
+  'ext/tables/steps.c',
   'ext/tables/table.c',
   # The module itself.
   'ext/module.c',

@@ -74,6 +74,14 @@ RRI_INLINE void rri_ring_evict_before(const struct rri_ring *ring, uint64_t seq)
     RRI_POKE(&ring->words->tail, seq);
 }
 
+/* Their chunks are retired only when the capacity would have evicted them. */
+RRI_INLINE void rri_fill_evict_all(const struct rri_fill *fill)
+{
+    /* E11 release, pairs with the acquire in rr_check(): whoever sees this tail sees its head. */
+    atomic_thread_fence(memory_order_release);
+    rri_ring_evict_before(&fill->ring, fill->head);
+}
+
 /* Gives a ring that nobody else can see yet the rows within `bounds`. They lie in one run of bytes,
  * which the caller fills: its first is that of the row at the start of the oldest one's chunk.
  * `count` is what the ring has counted beside its rows: its `steps`, or a heap's `raw_bytes`. */

@@ -36,7 +36,7 @@ static enum rri_outcome draw_uniformly(struct batch *batch, size_t count, uint32
     struct rri_selection one = {.rings = &ring, .count = 1};
     if (ring != ANY_RING)
         uniform.selection = &one;
-    struct rri_survey survey = {0};
+    struct rri_survey survey = {.newest = batch->opts->newest};
     for (size_t drawn = 0; drawn < count;) {
         size_t end = count;
         enum rri_outcome outcome =
@@ -54,9 +54,10 @@ static enum rri_outcome draw_by_index(struct batch *batch, size_t first, size_t 
     rr_sampler *sampler = batch->sampler;
     struct rri_index *index = &sampler->index;
     double weights[RRI_GROUP];
+    struct rri_among among = {ring == ANY_RING ? NULL : &sampler->table->rings[ring],
+                              batch->opts->newest};
     enum rri_outcome outcome =
-        rri_index_choose(index, ring == ANY_RING ? NULL : &sampler->table->rings[ring],
-                         &sampler->state, &batch->picks, count, weights);
+        rri_index_choose(index, among, &sampler->state, &batch->picks, count, weights);
     if (outcome != RRI_SUCCEEDED)
         return outcome;
     /* The index holds a view that cannot be drawn only if the pin was revoked. */
@@ -227,10 +228,11 @@ int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out, const r
     batch.sampler = sampler;
     batch.opts = opts;
     batch.wait = wait;
-    batch.by_index = sampler->weighted;
+    batch.by_index = sampler->weighted || (opts->newest && !sampler->view->single);
     batch.lacks_room = false;
     batch.reference = INFINITY;
     rri_picks_begin(&batch.picks, out, count);
+    batch.picks.masks = opts->masks;
     if (batch.by_index)
         rri_index_catch_up(&sampler->index, false);
     for (batch.start = 0; batch.start < count; batch.start += sampler->view->group) {

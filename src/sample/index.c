@@ -2,6 +2,7 @@
 
 #include "flow/priority.h"
 #include "sample/random.h"
+#include "table/counts.h"
 
 #include <stdlib.h>
 
@@ -43,7 +44,9 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
     index->bounds = calloc(rri_ring_count(table), sizeof *index->bounds);
     if (alpha > 0)
         index->log_positions = calloc(table->shared.slot_count, sizeof *index->log_positions);
-    if (!index->bounds || (alpha > 0 && !index->log_positions))
+    else
+        index->windows = calloc(selection->count, sizeof *index->windows);
+    if (!index->bounds || !(index->log_positions || index->windows))
         return rri_fail_memory();
     return rri_tree_open(&index->tree, table->config.layout.leaves, alpha > 0);
 }
@@ -53,6 +56,7 @@ void rri_index_close(struct rri_index *index)
     rri_tree_close(&index->tree);
     free(index->bounds);
     free(index->log_positions);
+    free(index->windows);
 }
 
 RRI_INLINE bool holds_view(const struct rri_index *index, uint64_t leaf)
@@ -122,6 +126,16 @@ static void judge_rows(struct rri_index *index, const struct rri_ring *ring, uin
     index->damaged |= snapshot.damaged;
 }
 
+/* The first row of the episode that was open at `head`, if that is over now; else `head`. */
+static uint64_t start_of_finished(struct rri_index *index, const struct rri_ring *ring,
+                                  uint64_t head)
+{
+    struct rri_ring_snapshot now = {.ring = ring, .bounds = &index->bounds[ring->index]};
+    if (head <= now.bounds->oldest || rri_end_of_complete(&now) < head)
+        return head;
+    return rri_sub_sat(head, rri_row_step(rri_ring_row(ring, head - 1, &index->damaged)));
+}
+
 static void follow_ring(struct rri_index *index, const struct rri_ring *ring)
 {
     const struct rri_view *view = index->view;
@@ -137,7 +151,10 @@ static void follow_ring(struct rri_index *index, const struct rri_ring *ring)
     }
     clear_rows(index, ring, then.oldest, rri_min(now.oldest, then.head));
     /* The views that waited for more rows, and those whose history has gone. */
-    uint64_t recent = rri_max(rri_sub_sat(then.head, view->reach - 1), now.oldest);
+    uint64_t recent = rri_sub_sat(then.head, view->reach - 1);
+    if (view->complete)
+        recent = rri_min(recent, start_of_finished(index, ring, then.head));
+    recent = rri_max(recent, now.oldest);
     if (now.oldest != then.oldest)
         judge_rows(index, ring, now.oldest,
                    rri_min(now.oldest + rri_behind(view, UINT32_MAX), recent));
@@ -268,22 +285,72 @@ RRI_INLINE uint32_t ring_of_leaf(const struct rri_index *index, uint64_t leaf)
     return ring;
 }
 
-static enum rri_outcome choose(struct rri_index *index, const struct rri_ring *only,
-                               uint64_t *state, struct rri_picks *picks, size_t count,
-                               double *weights)
+/* These two give points in the tree's total weight. False if there is nothing to draw. */
+
+static bool aim(const struct rri_index *index, const struct rri_ring *only, uint64_t *state,
+                double *targets, size_t count)
 {
     double before = only ? rri_tree_sum_before(&index->tree, only->first_leaf) : 0;
     double total =
         only ? rri_tree_sum_before(&index->tree, only->first_leaf + rri_leaf_count(only)) - before
              : rri_tree_total(&index->tree);
-    if (!(total > 0))
-        return RRI_NOTHING_TO_READ;
-    double targets[RRI_GROUP];
-    uint64_t leaves[RRI_GROUP];
     uint64_t local = *state;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; total > 0 && i < count; i++)
         targets[i] = before + rri_random_fraction(&local) * total;
     *state = local;
+    return total > 0;
+}
+
+/* Returns how many views the window holds. All weigh 1, so the sums are whole numbers. */
+static uint64_t find_window(const struct rri_index *index, const struct rri_ring *ring,
+                            uint64_t newest, struct rri_window *window)
+{
+    const struct rri_tree *tree = &index->tree;
+    const struct rri_bounds *bounds = &index->bounds[ring->index];
+    if (bounds->oldest == bounds->head)
+        return 0;
+    uint64_t start = rri_leaf(ring, rri_start_of_newest(index->view->table, ring, bounds, newest));
+    uint64_t end = rri_leaf(ring, bounds->head);
+    window->start = (uint64_t)rri_tree_sum_before(tree, start);
+    window->ring_start = (uint64_t)rri_tree_sum_before(tree, ring->first_leaf);
+    window->ring_end = (uint64_t)rri_tree_sum_before(tree, ring->first_leaf + rri_leaf_count(ring));
+    return (uint64_t)rri_tree_sum_before(tree, end) - window->start +
+           (end < start ? window->ring_end - window->ring_start : 0);
+}
+
+static bool aim_at_newest(struct rri_index *index, struct rri_among among, uint64_t *state,
+                          double *targets, size_t count)
+{
+    uint32_t rings = among.only ? 1 : index->selection->count;
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < rings; i++) {
+        const struct rri_ring *ring =
+            among.only ? among.only : &index->view->table->rings[index->selection->rings[i]];
+        index->windows[i].rank = total;
+        total += find_window(index, ring, among.newest, &index->windows[i]);
+    }
+    for (size_t i = 0; total > 0 && i < count; i++) {
+        uint64_t bits = rri_random(state);
+        uint64_t rank = rri_take_below(&bits, total);
+        const struct rri_window *window = index->windows;
+        for (uint32_t left = rings; left > 1; left -= left / 2)
+            window += window[left / 2].rank <= rank ? left / 2 : 0;
+        uint64_t target = window->start + rank - window->rank;
+        if (target >= window->ring_end)
+            target -= window->ring_end - window->ring_start;
+        targets[i] = (double)target + 0.5;
+    }
+    return total > 0;
+}
+
+static enum rri_outcome choose(struct rri_index *index, struct rri_among among, uint64_t *state,
+                               struct rri_picks *picks, size_t count, double *weights)
+{
+    double targets[RRI_GROUP];
+    uint64_t leaves[RRI_GROUP];
+    if (!(among.newest ? aim_at_newest(index, among, state, targets, count)
+                       : aim(index, among.only, state, targets, count)))
+        return RRI_NOTHING_TO_READ;
     rri_tree_find(&index->tree, targets, leaves, count);
     /* With thousands of rings each of these steps misses the cache, so each has a loop of its own,
      * in which the misses overlap. */
@@ -321,13 +388,13 @@ static bool are_live(const struct rri_index *index, const struct rri_picks *pick
     return true;
 }
 
-enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring *only,
-                                  uint64_t *state, struct rri_picks *picks, size_t count,
-                                  double *weights)
+enum rri_outcome rri_index_choose(struct rri_index *index, struct rri_among among, uint64_t *state,
+                                  struct rri_picks *picks, size_t count, double *weights)
 {
-    for (bool thorough = false;; thorough = true) {
+    /* The search for the newest reads rows of every ring, so it needs their present bounds. */
+    for (bool thorough = among.newest > 0;; thorough = true) {
         thorough = follow_rings(index, thorough);
-        enum rri_outcome outcome = choose(index, only, state, picks, count, weights);
+        enum rri_outcome outcome = choose(index, among, state, picks, count, weights);
         if (thorough || (outcome == RRI_SUCCEEDED && are_live(index, picks, count)))
             return outcome;
     }

@@ -15,12 +15,21 @@
 #include "view/picks.h"
 #include "view/selection.h"
 
+/* A ring's newest views, as sums of the tree's leaves. They may wrap round the ring's leaves. */
+struct rri_window {
+    uint64_t rank; /* how many the windows before it hold */
+    uint64_t start;
+    uint64_t ring_start;
+    uint64_t ring_end;
+};
+
 struct rri_index {
     const struct rri_view *view;
     const struct rri_selection *selection;
-    struct rri_bounds *bounds; /* as of the last catch-up, for each of the table's rings */
-    uint64_t *log_positions;   /* per slot; NULL if all views weigh the same */
-    uint64_t ring_leaves;      /* of each ring, if all have as many; else 0 */
+    struct rri_bounds *bounds;  /* as of the last catch-up, for each of the table's rings */
+    uint64_t *log_positions;    /* per slot; NULL if all views weigh the same */
+    struct rri_window *windows; /* per selected ring, unless `log_positions` is there */
+    uint64_t ring_leaves;       /* of each ring, if all have as many; else 0 */
     double alpha;
     double epsilon;
     uint64_t drawable;
@@ -50,10 +59,15 @@ void rri_index_close(struct rri_index *index);
  * Unless it is `thorough`, it may miss the last call of a writer that is killed or stopped. */
 void rri_index_catch_up(struct rri_index *index, bool thorough);
 
+/* What narrows a choice. */
+struct rri_among {
+    const struct rri_ring *only; /* or NULL */
+    uint64_t newest;             /* as in rr_sample_opts */
+};
+
 /* Picks `count` views at random, each by its share of the total weight, and gives their weights.
- * They come from `only` that ring, unless it is NULL. Call it under a pin. */
-enum rri_outcome rri_index_choose(struct rri_index *index, const struct rri_ring *only,
-                                  uint64_t *state, struct rri_picks *picks, size_t count,
-                                  double *weights);
+ * Call it under a pin. */
+enum rri_outcome rri_index_choose(struct rri_index *index, struct rri_among among, uint64_t *state,
+                                  struct rri_picks *picks, size_t count, double *weights);
 
 #endif

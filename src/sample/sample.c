@@ -40,8 +40,9 @@ static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
     else
         rri_append(text, size, "rows: table \"%s\" holds %s %s, but %s; ", table->name,
                    rri_number(held).text, unit,
-                   sampler->index.drawable ? "every view's priority is 0"
-                                           : "none of this sampler's views can be drawn");
+                   sampler->index.drawable == 0 ? "none of this sampler's views can be drawn"
+                   : sampler->weighted          ? "every view's priority is 0"
+                                       : "none of the `newest` can be drawn by this sampler");
     if (wait->reason == RRI_FOR_MIN_SIZE)
         explain_shortfall(table, text, size);
     rri_append_writers(text, size, table);
@@ -50,6 +51,12 @@ static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
 static int check_call(const rr_sampler *sampler, size_t count, const rr_sample_opts *opts)
 {
     RRI_CHECK_RESERVED(opts);
+    RRI_CHECK_ZERO(opts, reserved2);
+    if (opts->newest && sampler->weighted)
+        return rri_fail(RR_INVALID,
+                        "`newest` draws uniformly, so it needs a sampler with no `alpha`");
+    if (opts->masks)
+        RRI_TRY(rri_check_masks(sampler->view, opts->masks, count));
     if ((opts->probabilities || opts->weights) && !sampler->weighted)
         return rri_fail(RR_INVALID, "probabilities and weights need a sampler with `alpha`");
     if (!(opts->beta >= 0 && isfinite(opts->beta)))
@@ -93,6 +100,7 @@ int rr_sample(rr_sampler *sampler, size_t count, const rr_buf *out, size_t outpu
     RRI_TRY(rri_check_sampler(sampler));
     RRI_TAKE_OPTS(opts, rr_sample_opts);
     RRI_TRY(check_call(sampler, count, opts));
+    RRI_TRY(rri_set_horizon(sampler, opts->n_step, opts->has_gamma ? &opts->gamma : NULL));
     RRI_TRY(rri_check_outputs(sampler->view, out, output_count, count));
     if (count == 0)
         return RR_OK;

@@ -6,6 +6,7 @@
 #include "flow/pace.h"
 #include "sample/random.h"
 #include "table/counts.h"
+#include "view/options.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -30,11 +31,13 @@ static int check_weighting(const rr_table *table, const rr_sampler_opts *opts)
 static int check_view_fits(const rr_sampler *sampler)
 {
     const struct rri_view *view = sampler->view;
-    uint64_t rows = (uint64_t)rri_behind(view, UINT32_MAX) + (view->partial ? 1 : view->reach);
+    uint64_t rows =
+        (uint64_t)rri_behind(view, UINT32_MAX) + (view->partial && !view->masks ? 1 : view->reach);
     if (rows > sampler->selection.largest)
         return rri_fail(RR_INVALID,
-                        "this view can never be drawn: its stack, n_step and length take %s rows, "
-                        "and a ring's capacity is %s",
+                        "this view can never be drawn: its %s take %s rows, and a ring's capacity "
+                        "is %s",
+                        view->masks ? "`offsets`" : "stack, n_step and length",
                         rri_number(rows).text, rri_number(sampler->selection.largest).text);
     return RR_OK;
 }
@@ -44,7 +47,9 @@ static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
     rr_table *table = sampler->table;
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(check_weighting(table, opts));
-    RRI_TRY(rri_view_new(table, opts, false, &sampler->view));
+    RRI_TRY(rri_view_new(table, opts, &sampler->view));
+    sampler->n_step = opts->n_step;
+    sampler->gamma = opts->gamma;
     RRI_TRY(rri_select_rings(table, opts->writers, opts->writer_count, opts->local,
                              &sampler->selection));
     RRI_TRY(check_view_fits(sampler));
@@ -94,6 +99,7 @@ void rr_sampler_close(rr_sampler *sampler)
     rri_index_close(&sampler->index);
     rri_uniform_close(&sampler->uniform);
     free(sampler->selection.rings);
+    free(sampler->zeros);
     free(sampler->view);
     rr_close(sampler->table);
     free(sampler);
@@ -104,6 +110,34 @@ const rr_field *rr_sampler_outputs(const rr_sampler *sampler, size_t *output_cou
     if (output_count)
         *output_count = sampler ? sampler->view->count : 0;
     return sampler ? sampler->view->outputs : NULL;
+}
+
+const rr_field *rr_sampler_masks(const rr_sampler *sampler, size_t *output_count)
+{
+    const rr_field *masks = sampler ? sampler->view->masks : NULL;
+    if (output_count)
+        *output_count = masks ? sampler->view->count : 0;
+    return masks;
+}
+
+int rri_change_horizon(rr_sampler *sampler, uint32_t n_step, const double *gamma)
+{
+    if (sampler->gamma == RR_UNSET)
+        return rri_fail(RR_INVALID,
+                        "`%s` in a call needs a sampler that was opened with `gamma`, and with the "
+                        "largest `n_step` that you will ask for",
+                        n_step ? "n_step" : "gamma");
+    if (n_step > sampler->n_step)
+        return rri_fail(
+            RR_INVALID,
+            "an `n_step` of %u is more than the sampler's %u, which decides what can be "
+            "drawn; open it with the largest that you will ask for",
+            n_step, sampler->n_step);
+    if (gamma)
+        RRI_TRY(rri_check_gamma(*gamma));
+    sampler->view->n_step = n_step ? n_step : sampler->n_step;
+    sampler->view->gamma = gamma ? *gamma : sampler->gamma;
+    return RR_OK;
 }
 
 uint64_t rr_sampler_state(const rr_sampler *sampler)

@@ -20,13 +20,15 @@ void rri_uniform_close(struct rri_uniform *uniform)
     free(uniform->starts);
 }
 
-static struct rri_survey take_survey(struct rri_uniform *uniform)
+static struct rri_survey take_survey(struct rri_uniform *uniform, uint64_t newest)
 {
     struct rri_survey survey = {.done = true};
     const struct rri_ring *rings = uniform->view->table->rings;
     for (uint32_t i = 0; i < uniform->selection->count; i++) {
         uint32_t ring = uniform->selection->rings[i];
         struct rri_bounds bounds = rri_ring_bounds(&rings[ring]);
+        if (newest)
+            bounds.oldest = rri_max(bounds.oldest, rri_sub_sat(bounds.head, newest));
         uniform->bounds[ring] = bounds;
         uniform->starts[i] = survey.rows;
         survey.rows += bounds.head - bounds.oldest;
@@ -117,8 +119,9 @@ enum rri_outcome rri_uniform_choose(struct rri_uniform *uniform, struct rri_surv
      * costs about four heads, so it is also worth it if the tries to come would cost more. */
     size_t rings = uniform->selection->count;
     size_t tries_to_come = (*end - from) * survey->tried / (from + 1);
-    if (!survey->done && (rings <= survey->tried + *end / 2 + 1 || rings <= 4 * tries_to_come)) {
-        *survey = take_survey(uniform);
+    if (!survey->done &&
+        (survey->newest || rings <= survey->tried + *end / 2 + 1 || rings <= 4 * tries_to_come)) {
+        *survey = take_survey(uniform, survey->newest);
         survey->tried = from;
         if (survey->rows == 0)
             return RRI_NOTHING_TO_READ;

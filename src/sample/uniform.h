@@ -25,6 +25,7 @@ struct rri_survey {
     bool done;    /* every selected ring's bounds were read, which gave these two */
     uint64_t rows;
     uint64_t longest;
+    uint64_t newest; /* set by the caller, for single plain rows, as in rr_sample_opts */
 };
 
 /* Tries to fill the picks in [from, *end), and sets `end` to where its picks end. It reads no row,

@@ -26,6 +26,8 @@ int rri_schema_finish(struct rri_schema *schema, const struct rri_settings *sett
         rr_field *field = &schema->fields[i];
         /* A caller may leave anything in the extents that it does not use. */
         memset(field->shape + field->ndim, 0, (RR_MAX_DIMS - field->ndim) * sizeof *field->shape);
+        if (settings->episodes && strcmp(field->name, "discount") == 0)
+            schema->discount = &schema->columns[i];
         if (!schema->first_in_heap && schema->columns[i].storage != RRI_IN_ROW)
             schema->first_in_heap = &schema->columns[i];
     }

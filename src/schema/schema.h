@@ -14,8 +14,9 @@ struct rri_schema {
     const struct rri_column *first_in_heap; /* NULL if there is no heap */
 
     /* Of episodes. */
-    size_t obs_count; /* the first so many fields are the observation */
-    size_t reward;    /* the position of that field */
+    size_t obs_count;                  /* the first so many fields are the observation */
+    size_t reward;                     /* the position of that field */
+    const struct rri_column *discount; /* the environment's own, or NULL */
 };
 
 /* Checks the schema's `fields`, and works out the rest. Its `columns` are zeroed. */

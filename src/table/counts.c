@@ -53,6 +53,28 @@ uint64_t rri_inserted(const rr_table *table)
     return total;
 }
 
+uint64_t rri_start_of_newest(const rr_table *table, const struct rri_ring *ring,
+                             const struct rri_bounds *bounds, uint64_t count)
+{
+    uint64_t high = rri_max(rri_sub_sat(bounds->head, count), bounds->oldest);
+    if (!rri_settings_of(table)->episodes || high == bounds->oldest)
+        return high;
+    /* Resets' rows put it further back: at the first row that is past the steps before those. */
+    bool damaged = false;
+    uint64_t before =
+        rri_sub_sat(rri_steps_through(ring, rri_ring_row(ring, bounds->head - 1, &damaged)), count);
+    uint64_t low = bounds->oldest;
+    for (uint64_t stride = 1; low < high; stride *= 2) {
+        uint64_t guess = high - rri_min(stride, rri_divide_up(high - low, 2));
+        if (rri_steps_through(ring, rri_ring_row(ring, guess, &damaged)) > before)
+            high = guess;
+        else
+            low = guess + 1;
+        stride = rri_min(stride, ring->capacity);
+    }
+    return high;
+}
+
 uint64_t rri_sampled(const rr_table *table)
 {
     uint64_t total = 0;

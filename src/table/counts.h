@@ -18,6 +18,11 @@ struct rri_counts rri_count_rings(const rr_table *table, const struct rri_ring *
  * short. */
 uint64_t rri_inserted(const rr_table *table);
 
+/* The first of a ring's newest `count` steps or rows, or else its oldest row. If a writer
+ * overwrites the rows that it looks at, that is some row within the bounds. */
+uint64_t rri_start_of_newest(const rr_table *table, const struct rri_ring *ring,
+                             const struct rri_bounds *bounds, uint64_t count);
+
 /* The views that all samplers have ever drawn. */
 uint64_t rri_sampled(const rr_table *table);
 

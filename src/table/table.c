@@ -238,3 +238,20 @@ int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position)
                     "the id at position %zu, %" PRId64 ", never existed in table \"%s\"", position,
                     id, table->name);
 }
+
+int rri_check_id_shapes(const rr_table *table, const int64_t *ids, size_t count)
+{
+    if (count)
+        RRI_REQUIRE(ids);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ring;
+        uint64_t seq;
+        if (RRI_UNLIKELY(!rri_split_id(table, ids[i], &ring, &seq)) && ids[i] != -1)
+            return rri_fail(RR_INVALID,
+                            "the id at position %zu, %" PRId64 ", %s of table \"%s\"; it may be of "
+                            "another table, with more writers or streams",
+                            i, ids[i], ids[i] < 0 ? "is negative, so it is no id" : "names no ring",
+                            table->name);
+    }
+    return RR_OK;
+}

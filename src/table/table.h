@@ -121,4 +121,7 @@ RRI_INLINE int rri_fail_damaged(const rr_table *table)
 
 RRI_COLD int rri_fail_unknown_id(const rr_table *table, int64_t id, size_t position);
 
+/* Refuses an id, other than -1, that no row of this table could ever have. */
+int rri_check_id_shapes(const rr_table *table, const int64_t *ids, size_t count);
+
 #endif

@@ -1,88 +1,19 @@
 #include "view/cells.h"
 
 #include "schema/numbers.h"
-#include "view/fetch.h"
+#include "view/offsets.h"
 
-/* A larger frame would be out of the cache again before its turn. */
-#define LARGEST_RELAY 65536
-
-/* An output this large would not stay in the cache for its reader. The unpin that follows a gather
- * is the full fence that such stores need. */
-#define UNCACHED_OUTPUT (8U << 20)
-
-/* The row with the frame that is `age` before a cell's newest, or NULL if that is zeros. */
-RRI_INLINE const char *frame_row(const struct rri_view *view, const struct rri_output_plan *plan,
-                                 struct rri_cells *cells, size_t cell, int64_t age)
+RRI_INLINE const char *row_of_step(struct rri_cells *cells, size_t cell, uint32_t step)
 {
-    if (cells->steps[cell] == 0)
-        return NULL;
-    if (plan->frames == 1)
-        return cells->rows[plan->source][cell];
-    /* From the cell's own row to the newest frame, and from that back to the reset's. */
-    int64_t newest = plan->source == RRI_ROW_BEFORE ? -1 : (int64_t)cells->steps[cell] - 1;
-    int64_t episode = plan->padded ? cells->numbers[cell] + newest : INT64_MAX;
-    if (age > episode && view->zero_pad)
-        return NULL;
     return rri_neighbour(cells->rings[cell], cells->rows[RRI_OWN_ROW][cell], cells->seqs[cell],
-                         newest - (age < episode ? age : episode), &cells->damaged);
+                         step, &cells->damaged);
 }
 
-/* Where this batch already has the frame whose span is at `span`, or NULL. */
-static const char *find_decoded(const struct rri_cells *cells, const char *span)
+/* What a step multiplies the weight of all later rewards by. */
+RRI_INLINE double factor_of(const struct rri_view *view, const char *row)
 {
-    for (size_t i = 0; i < rri_min(cells->decodings, RRI_REMEMBERED); i++) {
-        if (cells->remembered[i].span == span)
-            return cells->remembered[i].frame;
-    }
-    return NULL;
-}
-
-/* `obs` and `next_obs` share most frames, as do the cells of a sequence. Copying one that is
- * decoded already is quicker than decoding it again. */
-static void fetch_frame(const struct rri_view *view, const struct rri_output_plan *plan,
-                        struct rri_cells *cells, size_t cell, int64_t age, const rr_buf *out,
-                        char *to)
-{
-    const struct rri_column *column = plan->column;
-    const char *row = frame_row(view, plan, cells, cell, age);
-    const char *span = row && column->storage == RRI_COMPRESSED ? row + column->offset : NULL;
-    const char *decoded = span ? find_decoded(cells, span) : NULL;
-    if (decoded) {
-        memcpy(to, decoded, column->frame);
-        return;
-    }
-    const char *next = cell + 1 < cells->count ? frame_row(view, plan, cells, cell + 1, age) : NULL;
-    if (next)
-        rri_prefetch_value(view, column, cells->rings[cell + 1], next);
-    enum rri_outcome outcome =
-        rri_fetch(view, plan, row ? cells->rings[cell] : NULL, row, out, cells->views, to);
-    cells->decoded = cells->decoded == RRI_SUCCEEDED ? outcome : cells->decoded;
-    if (span)
-        cells->remembered[cells->decodings++ % RRI_REMEMBERED] = (struct rri_decoding){span, to};
-}
-
-static void write_frames(const struct rri_view *view, const struct rri_output_plan *plan,
-                         struct rri_cells *cells, size_t cell, const rr_buf *out, char *to)
-{
-    const struct rri_column *column = plan->column;
-    bool past_cache = cells->views * plan->view_bytes >= UNCACHED_OUTPUT;
-    for (int64_t age = plan->frames - 1; age >= 0; age--, to += column->frame) {
-        if (column->storage != RRI_IN_ROW) {
-            fetch_frame(view, plan, cells, cell, age, out, to);
-            continue;
-        }
-        const char *row = frame_row(view, plan, cells, cell, age);
-        if (row && column->frame >= RRI_RELAY_BYTES && column->frame <= LARGEST_RELAY) {
-            const char *next =
-                cell + 1 < cells->count ? frame_row(view, plan, cells, cell + 1, age) : NULL;
-            plan->copier.relay(to, row + column->offset, column->frame,
-                               (next ? next : row) + column->offset, past_cache);
-        } else if (row) {
-            rri_copy(to, row + column->offset, column->frame);
-        } else {
-            memset(to, 0, column->frame);
-        }
-    }
+    const struct rri_column *own = rri_schema_of(view->table)->discount;
+    return own ? view->gamma * rri_read_number(RR_FLOAT32, row + own->offset) : view->gamma;
 }
 
 static void sum_return(const struct rri_view *view, const struct rri_output_plan *plan,
@@ -95,10 +26,9 @@ static void sum_return(const struct rri_view *view, const struct rri_output_plan
         double sum = 0;
         double scale = 1;
         for (uint32_t i = 0; i < cells->steps[cell]; i++) {
-            const char *row = rri_neighbour(cells->rings[cell], cells->rows[RRI_OWN_ROW][cell],
-                                            cells->seqs[cell], i, &cells->damaged);
+            const char *row = row_of_step(cells, cell, i);
             sum += scale * rri_read_number(dtype, row + plan->column->offset + at);
-            scale *= view->gamma;
+            scale *= factor_of(view, row);
         }
         float narrow = (float)sum;
         to = dtype == RR_FLOAT64 ? mempcpy(to, &sum, sizeof sum)
@@ -106,11 +36,14 @@ static void sum_return(const struct rri_view *view, const struct rri_output_plan
     }
 }
 
-static float discount_of(const struct rri_view *view, const struct rri_cells *cells, size_t cell)
+static float discount_of(const struct rri_view *view, struct rri_cells *cells, size_t cell)
 {
     double discount = cells->steps[cell] && !(cells->flags[cell] & RRI_TERMINATED);
+    bool has_own = rri_schema_of(view->table)->discount;
+    /* The loop for small steps gives a cell its rows, and no place in its ring. */
     for (uint32_t i = 0; i < cells->steps[cell]; i++)
-        discount *= view->gamma;
+        discount *= factor_of(view, has_own && i ? row_of_step(cells, cell, i)
+                                                 : cells->rows[RRI_OWN_ROW][cell]);
     return (float)discount;
 }
 
@@ -139,9 +72,13 @@ static void write_output(const struct rri_view *view, const struct rri_output_pl
         plan->copier.gather(to, cells->rows[plan->source] + from, plan->column->offset,
                             plan->cell_bytes, end - from);
         break;
-    case RRI_OUTPUT_FRAMES:
+    case RRI_OUTPUT_OFFSETS:
         for (size_t i = from; i < end; i++, to += plan->cell_bytes)
-            write_frames(view, plan, cells, i, out, to);
+            rri_write_offsets(view, plan, cells, i, out, to);
+        break;
+    case RRI_OUTPUT_OFFSET_FLAGS:
+        for (size_t i = from; i < end; i++, to += plan->cell_bytes)
+            rri_write_offset_flags(plan, cells, i, plan->flag, to);
         break;
     case RRI_OUTPUT_RETURN:
         for (size_t i = from; i < end; i++, to += plan->cell_bytes)
@@ -173,5 +110,11 @@ void rri_write_cells(const struct rri_view *view, struct rri_cells *cells, size_
         size_t end = rri_min(from + tile, count);
         for (size_t i = 0; i < view->count; i++)
             write_output(view, &view->plans[i], cells, from, end, &out[i], at);
+    }
+    for (size_t i = 0; cells->masks && i < view->count; i++) {
+        const struct rri_output_plan *plan = &view->plans[i];
+        for (size_t cell = 0; cell < count; cell++)
+            rri_write_offset_flags(plan, cells, cell, RRI_NOT_PADDING,
+                                   (char *)cells->masks[i].data + (at + cell) * plan->offset_count);
     }
 }

@@ -83,6 +83,8 @@ RRI_INLINE void set_cell(const struct rri_view *view, const struct rri_ring *rin
     cells->seqs[cell] = seq;
     cells->numbers[cell] = extent.step + offset;
     cells->steps[cell] = steps;
+    cells->ahead[cell] = extent.ahead - offset;
+    cells->endings[cell] = extent.ending;
     cells->flags[cell] = (uint8_t)(RRI_NOT_PADDING | (extent.step + offset == 1 ? RRI_FIRST : 0) |
                                    (offset + steps == extent.ahead ? extent.ending : 0));
 }
@@ -97,7 +99,7 @@ static size_t gather_views(const struct rri_view *whole, const struct rri_bounds
     size_t kept = from;
     size_t held = 0;
     for (size_t i = from; view.single && i < to; i++)
-        picks->extents[i] = (struct rri_view_extent){.ahead = 1};
+        picks->extents[i] = (struct rri_view_extent){.ahead = picks->rows[i] != view.zeros};
     for (size_t i = from; i < rri_min(from + PREFETCHED, to); i++)
         prefetch_view(&view, picks->rows[i], rings->row_bytes);
     for (size_t i = from; i < to; i++) {
@@ -222,6 +224,7 @@ size_t rri_gather(const struct rri_view *view, const struct rri_bounds *bounds,
     }
     struct rri_cells cells;
     cells.views = picks->views;
+    cells.masks = picks->masks;
     cells.damaged = false;
     cells.decoded = from ? picks->decoded : RRI_SUCCEEDED;
     bool steps = bounds && view->small_step;

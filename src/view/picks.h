@@ -15,8 +15,9 @@ struct rri_picks {
     uint32_t rings[RRI_GROUP];
     struct rri_view_extent extents[RRI_GROUP]; /* not needed for single plain rows */
     const rr_buf *out;
-    size_t views; /* that `out` has room for */
-    size_t at;    /* the view that the first pick goes to */
+    const rr_buf *masks; /* or NULL */
+    size_t views;        /* that `out` has room for */
+    size_t at;           /* the view that the first pick goes to */
     bool damaged;
     enum rri_outcome decoded; /* how the last gather fared with values in a heap */
 };
@@ -25,6 +26,7 @@ struct rri_picks {
 RRI_INLINE void rri_picks_begin(struct rri_picks *picks, const rr_buf *out, size_t views)
 {
     picks->out = out;
+    picks->masks = NULL;
     picks->at = 0;
     picks->views = views;
     picks->damaged = false;
@@ -44,6 +46,14 @@ RRI_INLINE void rri_pick(struct rri_picks *picks, size_t at, const struct rri_ri
 bool rri_pick_if_drawable(const struct rri_view *view, const struct rri_ring *ring,
                           const struct rri_bounds *bounds, uint64_t seq, struct rri_picks *picks,
                           size_t at);
+
+/* Picks no row, for a view of zeros. The view must have its `zeros`. */
+RRI_INLINE void rri_pick_nothing(const struct rri_view *view, struct rri_picks *picks, size_t at)
+{
+    picks->rows[at] = view->zeros;
+    picks->seqs[at] = picks->rings[at] = 0;
+    picks->extents[at] = (struct rri_view_extent){0};
+}
 
 /* After a pin was revoked: whether what was copied for this pick is whole. */
 bool rri_pick_survived(const struct rri_view *view, const struct rri_picks *picks, size_t index);

@@ -1,9 +1,9 @@
 /* The one rule that says whether a view can be drawn: all the rows that it needs are published,
  * not evicted, and of one episode (for plain rows, of one writer's tenure).
  *
- * It reads no row older than the view's own. So if that row is still live afterwards, the verdict
- * was right, with or without a pin. On bytes that were being overwritten the verdict means nothing,
- * but the rule still stays inside the ring, and ends. */
+ * It reads no row older than those that the view needs. So if those are still live afterwards, the
+ * verdict was right, with or without a pin. On bytes that were being overwritten the verdict means
+ * nothing, but the rule still stays inside the ring, and ends. */
 #ifndef RR_VIEW_RULE_H
 #define RR_VIEW_RULE_H
 
@@ -12,7 +12,9 @@
 
 /* What the rule found, which is all that a gather needs to know of the rows' headers. */
 struct rri_view_extent {
-    uint32_t step;  /* the number of the view's first step in its episode */
+    /* The number of the view's first step in its episode. For plain rows, how many of the rows that
+     * it would like before its own are of the same tenure. */
+    uint32_t step;
     uint32_t ahead; /* how many of the steps or rows of its reach exist, its own included */
     uint8_t ending; /* RRI_TERMINATED or RRI_TRUNCATED, if the episode ends there */
 };
@@ -24,6 +26,10 @@ struct rri_ring_snapshot {
     /* Up to this row, each plain row is known to continue the one before. It saves work when views
      * are judged in rising order. */
     uint64_t unbroken;
+    /* Likewise, the row after the last one that was judged, and how many rows that had before it.
+     */
+    uint64_t next;
+    uint32_t rows_before;
     bool damaged;
 };
 
@@ -40,7 +46,24 @@ RRI_INLINE const char *rri_neighbour(const struct rri_ring *ring, const char *ro
 /* The rows before its own that a view needs. */
 RRI_INLINE uint32_t rri_behind(const struct rri_view *view, uint32_t step)
 {
-    return (uint32_t)rri_max(view->least_behind, rri_min(view->stack, step));
+    return (uint32_t)rri_max(view->least_behind, rri_min(view->stack, step) + view->stack_history);
+}
+
+/* How many of the `most` plain rows before `seq` are of its tenure. If that began before the oldest
+ * row, the count reaches past the oldest. */
+RRI_INLINE uint32_t rri_rows_before(struct rri_ring_snapshot *snapshot, uint64_t seq, uint32_t most)
+{
+    uint32_t count = 0;
+    while (count < most && seq >= snapshot->bounds->oldest + count &&
+           !(rri_row_flags(rri_ring_row(snapshot->ring, seq - count, &snapshot->damaged)) &
+             RRI_FIRST)) {
+        if (count++ == 0 && seq == snapshot->next) {
+            count = (uint32_t)rri_min(snapshot->rows_before + 1, most);
+            break;
+        }
+    }
+    snapshot->next = seq + 1;
+    return snapshot->rows_before = count;
 }
 
 /* How many of the `most` rows from `seq` on are steps of its episode. Steps are numbered, so it
@@ -85,24 +108,37 @@ RRI_INLINE uint8_t rri_ending(struct rri_ring_snapshot *snapshot, const char *ro
     return cut ? RRI_TRUNCATED : 0;
 }
 
+/* The rows before this one are of episodes that are over. The ring is not empty. */
+RRI_INLINE uint64_t rri_end_of_complete(struct rri_ring_snapshot *snapshot)
+{
+    uint64_t newest = snapshot->bounds->head - 1;
+    const char *row = rri_ring_row(snapshot->ring, newest, &snapshot->damaged);
+    return rri_ending(snapshot, row, newest, 1) ? newest + 1
+                                                : rri_sub_sat(newest, rri_row_step(row));
+}
+
 /* `row` is number `seq`, which is below the snapshot's head. */
 RRI_INLINE bool rri_can_draw(const struct rri_view *view, struct rri_ring_snapshot *snapshot,
                              const char *row, uint64_t seq, struct rri_view_extent *extent)
 {
-    uint32_t step = view->episodes ? rri_row_step(row) : 0;
+    uint32_t step = view->episodes ? rri_row_step(row)
+                    : view->stack  ? rri_rows_before(snapshot, seq, view->stack)
+                                   : 0;
     *extent = (struct rri_view_extent){.step = step, .ahead = 1};
     if (seq < snapshot->bounds->oldest + rri_behind(view, step) || (view->episodes && step == 0))
         return false;
     if (view->period > 1 && (view->episodes ? step - 1 : seq) % view->period != 0)
+        return false;
+    if (view->complete && seq >= rri_end_of_complete(snapshot))
         return false;
     if (view->reach > 1) {
         uint32_t most = (uint32_t)rri_min(view->reach, snapshot->bounds->head - seq);
         extent->ahead = view->episodes ? rri_steps_ahead(snapshot, seq, step, most)
                                        : rri_rows_ahead(snapshot, seq, most);
     }
-    if (view->episodes)
+    if (view->episodes || view->masks)
         extent->ending = rri_ending(snapshot, row, seq, extent->ahead);
-    /* The end of an episode may shorten a return, but not a sequence. */
+    /* The end of an episode may shorten a return, or pad offsets, but not cut a sequence short. */
     return extent->ahead == view->reach || view->partial ||
            (extent->ending && extent->ahead >= view->length);
 }

@@ -1,71 +1,24 @@
+/* Works out a view's outputs, and how each is made. */
 #include "view/view.h"
 
-#include "base/sized.h"
 #include "base/text.h"
 #include "format/names.h"
 #include "format/row.h"
+#include "view/options.h"
 
 #include <stdlib.h>
 
-#define MAX_REACH (1U << 30)
 #define BYTES_PER_PIN (1U << 20)
 #define COMPUTED_OUTPUTS 6
 #define NEXT "next_"
 
-static int check_plain(const rr_sampler_opts *opts)
-{
-    const char *option = opts->stack || opts->stacks ? "stack"
-                         : opts->n_step != 1         ? "n_step"
-                         : opts->gamma != RR_UNSET   ? "gamma"
-                                                     : NULL;
-    if (option)
-        return rri_fail(RR_INVALID, "`%s` needs a table of episodes, and this one has plain rows",
-                        option);
-    return RR_OK;
-}
-
-static uint32_t stack_of(const rr_sampler_opts *opts, size_t field)
-{
-    return opts->stacks ? opts->stacks[field] : opts->stack;
-}
-
-static int check_stacks(const struct rri_schema *schema, const rr_sampler_opts *opts)
-{
-    if (opts->stacks && opts->stack_count != schema->obs_count)
-        return rri_fail(RR_INVALID, "`stacks` has %zu entries, but the observation has %zu fields",
-                        opts->stack_count, schema->obs_count);
-    for (size_t i = 0; i < schema->obs_count; i++) {
-        if (stack_of(opts, i) > RR_MAX_STACK)
-            return rri_fail(RR_INVALID, "a `stack` of %u is too deep; the limit is %d",
-                            stack_of(opts, i), RR_MAX_STACK);
-        if (stack_of(opts, i) && schema->fields[i].stacked)
-            return rri_fail(RR_INVALID, "field \"%s\" arrives stacked, so it takes no `stack`",
-                            schema->fields[i].name);
-    }
-    return RR_OK;
-}
-
-static int check_options(const rr_table *table, const rr_sampler_opts *opts)
-{
-    RRI_CHECK_ARRAY(opts, fields, field_count);
-    RRI_CHECK_ARRAY(opts, stacks, stack_count);
-    if (opts->n_step < 1 || opts->period < 1)
-        return rri_fail(RR_INVALID, "`%s` must be at least 1", opts->n_step ? "period" : "n_step");
-    if (opts->n_step > MAX_REACH || opts->length > MAX_REACH)
-        return rri_fail(RR_INVALID, "`n_step` and `length` are limited to %s",
-                        rri_number(MAX_REACH).text);
-    if (opts->period > 1 && opts->length == 0)
-        return rri_fail(RR_INVALID, "`period` needs `length`");
-    if ((unsigned)opts->pad > RR_PAD_ZERO)
-        return rri_fail(RR_INVALID, "%d is no way to `pad`", (int)opts->pad);
-    if (!rri_settings_of(table)->episodes)
-        return check_plain(opts);
-    if (opts->gamma != RR_UNSET && !(opts->gamma >= 0 && opts->gamma <= 1))
-        return rri_fail(RR_INVALID, "`gamma` must be from 0 to 1, not %g", opts->gamma);
-    if (opts->n_step > 1 && opts->gamma == RR_UNSET)
-        return rri_fail(RR_INVALID, "an `n_step` of %u needs `gamma`", opts->n_step);
-    return check_stacks(rri_schema_of(table), opts);
-}
+/* A view's allocation, and the parts of it that are still to be filled. */
+struct draft {
+    struct rri_view *view;
+    const rr_sampler_opts *opts;
+    int32_t *offsets;
+    char *names;
+};
 
 static void add_axis(rr_field *field, int64_t extent)
 {
@@ -73,89 +26,114 @@ static void add_axis(rr_field *field, int64_t extent)
     field->shape[0] = extent;
 }
 
-static void add_output(struct rri_view *view, const rr_sampler_opts *opts, rr_field field,
-                       struct rri_output_plan plan)
+static void add_output(struct draft *draft, rr_field field, struct rri_output_plan plan)
 {
+    struct rri_view *view = draft->view;
+    const rr_offsets *entry = rri_offsets_of(draft->opts, field.name);
+    plan.offset_count = (uint32_t)rri_max(plan.offset_count, 1);
+    if (view->masks)
+        view->masks[view->count] = (rr_field){.name = field.name, .dtype = RR_BOOL};
+    if (entry) {
+        plan.kind = plan.column ? RRI_OUTPUT_OFFSETS : RRI_OUTPUT_OFFSET_FLAGS;
+        plan.offsets = draft->offsets;
+        for (const rr_offsets *before = draft->opts->offsets; before < entry; before++)
+            plan.offsets += before->count;
+        plan.offset_count = entry->count;
+    }
+    if (entry && !entry->no_axis) {
+        add_axis(&field, entry->count);
+        add_axis(&view->masks[view->count], entry->count);
+    }
     plan.cell_bytes = rr_field_bytes(&field);
-    if (opts->length)
-        add_axis(&field, opts->length);
+    if (draft->opts->length)
+        add_axis(&field, draft->opts->length);
     plan.view_bytes = rr_field_bytes(&field);
     view->outputs[view->count] = field;
     view->plans[view->count++] = plan;
 }
 
-static void add_field(struct rri_view *view, const rr_sampler_opts *opts, size_t index,
-                      const char *name, enum rri_source source)
+static void add_field(struct draft *draft, size_t index, const char *name, enum rri_source source)
 {
+    const struct rri_view *view = draft->view;
     const struct rri_schema *schema = rri_schema_of(view->table);
+    bool observed = index < schema->obs_count;
+    rr_pad pad = rri_pad_of(draft->opts, name);
     rr_field field = schema->fields[index];
+    const struct rri_column *column = &schema->columns[index];
     struct rri_output_plan plan = {
-        .source = source, .column = &schema->columns[index], .frames = field.stacked};
-    plan.copier = rri_copier_for(plan.column->stored, rri_simd());
+        .source = source,
+        .column = column,
+        .copier = rri_copier_for(column->stored, rri_simd()),
+        .offset_count = observed ? rri_stack_of(draft->opts, index) : 0,
+        .frames = (uint32_t)rri_max(field.stacked, 1),
+        .from_step_one = view->episodes && !observed,
+        .repeats_first = pad == RR_PAD_EDGE || (pad == RR_PAD_RESET && observed),
+        .repeats_last = pad == RR_PAD_EDGE,
+        .variable = column->storage == RRI_VARIABLE,
+    };
     field.name = name;
-    if (index < schema->obs_count && stack_of(opts, index)) {
-        plan.frames = stack_of(opts, index);
-        plan.padded = true;
-        add_axis(&field, plan.frames);
-        view->stack = (uint32_t)rri_max(view->stack, plan.frames);
-    }
-    plan.frames = (uint32_t)rri_max(plan.frames, 1);
-    plan.variable = plan.column->storage == RRI_VARIABLE;
-    if (plan.frames > 1 || plan.column->storage != RRI_IN_ROW)
-        plan.kind = RRI_OUTPUT_FRAMES;
+    if (plan.offset_count)
+        add_axis(&field, plan.offset_count);
+    if (plan.offset_count > 1 || plan.frames > 1 || column->storage != RRI_IN_ROW)
+        plan.kind = RRI_OUTPUT_OFFSETS;
     if (view->n_step > 1 && index == schema->reward) {
         plan.kind = RRI_OUTPUT_RETURN;
         field.dtype = field.dtype == RR_FLOAT64 ? RR_FLOAT64 : RR_FLOAT32;
     }
-    add_output(view, opts, field, plan);
+    add_output(draft, field, plan);
 }
 
-static void add_flag(struct rri_view *view, const rr_sampler_opts *opts, const char *name,
-                     uint8_t flag)
+static void add_flag(struct draft *draft, const char *name, uint8_t flag)
 {
-    add_output(view, opts, (rr_field){.name = name, .dtype = RR_BOOL},
-               (struct rri_output_plan){.kind = RRI_OUTPUT_FLAG, .flag = flag});
+    add_output(
+        draft, (rr_field){.name = name, .dtype = RR_BOOL},
+        (struct rri_output_plan){.kind = RRI_OUTPUT_FLAG, .from_step_one = true, .flag = flag});
 }
 
-static void add_outputs(struct rri_view *view, const rr_sampler_opts *opts, char *names)
+static void add_outputs(struct draft *draft)
 {
+    const struct rri_view *view = draft->view;
+    const rr_sampler_opts *opts = draft->opts;
     const struct rri_schema *schema = rri_schema_of(view->table);
-    for (size_t i = 0; i < schema->count; i++)
-        add_field(view, opts, i, schema->fields[i].name,
-                  i < schema->obs_count ? RRI_ROW_BEFORE : RRI_OWN_ROW);
+    for (size_t i = 0; i < schema->count; i++) {
+        if (&schema->columns[i] != schema->discount || opts->gamma == RR_UNSET)
+            add_field(draft, i, schema->fields[i].name,
+                      i < schema->obs_count ? RRI_ROW_BEFORE : RRI_OWN_ROW);
+    }
     for (size_t i = 0; i < schema->obs_count; i++) {
-        char *name = names;
-        names = stpcpy(stpcpy(name, NEXT), schema->fields[i].name) + 1;
-        add_field(view, opts, i, name, view->n_step > 1 ? RRI_LAST_ROW : RRI_OWN_ROW);
+        char *name = draft->names;
+        draft->names = stpcpy(stpcpy(name, NEXT), schema->fields[i].name) + 1;
+        add_field(draft, i, name, view->n_step > 1 ? RRI_LAST_ROW : RRI_OWN_ROW);
     }
     if (view->episodes) {
-        add_flag(view, opts, "terminated", RRI_TERMINATED);
-        add_flag(view, opts, "truncated", RRI_TRUNCATED);
+        add_flag(draft, "terminated", RRI_TERMINATED);
+        add_flag(draft, "truncated", RRI_TRUNCATED);
     }
     if (opts->gamma != RR_UNSET) {
-        add_output(view, opts, (rr_field){.name = "discount", .dtype = RR_FLOAT32},
+        add_output(draft, (rr_field){.name = "discount", .dtype = RR_FLOAT32},
                    (struct rri_output_plan){.kind = RRI_OUTPUT_DISCOUNT});
-        add_output(view, opts, (rr_field){.name = "steps", .dtype = RR_INT32},
+        add_output(draft, (rr_field){.name = "steps", .dtype = RR_INT32},
                    (struct rri_output_plan){.kind = RRI_OUTPUT_STEPS});
     }
-    if (opts->length && view->episodes)
-        add_flag(view, opts, "first", RRI_FIRST);
+    if ((opts->length || opts->offsets) && view->episodes)
+        add_flag(draft, "first", RRI_FIRST);
     if (opts->length && opts->partial)
-        add_flag(view, opts, "mask", RRI_NOT_PADDING);
+        add_flag(draft, "mask", RRI_NOT_PADDING);
 }
 
 /* Gives way to a field of the same name. */
-static void add_continuity(struct rri_view *view, const rr_sampler_opts *opts)
+static void add_continuity(struct draft *draft)
 {
-    for (size_t i = 0; i < view->count; i++) {
-        if (rri_name_is_under(view->outputs[i].name, "first"))
+    for (size_t i = 0; i < draft->view->count; i++) {
+        if (rri_name_is_under(draft->view->outputs[i].name, "first"))
             return;
     }
-    add_output(view, opts, (rr_field){.name = "first", .dtype = RR_BOOL},
+    add_output(draft, (rr_field){.name = "first", .dtype = RR_BOOL},
                (struct rri_output_plan){.kind = RRI_OUTPUT_CONTINUITY});
 }
 
-static int check_wanted(const struct rri_view *view, const char *wanted)
+/* `where` is for the message. */
+static int check_wanted(const struct rri_view *view, const char *wanted, const char *where)
 {
     if (!wanted)
         return rri_fail_null("a name in `fields`");
@@ -165,25 +143,41 @@ static int check_wanted(const struct rri_view *view, const char *wanted)
             return RR_OK;
         rri_append(known, sizeof known, "%s\"%s\"", i ? ", " : "", view->outputs[i].name);
     }
-    return rri_fail(RR_INVALID, "there is no field \"%.200s\"; there are %s", wanted, known);
+    return rri_fail(RR_INVALID, "there is no field \"%.200s\"%s; there are %s", wanted, where,
+                    known);
 }
 
-static int keep_wanted(struct rri_view *view, const char *const *wanted, size_t count)
+static bool is_wanted(const struct draft *draft, size_t output)
 {
-    if (count == 0)
+    const rr_sampler_opts *opts = draft->opts;
+    bool wanted = draft->view->plans[output].offsets || (!opts->offsets && !opts->fields);
+    for (size_t i = 0; !wanted && i < opts->field_count; i++)
+        wanted = rri_name_is_under(draft->view->outputs[output].name, opts->fields[i]);
+    return wanted;
+}
+
+static int keep_wanted(const struct draft *draft)
+{
+    struct rri_view *view = draft->view;
+    const rr_sampler_opts *opts = draft->opts;
+    if (opts->fields && opts->field_count == 0)
         return rri_fail(RR_INVALID, "`fields` is empty");
-    for (size_t i = 0; i < count; i++)
-        RRI_TRY(check_wanted(view, wanted[i]));
+    for (size_t i = 0; i < opts->field_count; i++)
+        RRI_TRY(check_wanted(view, opts->fields[i], ""));
+    for (size_t i = 0; i < opts->offset_count; i++)
+        RRI_TRY(check_wanted(view, opts->offsets[i].field, " for `offsets`"));
     size_t kept = 0;
     for (size_t i = 0; i < view->count; i++) {
-        size_t j = 0;
-        while (j < count && !rri_name_is_under(view->outputs[i].name, wanted[j]))
-            j++;
+        if (!is_wanted(draft, i))
+            continue;
+        if (view->masks)
+            view->masks[kept] = view->masks[i];
         view->outputs[kept] = view->outputs[i];
-        view->plans[kept] = view->plans[i];
-        kept += j < count;
+        view->plans[kept++] = view->plans[i];
     }
     view->count = kept;
+    for (size_t i = 0; i < opts->padding_count; i++)
+        RRI_TRY(check_wanted(view, opts->paddings[i].field, " with offsets to `pad`"));
     return RR_OK;
 }
 
@@ -197,16 +191,39 @@ static int check_mask_is_free(const struct rri_view *view)
     return RR_OK;
 }
 
+/* Works out how far the view reaches behind its own row, and ahead of it. A stack counts even if
+ * `fields` leaves it out, so that `fields` never changes what can be drawn. */
+static void find_reach(struct rri_view *view, const rr_sampler_opts *opts)
+{
+    for (size_t i = 0; i < rri_schema_of(view->table)->obs_count; i++)
+        view->stack = (uint32_t)rri_max(view->stack, rri_stack_of(opts, i));
+    for (const struct rri_output_plan *plan = view->plans; plan < view->plans + view->count;
+         plan++) {
+        for (uint32_t i = 0; plan->offsets && i < plan->offset_count; i++) {
+            int32_t row = plan->offsets[i] - (plan->source == RRI_ROW_BEFORE);
+            if (row >= 0)
+                view->reach = (uint32_t)rri_max(view->reach, (uint32_t)row + 1);
+            /* Every step has the row before its own. */
+            if (row >= -(int32_t)view->episodes)
+                continue;
+            view->stack = (uint32_t)rri_max(view->stack, (uint32_t)-row);
+            view->stack_history =
+                (uint32_t)rri_max(view->stack_history, rri_sub_sat(plan->frames, 1));
+        }
+    }
+}
+
 /* Works out how many views go under one pin, and how far ahead the gather asks for rows. */
 static void plan_copying(struct rri_view *view)
 {
+    const struct rri_row_layout *row = &rri_schema_of(view->table)->row;
     size_t cell_bytes = 0;
     view->gathered = view->count - (view->plans[view->count - 1].kind == RRI_OUTPUT_CONTINUITY);
     size_t start = view->single && view->gathered ? SIZE_MAX : 0;
     size_t end = 1;
     for (size_t i = 0; i < view->gathered; i++) {
         const struct rri_column *column = view->plans[i].column;
-        cell_bytes += view->plans[i].cell_bytes;
+        cell_bytes = rri_add_sat(cell_bytes, view->plans[i].cell_bytes);
         view->variable |= view->plans[i].variable;
         view->uses_heap |= column && column->storage != RRI_IN_ROW;
         start = rri_min(start, column ? column->offset : 0);
@@ -221,57 +238,111 @@ static void plan_copying(struct rri_view *view)
     /* The processor follows a longer row by itself. */
     view->prefetch_offset = start;
     view->prefetch_bytes = rri_min(end - start, 512);
-    view->prefetch_behind = rri_schema_of(view->table)->row.obs_tail;
+    view->prefetch_behind = row->obs_tail;
 }
 
-int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, bool follows,
-                 struct rri_view **view)
+/* For transitions that gather.c has a loop of their own for. */
+static bool is_small_step(const struct rri_view *view, const rr_sampler_opts *opts)
 {
-    RRI_TRY(check_options(table, opts));
+    const struct rri_schema *schema = rri_schema_of(view->table);
+    bool has_options = opts->length || opts->offsets || opts->complete || opts->from_start;
+    return view->episodes && !has_options && view->reach == 1 && !view->stack &&
+           !schema->row.history && !view->uses_heap && schema->row.bytes < 512;
+}
+
+static int allocate(const rr_table *table, struct draft *draft)
+{
     const struct rri_schema *schema = rri_schema_of(table);
+    const rr_sampler_opts *opts = draft->opts;
     size_t most = schema->count + schema->obs_count + COMPUTED_OUTPUTS;
-    size_t zeros = opts->length && opts->partial ? schema->row.bytes : 0;
+    size_t fields = opts->offsets ? 2 * most : most;
+    size_t zeros = opts->offsets || (opts->length && opts->partial) ? schema->row.bytes : 0;
+    size_t offsets = 0;
+    for (size_t i = 0; i < opts->offset_count; i++)
+        offsets += opts->offsets[i].count;
     size_t names = 0;
     for (size_t i = 0; i < schema->obs_count; i++)
         names += sizeof NEXT + strlen(schema->fields[i].name);
-    struct rri_view *made =
-        calloc(1, sizeof *made + most * (sizeof(rr_field) + sizeof(struct rri_output_plan)) +
-                      zeros + names);
-    if (!made)
+    struct rri_view *view = draft->view =
+        calloc(1, sizeof *view + fields * sizeof(rr_field) + most * sizeof *view->plans + zeros +
+                      sizeof(int32_t) + offsets * sizeof(int32_t) + names);
+    if (!view)
         return rri_fail_memory();
-    bool episodes = rri_settings_of(table)->episodes;
-    uint32_t length = opts->length ? opts->length : 1;
-    *made = (struct rri_view){
-        .table = table,
-        .outputs = (rr_field *)(made + 1),
-        .episodes = episodes,
-        .single = !episodes && !opts->length,
-        .partial = opts->partial,
-        .zero_pad = opts->pad == RR_PAD_ZERO,
-        .length = length,
-        .n_step = opts->n_step,
-        .reach = length + opts->n_step - 1,
-        .least_behind = rri_rows_behind(&table->config),
-        .period = opts->period,
-        .gamma = opts->gamma,
-        .patcher = rri_patcher_for(rri_simd()),
-    };
-    made->plans = (struct rri_output_plan *)(made->outputs + most);
-    char *rest = (char *)(made->plans + most);
-    made->zeros = rest;
-    add_outputs(made, opts, rest + zeros);
-    if (follows && opts->fields)
-        add_continuity(made, opts);
-    int status = opts->fields ? keep_wanted(made, opts->fields, opts->field_count) : RR_OK;
+    view->outputs = (rr_field *)(view + 1);
+    view->masks = opts->offsets ? view->outputs + most : NULL;
+    view->plans = (struct rri_output_plan *)(view->outputs + fields);
+    char *rest = (char *)(view->plans + most);
+    view->zeros = zeros ? rest : NULL;
+    int32_t *next = draft->offsets = (int32_t *)(rest + rri_round_up(zeros, sizeof(int32_t)));
+    for (size_t i = 0; i < opts->offset_count; i++)
+        next = mempcpy(next, opts->offsets[i].steps, opts->offsets[i].count * sizeof *next);
+    draft->names = (char *)next;
+    return RR_OK;
+}
+
+static int make_view(const rr_table *table, const rr_sampler_opts *opts, bool has_continuity,
+                     struct rri_view **made)
+{
+    struct draft draft = {.opts = opts};
+    RRI_TRY(rri_check_view_options(table, opts));
+    RRI_TRY(allocate(table, &draft));
+    struct rri_view *view = draft.view;
+    view->table = table;
+    view->episodes = rri_settings_of(table)->episodes;
+    view->single = !view->episodes && !opts->length && !opts->offsets;
+    view->partial = opts->partial;
+    view->complete = opts->complete;
+    view->length = opts->length ? opts->length : 1;
+    view->n_step = opts->n_step;
+    view->reach = view->length + opts->n_step - 1;
+    view->least_behind = rri_rows_behind(&table->config);
+    view->period = opts->from_start ? RRI_ONLY_AT_START : opts->period;
+    view->gamma = opts->gamma;
+    view->patcher = rri_patcher_for(rri_simd());
+    add_outputs(&draft);
+    if (has_continuity)
+        add_continuity(&draft);
+    int status = keep_wanted(&draft);
     if (status == RR_OK)
-        status = check_mask_is_free(made);
+        status = check_mask_is_free(view);
     if (status < 0) {
-        free(made);
+        free(view);
         return status;
     }
-    plan_copying(made);
-    made->small_step = episodes && !opts->length && made->reach == 1 && !made->stack &&
-                       !schema->row.history && !made->uses_heap && schema->row.bytes < 512;
-    *view = made;
+    find_reach(view, opts);
+    plan_copying(view);
+    view->small_step = is_small_step(view, opts);
+    *made = view;
+    return RR_OK;
+}
+
+int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_view **view)
+{
+    return make_view(table, opts, false, view);
+}
+
+int rri_view_for_follower(const rr_table *table, const rr_follower_opts *opts,
+                          struct rri_view **view)
+{
+    rr_sampler_opts cell = RR_SAMPLER_OPTS_INIT;
+    cell.fields = opts->fields;
+    cell.field_count = opts->field_count;
+    RRI_TRY(make_view(table, &cell, opts->fields || opts->length, view));
+    for (size_t i = 0; opts->length && i < (*view)->count; i++) {
+        add_axis(&(*view)->outputs[i], opts->length);
+        (*view)->plans[i].view_bytes = rr_field_bytes(&(*view)->outputs[i]);
+    }
+    return RR_OK;
+}
+
+int rri_check_masks(const struct rri_view *view, const rr_buf *masks, size_t count)
+{
+    if (masks && !view->masks)
+        return rri_fail(RR_INVALID, "`masks` needs a sampler with `offsets`");
+    for (size_t i = 0; masks && i < view->count; i++) {
+        if (masks[i].size != rri_mul_sat(view->plans[i].offset_count, count) ||
+            (count && !masks[i].data))
+            return rri_explain_buffers(view->masks, view->count, masks, view->count, count, false);
+    }
     return RR_OK;
 }

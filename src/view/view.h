@@ -1,11 +1,12 @@
 /* A view: what one sample consists of, and which rows it comes from.
  *
- * A view is `length` cells, each a row or a transition. Its own row, whose id it has, is the one
- * that its first step wrote. It reaches ahead of that row for later steps, and behind it for the
- * observation.
+ * A view is `length` cells, each a row or a step. Its own row, whose id it has, is the one that its
+ * first step wrote. Each output of a cell is a field at some offsets from the cell's row. A stack
+ * is the offsets from 1 - k to 0, and a transition has one offset for each field. A sequence is
+ * several cells, since each of its steps may have a stack and a return of its own.
  *
- * A new kind of view needs up to three things, all in this folder: its options and its outputs
- * (view.c), the rows that it needs (rule.h), and how each new output is made (cells.c). */
+ * A new kind of view needs up to three things, all in this folder: its options (options.c) and its
+ * outputs (view.c), the rows that it needs (rule.h), and how each new output is made (cells.c). */
 #ifndef RR_VIEW_VIEW_H
 #define RR_VIEW_VIEW_H
 
@@ -25,10 +26,11 @@ enum rri_source {
 };
 
 enum rri_output_kind {
-    RRI_OUTPUT_COPY,
-    RRI_OUTPUT_FRAMES, /* copied one at a time: a stack, or values in the heap */
-    RRI_OUTPUT_RETURN, /* the discounted sum of n rewards */
+    RRI_OUTPUT_COPY,    /* the field of one row, which is always there */
+    RRI_OUTPUT_OFFSETS, /* the field of any rows, or values in the heap */
+    RRI_OUTPUT_RETURN,  /* the discounted sum of n rewards */
     RRI_OUTPUT_FLAG,
+    RRI_OUTPUT_OFFSET_FLAGS,
     RRI_OUTPUT_DISCOUNT,
     RRI_OUTPUT_STEPS,
     RRI_OUTPUT_CONTINUITY, /* a follower's "first", which the follower writes itself */
@@ -45,8 +47,12 @@ struct rri_output_plan {
     struct rri_copier copier;
     size_t cell_bytes;
     size_t view_bytes;
-    uint32_t frames;
-    bool padded; /* a stack that stops at its episode's first frame */
+    const int32_t *offsets; /* from the source's row; NULL for a run of them that ends at 0 */
+    uint32_t offset_count;
+    uint32_t frames;    /* the rows that make up one value: several for a field that is `stacked` */
+    bool from_step_one; /* the row of a reset has no such value */
+    bool repeats_first; /* before the episode's start, or else it gives zeros */
+    bool repeats_last;  /* and after its end */
     bool variable;
     uint8_t flag;
 };
@@ -54,6 +60,7 @@ struct rri_output_plan {
 struct rri_view {
     const rr_table *table;
     rr_field *outputs;
+    rr_field *masks; /* one for each output, if the caller gave offsets; else NULL */
     struct rri_output_plan *plans;
     size_t count;
     size_t gathered; /* the outputs that the gather makes: all but a follower's "first" */
@@ -64,12 +71,13 @@ struct rri_view {
     bool uses_heap;
     bool variable; /* some output is variable-length, so views are written in order */
     bool partial;
-    bool zero_pad;
+    bool complete;
     uint32_t length;
-    uint32_t n_step;
+    uint32_t n_step;       /* of the call in hand, as is `gamma` */
     uint32_t reach;        /* the steps or rows that a whole view takes, from its own on */
     uint32_t least_behind; /* the rows before its own that every view needs */
-    uint32_t stack;        /* the deepest that is padded */
+    uint32_t stack;        /* the rows before its own that it needs, unless its episode has fewer */
+    uint32_t stack_history; /* and those before them, for a field that is `stacked` */
     uint64_t period;
     double gamma;
 
@@ -79,13 +87,22 @@ struct rri_view {
     size_t prefetch_bytes;
     size_t prefetch_behind;
     const struct rri_patcher *patcher;
-    const char *zeros; /* a row that stands in for padding */
+    const char *zeros; /* a row that stands in for padding; NULL until some call needs it */
 };
 
-/* Checks the options that shape a view. It is one allocation, for free(). A follower's view
- * `follows`, and may then ask for "first". */
-int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, bool follows,
-                 struct rri_view **view);
+/* A step's number modulo this is 0 only for the first. */
+#define RRI_ONLY_AT_START UINT64_MAX
+
+/* Checks the options that shape a view. It is one allocation, for free(). */
+int rri_view_new(const rr_table *table, const rr_sampler_opts *opts, struct rri_view **view);
+
+/* The same for a follower, whose views are single cells, and may have "first". If it reads unrolls,
+ * the outputs and their `view_bytes` are of a whole one. */
+int rri_view_for_follower(const rr_table *table, const rr_follower_opts *opts,
+                          struct rri_view **view);
+
+/* Checks that `masks`, unless it is NULL, has a buffer of `count` masks for each output. */
+int rri_check_masks(const struct rri_view *view, const rr_buf *masks, size_t count);
 
 /* Checks that `out` has a buffer of `count` views for each output. */
 RRI_INLINE int rri_check_outputs(const struct rri_view *view, const rr_buf *out, size_t given,

@@ -94,11 +94,23 @@ static int check_finite(const rr_field *field, const char *data, size_t bytes)
     return RR_OK;
 }
 
+static int check_discounts(const char *data, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double discount = rri_read_number(RR_FLOAT32, data + i * sizeof(float));
+        if (!(discount >= 0 && discount <= 1))
+            return rri_fail(RR_INVALID, "a step's discount must be from 0 to 1, not %g", discount);
+    }
+    return RR_OK;
+}
+
 int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
                        size_t count)
 {
     const struct rri_column *column = &schema->columns[field];
     const char *name = schema->fields[field].name;
+    if (column == schema->discount)
+        return check_discounts(data, count);
     if (column->storage != RRI_VARIABLE)
         return check_finite(&schema->fields[field], data, count * column->bytes);
     for (size_t i = 0; i < count; i++) {

@@ -170,6 +170,8 @@ static int write_step(struct rri_write *write, const struct rri_tick *tick, size
     uint8_t flags = tick->terminated[position]  ? RRI_TERMINATED
                     : tick->truncated[position] ? RRI_TRUNCATED
                                                 : 0;
+    if (flags == RRI_TERMINATED && writer->schema->discount)
+        memset(stream->fill.next + writer->schema->discount->offset, 0, sizeof(float));
     stream->phase = flags ? RRI_EPISODE_ENDED : RRI_IN_EPISODE;
     stream->step++;
     stream->steps++;
@@ -318,4 +320,69 @@ int rr_vector_transition(rr_writer *writer, const rr_buf *obs, size_t obs_count,
 {
     struct rri_tick tick = {obs, values, NULL, terminated, truncated};
     return transition(writer, &tick, obs_count, field_count, opts, true);
+}
+
+/* The tick for one step of a whole episode. Its buffers last until the next call. */
+static struct rri_tick slice_episode(const rr_writer *writer, const rr_buf *episode, size_t step,
+                                     const bool *terminated, const bool *truncated)
+{
+    const struct rri_schema *schema = writer->schema;
+    rr_buf *start = writer->slices;
+    rr_buf *values = writer->slices + schema->count;
+    for (size_t i = 0; i < schema->count; i++) {
+        start[i].data = (char *)rri_value_at(writer, episode, i, step);
+        values[i].data = (char *)rri_value_at(writer, episode, i, step + (i < schema->obs_count));
+    }
+    return (struct rri_tick){start, values, NULL, terminated, truncated};
+}
+
+static int check_episode(const struct rri_write *write, const rr_buf *values, size_t field_count,
+                         size_t steps)
+{
+    const rr_writer *writer = write->writer;
+    const struct rri_schema *schema = writer->schema;
+    if (steps == 0 || steps > UINT32_MAX)
+        return rri_fail(RR_INVALID, "an episode has from 1 to %s steps, not %zu",
+                        rri_number(UINT32_MAX).text, steps);
+    if (!values || field_count != schema->count)
+        return rri_check_buffers(schema, schema->count, values, field_count, steps);
+    for (size_t i = 0; i < schema->count; i++) {
+        size_t count = steps + (i < schema->obs_count);
+        if (values[i].size != rri_mul_sat(schema->columns[i].bytes, count) || !values[i].data)
+            return rri_explain_buffers(&schema->fields[i], 1, &values[i], 1, count, false);
+    }
+    RRI_TRY(rri_write_check_priorities(write, steps));
+    for (size_t step = 0;
+         step < steps && (schema->row.history || writer->duties & RRI_CHECK_VALUES); step++) {
+        struct rri_tick tick = slice_episode(writer, values, step, &(bool){0}, &(bool){0});
+        struct rri_target target = {write->targets->stream, .moves = RRI_RESET_BEFORE | RRI_STEP};
+        if (check_moves(writer, &target, &tick, 0) < 0)
+            return rri_fail(RR_INVALID, "step %zu: %s", step, rr_last_error());
+    }
+    return RR_OK;
+}
+
+int rr_add_episode(rr_writer *writer, const rr_buf *values, size_t field_count, size_t steps,
+                   bool terminated, const rr_write_opts *opts)
+{
+    struct rri_write write;
+    RRI_TRY(rri_write_begin(&write, writer, opts, true, false));
+    RRI_TRY(check_episode(&write, values, field_count, steps));
+    const rr_write_opts whole = *write.opts;
+    rr_write_opts one = whole;
+    one.priority_count = whole.priority_count > 0;
+    one.written = NULL;
+    write.opts = &one;
+    for (size_t step = 0; step < steps; step++) {
+        bool last = step + 1 == steps;
+        bool flags[] = {last && terminated, last && !terminated};
+        struct rri_tick tick = slice_episode(writer, values, step, &flags[0], &flags[1]);
+        one.ids = whole.ids ? whole.ids + step : NULL;
+        one.priorities = whole.priority_count > 1 ? whole.priorities + step : whole.priorities;
+        write.targets->moves = step ? RRI_STEP : RRI_RESET_BEFORE | RRI_STEP;
+        RRI_TRY(make_moves(&write, &tick));
+        if (whole.written)
+            *whole.written = step + 1;
+    }
+    return RR_OK;
 }

@@ -1,7 +1,8 @@
-/* Taking and leaving a seat. */
+/* Taking, clearing and leaving a seat. */
 #include "write/writer.h"
 
 #include "base/sized.h"
+#include "flow/consumer.h"
 #include "flow/pace.h"
 #include "table/arguments.h"
 #include "table/counts.h"
@@ -27,7 +28,7 @@ static void cut_stream(const rr_writer *writer, struct rri_stream *stream)
 }
 
 /* Tells readers of the cuts, and of rows that a killed writer did not announce. */
-static void announce_change_of_writer(rr_writer *writer)
+static void announce_cuts(rr_writer *writer)
 {
     if (writer->duties & RRI_KEEP_DIGEST)
         rri_digest_begin_era(writer->table);
@@ -65,8 +66,9 @@ static int take_seat(rr_writer *writer, bool prefault)
     writer->targets = calloc(writer->stream_count, sizeof *writer->targets);
     writer->last_listed = calloc(writer->stream_count, sizeof *writer->last_listed);
     writer->copiers = calloc(writer->schema->count, sizeof *writer->copiers);
+    writer->slices = calloc(2 * writer->schema->count, sizeof *writer->slices);
     if (!writer->streams || !writer->retired || !writer->targets || !writer->last_listed ||
-        !writer->copiers)
+        !writer->copiers || !writer->slices)
         return rri_fail_memory();
     for (size_t i = 0; i < writer->schema->count; i++)
         writer->copiers[i] = rri_copier_for(writer->schema->columns[i].stored, rri_simd());
@@ -89,7 +91,7 @@ static int take_seat(rr_writer *writer, bool prefault)
     rri_tally(&seat->takeovers, RRI_PEEK(&seat->owner.pid) != 0);
     rri_owner_enter(&seat->owner);
     writer->seat = seat;
-    announce_change_of_writer(writer);
+    announce_cuts(writer);
     return RR_OK;
 }
 
@@ -109,7 +111,7 @@ static int check_options(const rr_table *table, const rr_writer_opts *opts)
 static unsigned duties_of(const rr_table *table, const rr_writer_opts *opts)
 {
     const struct rri_schema *schema = rri_schema_of(table);
-    bool checks = schema->row.any_variable;
+    bool checks = schema->row.any_variable || schema->discount;
     for (size_t i = 0; i < schema->count; i++)
         checks |= schema->fields[i].finite;
     return (rri_settings_of(table)->episodes ? RRI_KEEP_EPISODES : 0) |
@@ -146,6 +148,42 @@ int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writ
     return status;
 }
 
+/* The row after the last that a consumer is given. Those of a reset that no step has followed are
+ * given to nobody. */
+static uint64_t end_of_steps(const rr_writer *writer, const struct rri_stream *stream)
+{
+    const struct rri_ring *ring = &stream->fill.ring;
+    uint64_t oldest = rri_ring_bounds(ring).oldest;
+    uint64_t end = stream->fill.head;
+    bool damaged = false;
+    while (writer->duties & RRI_KEEP_EPISODES && end > oldest &&
+           rri_row_step(rri_ring_row(ring, end - 1, &damaged)) == 0)
+        end--;
+    return end > oldest ? end : 0;
+}
+
+int rr_clear(rr_writer *writer)
+{
+    RRI_REQUIRE(writer);
+    if (!rri_lock_is_ours(&writer->lock))
+        return rri_fail_inherited("writer");
+    struct rri_stream *end = writer->streams + writer->stream_count;
+    for (const struct rri_stream *stream = writer->streams; stream < end; stream++)
+        RRI_TRY(
+            rri_check_consumed(writer->table, &stream->fill.ring, end_of_steps(writer, stream)));
+    for (struct rri_stream *stream = writer->streams; stream < end; stream++) {
+        cut_stream(writer, stream);
+        RRI_CRASH_POINT("clear.cut");
+        rri_fill_evict_all(&stream->fill);
+        stream->next_flags = RRI_FIRST;
+        stream->reserved_at = 0;
+        if (stream->phase == RRI_IN_EPISODE)
+            stream->phase = RRI_NO_EPISODE;
+    }
+    announce_cuts(writer);
+    return RR_OK;
+}
+
 void rr_writer_close(rr_writer *writer)
 {
     if (!writer)
@@ -155,7 +193,7 @@ void rr_writer_close(rr_writer *writer)
             cut_stream(writer, &writer->streams[i]);
         RRI_CRASH_POINT("seat.closing");
         rri_owner_leave(&writer->seat->owner);
-        announce_change_of_writer(writer);
+        announce_cuts(writer);
     }
     rri_lock_close(&writer->lock);
     rri_heaps_close(writer);
@@ -165,6 +203,7 @@ void rr_writer_close(rr_writer *writer)
     free(writer->targets);
     free(writer->last_listed);
     free(writer->copiers);
+    free(writer->slices);
     free(writer->retired);
     free(writer);
 }

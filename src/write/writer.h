@@ -20,7 +20,7 @@ enum rri_duty {
     RRI_KEEP_EPISODES = 1,
     RRI_HEED_PACING = 2,
     RRI_SET_PRIORITIES = 4,
-    RRI_CHECK_VALUES = 8, /* that they are finite, of a whole number of items, or text */
+    RRI_CHECK_VALUES = 8, /* that they are finite, of a whole number of items, text, or discounts */
     RRI_FILL_HEAP = 16,
     RRI_KEEP_DIGEST = 32,
 };
@@ -82,6 +82,7 @@ struct rr_writer {
     struct rri_target *targets;
     uint64_t *last_listed; /* by which call, as `calls` numbers them */
     uint64_t calls;
+    rr_buf *slices; /* for rr_add_episode(): two for each field */
 };
 
 /* Where a ring or a heap of the writer's seat lies in the writer's own mapping. */

@@ -13,6 +13,7 @@ from ._catalog import Plan, create, load, open, plan, remove
 from ._checkpoints import Checkpoint, check_checkpoint
 from ._core import VERSION as _VERSION
 from ._core import Batch, Follower, Sampler, VectorWriter, Writer, gc, tables
+from ._episodes import Location
 from ._errors import (
     Busy,
     Closed,
@@ -28,6 +29,7 @@ from ._errors import (
     Timeout,
 )
 from ._fields import Episodes, Field, episodes, like
+from ._mixture import Mixture
 from ._table import Table
 
 __version__: str = _VERSION
@@ -45,6 +47,8 @@ __all__ = [
     "Exists",
     "Field",
     "Follower",
+    "Location",
+    "Mixture",
     "NoSpace",
     "NotFound",
     "Plan",

@@ -166,12 +166,18 @@ class Episodes(dict[str, Any]):
 
 
 def episodes(
-    obs: Any, action: Any, *, reward: Any = "float32", extras: Mapping[str, Any] | None = None
+    obs: Any,
+    action: Any,
+    *,
+    reward: Any = "float32",
+    extras: Mapping[str, Any] | None = None,
+    discount: bool = False,
 ) -> Episodes:
     """The fields of a table of episodes, for `create()`.
 
     `obs` and `action` are usually an environment's spaces. `extras` are more fields of each step,
-    such as a log-probability; they are passed as `step(..., extras={...})`.
+    such as a log-probability; they are passed as `step(..., extras={...})`. With `discount`, each
+    step keeps the environment's own, as in dm_env; it is passed as `step(..., discount=d)`.
     """
     fields = {"obs": obs, "action": action, "reward": reward}
     if extras is not None and not isinstance(extras, Mapping):
@@ -179,7 +185,14 @@ def episodes(
     for name, spec in (extras or {}).items():
         if name in fields:
             raise SchemaError(f"extras: {name!r} is already a field of every step")
+        if name == "discount":
+            raise SchemaError(
+                'extras: field "discount": views of episodes use that name; for the '
+                "environment's own discount, pass discount=True"
+            )
         fields[name] = spec
+    if _values.as_flag(discount, "discount"):
+        fields["discount"] = "float32"
     return Episodes(nest(leaves_of(fields)))
 
 

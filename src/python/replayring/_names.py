@@ -74,13 +74,20 @@ def describe_batch(batch: Any) -> str:
     return f"<replayring.Batch of {len(batch.ids)}: {describe(batch.data)}>"
 
 
-_BATCH_MEMBERS = ("data", "ids", "writers", "streams", "probabilities", "weights")
+# With what brings those that may be None.
+_BATCH_MEMBERS = {
+    **dict.fromkeys(["data", "ids", "writers", "streams"], ""),
+    **dict.fromkeys(["probabilities", "weights"], "a sampler with `alpha`"),
+    "masks": "a sampler with `offsets`",
+    "found": 'get(missing="mask")',
+    "sources": "a Mixture",
+}
 
 # The outputs that only an option brings.
 _BROUGHT_BY = {
     "discount": "a sampler with `gamma`",
     "steps": "a sampler with `gamma`",
-    "mask": "a sampler with `length` and `partial=True`",
+    "mask": "a sampler with `length` and `partial=True`; with `offsets`, write batch.masks",
     "first": "a sampler of episodes with `length`, or a follower whose `fields` name it",
 }
 
@@ -89,9 +96,9 @@ def explain_missing(batch: Any, key: Any) -> str:
     """Why `batch[key]` fails, and what to write instead."""
     missing = f"the batch has no field {key!r:.80}"
     name = key if isinstance(key, str) else None
-    if name in _BATCH_MEMBERS:
+    if name and name in _BATCH_MEMBERS:
         if getattr(batch, name) is None:
-            return f"{missing}; write batch.{name}, which needs a sampler with `alpha`"
+            return f"{missing}; write batch.{name}, which needs {_BATCH_MEMBERS[name]}"
         return f"{missing}; write batch.{name}"
     path = tuple(name.split("/")) if name else key
     if isinstance(path, tuple) and len(path) > 1 and path[0] in batch:

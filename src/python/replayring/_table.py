@@ -8,12 +8,16 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, get_args
 
-from . import _checkpoints, _core, _extras, _fields, _names, _nesting, _values
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _checkpoints, _core, _episodes, _extras, _fields, _names, _nesting, _values, _views
 from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import Closed, SchemaError
 from ._names import Path
 
 Autoreset = Literal["next_step", "same_step", "disabled"]
+Pad = Literal["reset", "zero", "edge"]
 
 
 class Table(_core.TableBase):
@@ -116,12 +120,15 @@ class Table(_core.TableBase):
         fields: Iterable[str | Path] | None = None,
         writers: Iterable[int] | None = None,
         stack: int | Mapping[Any, Any] | None = None,
-        pad: Literal["reset", "zero"] = "reset",
+        offsets: Mapping[Any, Any] | None = None,
+        pad: Pad | Mapping[Any, Any] = "reset",
         n_step: int = 1,
         gamma: float | None = None,
         length: int | None = None,
         period: int = 1,
         partial: bool = False,
+        complete: bool = False,
+        from_start: bool = False,
         alpha: float | None = None,
         epsilon: float = 1e-6,
         paced: bool = True,
@@ -133,10 +140,15 @@ class Table(_core.TableBase):
         fields: returns only these. A tuple such as `("obs", "pixels")` names a nested one.
         writers: draws only from these seats.
         stack: stacks this many observations on a new first axis; or a dict of that, by field.
-        pad: fills a stack at an episode's start with its first frame, or with zeros.
+        offsets: returns only these fields, each at these steps from the view's own. A list of
+            steps gives a new first axis, and an int gives none. `batch.masks` shows the padding.
+        pad: what lies outside an episode. "reset" repeats its first observation before it, and
+            gives zeros for all else. "edge" repeats the nearest value. With `offsets`, it may be
+            a dict by field.
         n_step, gamma: sums discounted rewards, and adds "discount" and "steps".
         length, period: draws sequences of `length`, which start at every `period`th step.
         partial: also draws views that are cut short. Sequences then have a "mask".
+        complete, from_start: draws only from episodes that are over; only their first steps.
         alpha, epsilon: draws a view in proportion to `(priority + epsilon) ** alpha`.
         paced: if false, never waits for writers, and its samples do not count.
         local: draws only from the writers on this thread's NUMA node, if they have nodes.
@@ -147,12 +159,14 @@ class Table(_core.TableBase):
             "seeded": seed is not None,
             "fields": _names.selection(fields),
             "writers": writers,
-            "pad": pad,
+            **_views.offset_options(offsets, pad),
             "n_step": n_step,
             "gamma": gamma,
             "length": length,
             "period": period,
             "partial": partial,
+            "complete": complete,
+            "from_start": from_start,
             "alpha": alpha,
             "epsilon": epsilon,
             "paced": paced,
@@ -171,6 +185,7 @@ class Table(_core.TableBase):
         writers: Iterable[int] | None = None,
         timeout: float | None = 1,
         auto_ack: bool = True,
+        length: int | None = None,
     ) -> _core.Follower:
         """Opens a follower, which reads each ring in order.
 
@@ -180,13 +195,50 @@ class Table(_core.TableBase):
         With `auto_ack=False`, only `ack()` acknowledges, and no read does.
         `fields` and `writers` are as for `sampler()`. `fields` may also name "first", which is
         true where a row does not continue the last that this follower read of its stream.
+        With `length`, each row of a read is an unroll of so many steps of one stream. Unrolls do
+        not overlap, run on across the ends of episodes, and have "first".
         """
         _extras.meet_jax()
         options = {"consumer": consumer, "start": start, "writers": writers, "timeout": timeout}
         manual_ack = not _values.as_flag(auto_ack, "auto_ack")
         return self._follower(
-            {**options, "fields": _names.selection(fields), "manual_ack": manual_ack}
+            {
+                **options,
+                "fields": _names.selection(fields),
+                "manual_ack": manual_ack,
+                "length": length,
+            }
         )
+
+    def priorities(self, ids: ArrayLike) -> NDArray[np.float64]:
+        """The priority of each id, in any shape. It is NaN where the row is evicted."""
+        return _episodes.priorities(self, ids)
+
+    def locate(self, ids: ArrayLike) -> _episodes.Location:
+        """Where in its episode each of these steps is."""
+        return _episodes.locate(self, ids)
+
+    def shift(self, ids: ArrayLike, steps: ArrayLike) -> NDArray[np.int64]:
+        """The ids that are `steps` later in their streams. The two arguments broadcast.
+
+        It gives -1 for a step that is not held or is of another episode, and for an id of -1. On
+        plain rows, a writer's tenure takes the place of an episode.
+        """
+        return _episodes.shift(self, ids, steps)
+
+    def list_episodes(self) -> dict[str, NDArray[Any]]:
+        """Arrays with an entry for each episode that has a step here: ring by ring, oldest first.
+
+        id, steps, reward: its first step that is held, how many are, and their rewards' sum.
+        writer, stream: where it is.
+        terminated, truncated: how it ended, if it has. One that was cut is truncated.
+        whole: it is over, and none of it is evicted.
+        """
+        return _episodes.list_episodes(self)
+
+    def episode(self, id: int | np.integer[Any]) -> _core.Batch:
+        """The transitions that are held of this step's episode, in order; or raises `Evicted`."""
+        return _episodes.episode(self, id)
 
     def _stacks(self, stack: Mapping[Any, Any]) -> list[int]:
         """The frames to stack for each field of the observation."""
@@ -195,7 +247,7 @@ class Table(_core.TableBase):
         paths = [leaf.path or ("obs",) for leaf in _fields.flatten(self.fields["obs"])]
         stacks = dict.fromkeys(paths, 0)
         # Shortest first, so that a field's own entry counts, and not that of a dict around it.
-        for prefix, frames in sorted(_stack_entries(stack, ()), key=lambda entry: len(entry[0])):
+        for prefix, frames in sorted(_stack_entries(stack), key=lambda entry: len(entry[0])):
             covered = [path for path in paths if path[: len(prefix)] == prefix]
             if not covered:
                 known = ", ".join(repr(path[0] if len(path) == 1 else path) for path in paths)
@@ -226,15 +278,13 @@ def _mode_named(name: Any) -> Any:
     return modes.get(re.sub("[-_ ]", "", name).lower(), name) if isinstance(name, str) else name
 
 
-def _stack_entries(stack: Mapping[Any, Any], path: Path) -> Iterator[tuple[Path, int]]:
-    for key, value in stack.items():
-        prefix = path + (key if isinstance(key, tuple) else (key,))
-        if isinstance(value, Mapping):
-            yield from _stack_entries(value, prefix)
-        elif hasattr(value, "__index__") and 1 <= operator.index(value) < 2**32:
-            yield prefix, value
-        else:
-            raise SchemaError(f"stack: expected a number of frames for {key!r}, got {value!r:.80}")
+def _stack_entries(stack: Mapping[Any, Any]) -> Iterator[tuple[Path, int]]:
+    for path, value in _views.entries(stack):
+        if not (hasattr(value, "__index__") and 1 <= operator.index(value) < 2**32):
+            raise SchemaError(
+                f"stack: expected a number of frames for {path[-1]!r}, got {value!r:.80}"
+            )
+        yield path, value
 
 
 def open_with(

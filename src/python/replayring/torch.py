@@ -4,12 +4,13 @@
 >>> batch = rrt.tensors(sampler.sample(256))
 >>> batch = rrt.Sampler(table, device="cuda", n_step=3, gamma=0.99).sample(256)
 >>> loader = DataLoader(rrt.Dataset(table, 256), batch_size=None, num_workers=4)
+>>> loader = DataLoader(rrt.Views(table), batch_size=256, shuffle=True)
 """
 
 import inspect
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from multiprocessing.reduction import ForkingPickler
 from typing import Any, Literal
 
@@ -25,7 +26,7 @@ with _extras.needed("torch"):
     import torch.utils.data
     from torch.utils.data._utils.collate import default_collate_fn_map
 
-__all__ = ["Dataset", "Sampler", "Tensors", "tensors"]
+__all__ = ["Dataset", "Sampler", "Tensors", "Views", "tensors"]
 
 _BFLOAT16 = (_dtypes.to_numpy("bfloat16"), _dtypes.BFLOAT16_BITS)
 _SAMPLER_OPTIONS = set(inspect.signature(Table.sampler).parameters) - {"self"}
@@ -86,21 +87,48 @@ class Tensors(dict[str, Any]):
     ids: stays on the CPU, for `update_priorities()`.
     weights, probabilities: None unless the sampler has `alpha`. The probabilities are float64,
         which some devices lack, so they too stay on the CPU.
+    masks, found, sources: as in a `Batch`. The sources stay on the CPU, with the ids.
     """
 
     ids: torch.Tensor
     weights: torch.Tensor | None
     probabilities: torch.Tensor | None
+    masks: dict[str, Any] | None = None
+    found: torch.Tensor | None = None
+    sources: torch.Tensor | None = None
 
     def to(self, device: Any, non_blocking: bool = False) -> "Tensors":
-        """The batch with its fields and weights on `device`."""
+        """The batch with its fields, weights and masks on `device`."""
         moved = Tensors()
         vars(moved).update(vars(self))
-        fields, moved.weights = _map(
-            lambda tensor: tensor.to(device, non_blocking=non_blocking), (self, self.weights)
+        fields, moved.weights, moved.masks, moved.found = _map(
+            lambda tensor: tensor.to(device, non_blocking=non_blocking),
+            (self, self.weights, self.masks, self.found),
         )
         moved.update(fields)
         return moved
+
+
+class _Fetched(Tensors):
+    """A whole batch, where a DataLoader expects a list of items to collate.
+
+    Its default function goes by the type of the first item. So this gives itself as that item.
+    """
+
+    def __missing__(self, key: Any) -> "_Fetched":
+        if key != 0:
+            raise KeyError(key)
+        return self
+
+
+class _View(Tensors):
+    """One view, with no batch axis."""
+
+
+def _as(kind: type[Tensors], batch: Tensors) -> Tensors:
+    result = kind(batch)
+    vars(result).update(vars(batch))
+    return result
 
 
 def _reduce_for_sending(batch: Tensors) -> tuple[Any, ...]:
@@ -111,21 +139,28 @@ def _collate(batches: list[Tensors], **_: Any) -> Tensors:
     """For a DataLoader with a `batch_size`. PyTorch would keep only the first batch's ids."""
     result = Tensors(torch.utils.data.default_collate([dict(batch) for batch in batches]))
     vars(result).update(vars(batches[0]))
+    join = torch.stack if isinstance(batches[0], _View) else torch.cat
     for name in "ids", "weights", "probabilities":
         if getattr(result, name, None) is not None:
-            setattr(result, name, torch.cat([getattr(batch, name) for batch in batches]))
+            setattr(result, name, join([getattr(batch, name) for batch in batches]))
+    # These are shaped as the fields are.
+    for name in "masks", "found", "sources":
+        if getattr(result, name) is not None:
+            members = [getattr(batch, name) for batch in batches]
+            setattr(result, name, torch.utils.data.default_collate(members))
     return result
 
 
-ForkingPickler.register(Tensors, _reduce_for_sending)
-default_collate_fn_map[Tensors] = _collate
+for _kind in Tensors, _Fetched, _View:
+    ForkingPickler.register(_kind, _reduce_for_sending)
+default_collate_fn_map[Tensors] = default_collate_fn_map[_View] = _collate
+default_collate_fn_map[_Fetched] = lambda batch, **_: _as(Tensors, batch)
 
 
 def _with_fields(batch: _core.Batch, fields: Mapping[str, Any]) -> Tensors:
     result = Tensors(fields)
-    result.ids, result.weights, result.probabilities = _map(
-        _tensor, (batch.ids, batch.weights, batch.probabilities)
-    )
+    for name in "ids", "weights", "probabilities", "masks", "found", "sources":
+        setattr(result, name, _map(_tensor, getattr(batch, name)))
     return result
 
 
@@ -196,7 +231,7 @@ class Sampler:
         return self.sampler.closed
 
     def sample(self, n: int, **options: Any) -> Tensors:
-        """Draws `n` views. `options` are `timeout`, `beta` and `normalize`."""
+        """Draws `n` views. `options` are those of `replayring.Sampler.sample()`."""
         if self.pin_memory and self._fixed and "out" not in options:
             # Fresh tensors each time: PyTorch reuses a block only once the copy out of it is over.
             pinned = _map(lambda field: self._pinned(n, field), self._outputs)
@@ -204,9 +239,17 @@ class Sampler:
             return self._on_device(_with_fields(batch, pinned))
         return self._delivered(self.sampler.sample(n, **options))
 
-    def get(self, ids: Any) -> Tensors:
-        """The views with these ids, or `Evicted` if one of them cannot be drawn."""
-        return self._delivered(self.sampler.get(ids))
+    def get(self, ids: Any, **options: Any) -> Tensors:
+        """The views with these ids. `options` are those of `replayring.Sampler.get()`."""
+        return self._delivered(self.sampler.get(ids, **options))
+
+    def ids(self) -> torch.Tensor:
+        """Of every view that can be drawn now."""
+        return torch.from_numpy(self.sampler.ids())
+
+    def epoch(self, n: int, **options: Any) -> Iterator[Tensors]:
+        """As `replayring.Sampler.epoch()`."""
+        return map(self._delivered, self.sampler.epoch(n, **options))
 
     def _delivered(self, batch: _core.Batch) -> Tensors:
         result = tensors(batch)
@@ -334,3 +377,66 @@ class Dataset(torch.utils.data.IterableDataset[Tensors]):
 
     def __repr__(self) -> str:
         return f"<replayring.torch.Dataset: batches of {self.batch_size} from {self.table!r}>"
+
+
+def _first_row(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _first_row(child) for key, child in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_first_row, value))
+    return None if value is None else value[0]
+
+
+class Views(torch.utils.data.Dataset[Tensors]):
+    """The views that can be drawn when it is made, as a data set with a length.
+
+    So PyTorch's own samplers can shuffle it, and split it over ranks. A DataLoader with a
+    `batch_size` fetches each batch in one call. A view that is evicted later raises `Evicted`.
+
+    options: those of `Table.sampler()`.
+    """
+
+    def __init__(self, table: Table, **options: Any) -> None:
+        self._table, self._options = table, options
+        self._opened: tuple[int, _core.Sampler] | None = None
+        self._ids = self._sampler().ids()
+        self._ids.flags.writeable = False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass may have a use of its own for an option's name.
+        if type(self) is Views and name in _SAMPLER_OPTIONS:
+            raise _fixed_option(name, "Views")
+        super().__setattr__(name, value)
+
+    @property
+    def ids(self) -> NDArray[np.int64]:
+        """The id at each index."""
+        return self._ids
+
+    def _sampler(self) -> _core.Sampler:
+        """Each of a DataLoader's workers needs its own."""
+        if self._opened is None or self._opened[0] != os.getpid():
+            self._opened = os.getpid(), self._table.sampler(**self._options)
+        return self._opened[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_opened": None}
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getitems__(self, indices: Sequence[int]) -> Tensors:
+        return _as(_Fetched, tensors(self._sampler().get(self._ids[np.asarray(indices, int)])))
+
+    def __getitem__(self, index: int) -> Tensors:
+        """One view; or a batch, for a list of indices, as a `BatchSampler` gives."""
+        ids = self._ids[np.asarray(index)]
+        batch = tensors(self._sampler().get(ids.reshape(-1)))
+        if np.ndim(ids):
+            return batch
+        view = _View(_first_row(dict(batch)))
+        vars(view).update(_first_row(vars(batch)))
+        return view
+
+    def __repr__(self) -> str:
+        return f"<replayring.torch.Views: {len(self):,} of {self._table!r}>"

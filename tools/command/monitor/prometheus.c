@@ -17,6 +17,7 @@ struct source {
 static const struct source table = {.path = {NULL}};
 static const struct source findings = {{"findings"}, {{"kind", "kind"}, {"severity", "severity"}}};
 static const struct source endings = {.path = {"endings"}};
+static const struct source recent_episodes = {.path = {"recent_episodes"}};
 static const struct source pacing = {.path = {"pacing"}};
 static const struct source priorities = {.path = {"priorities"}};
 static const struct source checkpoint = {.path = {"checkpoint"}};
@@ -63,6 +64,8 @@ static const struct metric metrics[] = {
     {"episodes_terminated_total", &endings, "terminated", "Episodes that terminated."},
     {"episodes_truncated_total", &endings, "truncated", "Episodes that were truncated."},
     {"episodes_cut_total", &endings, "cut", "Episodes that were left without a flag."},
+    {"episode_mean_length", &recent_episodes, "mean_length", "Of the newest whole episodes."},
+    {"episode_mean_return", &recent_episodes, "mean_return", "Of the newest whole episodes."},
     {"episodes_both_flags_total", &endings, "both_flags",
      "Terminated ones that were truncated too."},
     {"epochs_total", &table, "epoch", "The epoch, which advances as chunks are retired."},

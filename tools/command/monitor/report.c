@@ -65,6 +65,18 @@ static void report_endings(struct page *page, const json_t *endings)
     add_item(page, "episodes", text);
 }
 
+static void report_recent_episodes(struct page *page, const json_t *recent)
+{
+    if (!recent || integer_at(recent, "count") == 0)
+        return;
+    const json_t *mean_return = member(recent, "mean_return");
+    add_item(
+        page, "recent",
+        phrase("%s whole episodes: mean length %.1f, mean return %s",
+               number_at(recent, "count").text, real_at(recent, "mean_length"),
+               mean_return ? phrase("%.6g", real_at(recent, "mean_return")).text : "not finite"));
+}
+
 static struct phrase reclamation(const json_t *stats)
 {
     const json_t *leases = member(stats, "leases");
@@ -161,6 +173,7 @@ void report_table(struct page *page, const json_t *stats, const struct history *
     if (!history)
         report_flow(page, stats, "evicted", NULL);
     report_endings(page, member(stats, "endings"));
+    report_recent_episodes(page, member(stats, "recent_episodes"));
     add_item(page, "memory", memory(stats));
     if (member(stats, "memory"))
         report_heap(page, member(stats, "memory"));

@@ -48,6 +48,15 @@ PyObject *array_of_rows(const Node *leaf, size_t rows)
     return allocate(leaf, &(LeadingAxes){1, {(npy_intp)rows}});
 }
 
+PyObject *array_of_ids(const int64_t *ids, size_t count)
+{
+    PyObject *array = array_of_rows(&builtin_leaves.ids, count);
+    if (array && count) {
+        memcpy(array_data(array), ids, count * sizeof *ids);
+    }
+    return array;
+}
+
 /* Its last user may have changed its shape, dtype or flags, or kept its base or a weakref. */
 INLINE bool is_as_new(PyObject *object, const Node *leaf, size_t rows)
 {

@@ -65,10 +65,13 @@ Batch *batch_new(PyObject *data, PyObject *ids)
 
 static PyObject *batch_construct(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *kwargs)
 {
-    static char *names[] = {"data", "ids", "writers", "streams", "probabilities", "weights", NULL};
+    static char *names[] = {"data",    "ids",   "writers", "streams", "probabilities",
+                            "weights", "masks", "found",   "sources", NULL};
     PyObject *data, *ids, *writers, *streams, *probabilities = NULL, *weights = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O!OOO|OO:Batch", names, &PyDict_Type, &data,
-                                     &ids, &writers, &streams, &probabilities, &weights)) {
+    PyObject *masks = NULL, *found = NULL, *sources = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O!OOO|OOOOO:Batch", names, &PyDict_Type, &data,
+                                     &ids, &writers, &streams, &probabilities, &weights, &masks,
+                                     &found, &sources)) {
         return NULL;
     }
     Batch *self = batch_new(Py_NewRef(data), ids);
@@ -77,6 +80,9 @@ static PyObject *batch_construct(PyTypeObject *Py_UNUSED(type), PyObject *args, 
         self->streams = Py_NewRef(streams);
         self->probabilities = Py_XNewRef(probabilities);
         self->weights = Py_XNewRef(weights);
+        self->masks = Py_XNewRef(masks);
+        self->found = Py_XNewRef(found);
+        self->sources = Py_XNewRef(sources);
     }
     return (PyObject *)self;
 }
@@ -88,6 +94,9 @@ static int batch_traverse(Batch *self, visitproc visit, void *arg)
     Py_VISIT(self->ids);
     Py_VISIT(self->probabilities);
     Py_VISIT(self->weights);
+    Py_VISIT(self->masks);
+    Py_VISIT(self->found);
+    Py_VISIT(self->sources);
     Py_VISIT(self->writers);
     Py_VISIT(self->streams);
     return 0;
@@ -99,6 +108,9 @@ static void batch_dealloc(Batch *self)
     detach(self);
     Py_XDECREF(self->writers);
     Py_XDECREF(self->streams);
+    Py_XDECREF(self->sources);
+    Py_XDECREF(self->found);
+    Py_XDECREF(self->masks);
     Py_XDECREF(self->weights);
     Py_XDECREF(self->probabilities);
     Py_XDECREF(self->ids);
@@ -124,14 +136,23 @@ static PyObject *batch_streams(Batch *self, void *Py_UNUSED(closure))
     return knows_origins(self) ? Py_NewRef(self->streams) : NULL;
 }
 
+static PyObject *or_none(PyObject *member)
+{
+    return member ? member : Py_None;
+}
+
+/* A batch that has only what the first release's had pickles so that the first release loads it. */
 static PyObject *batch_reduce(Batch *self, PyObject *Py_UNUSED(ignored))
 {
     if (!knows_origins(self)) {
         return NULL;
     }
-    return Py_BuildValue("O(OOOOOO)", &batch_type, self->data, self->ids, self->writers,
-                         self->streams, self->probabilities ? self->probabilities : Py_None,
-                         self->weights ? self->weights : Py_None);
+    bool is_plain = or_none(self->masks) == Py_None && or_none(self->found) == Py_None &&
+                    or_none(self->sources) == Py_None;
+    return Py_BuildValue(is_plain ? "O(OOOOOO)" : "O(OOOOOOOOO)", &batch_type, self->data,
+                         self->ids, self->writers, self->streams, or_none(self->probabilities),
+                         or_none(self->weights), or_none(self->masks), or_none(self->found),
+                         or_none(self->sources));
 }
 
 static PyObject *batch_repr(Batch *self)
@@ -213,6 +234,14 @@ static PyMemberDef members[] = {
      "Each view's chance in one draw, as float64. None unless the sampler has `alpha`."},
     {"weights", T_OBJECT, offsetof(Batch, weights), READONLY,
      "Importance weights, as float32. None unless the sampler has `alpha`."},
+    {"masks", T_OBJECT, offsetof(Batch, masks), READONLY,
+     "A dict that is nested as `data` is, with a bool for each offset: false where it is "
+     "padded.\n\n"
+     "None unless the sampler has `offsets`."},
+    {"found", T_OBJECT, offsetof(Batch, found), READONLY,
+     "Whether each view could be drawn. None unless it is from get(missing=\"mask\")."},
+    {"sources", T_OBJECT, offsetof(Batch, sources), READONLY,
+     "Which sampler drew each view, as int32. None unless it is from a Mixture."},
     {0},
 };
 
@@ -224,7 +253,8 @@ static PyGetSetDef properties[] = {
 
 PyTypeObject batch_type = {
     TYPE_SLOTS("Batch", Batch, Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_MAPPING),
-    .tp_doc = "Batch(data, ids, writers, streams, probabilities=None, weights=None)\n--\n\n"
+    .tp_doc = "Batch(data, ids, writers, streams, probabilities=None, weights=None, masks=None, "
+              "found=None, sources=None)\n--\n\n"
               "A read-only mapping from names to arrays, which the caller owns.\n\n"
               "As for any mapping, len() counts the names. len(batch.ids) counts the rows.",
     .tp_new = batch_construct,

@@ -10,6 +10,9 @@ typedef struct Batch {
     PyObject *ids;
     PyObject *probabilities; /* these two are NULL unless it was drawn by priority */
     PyObject *weights;
+    PyObject *masks; /* each of these three is NULL unless what made it gives such a thing */
+    PyObject *found;
+    PyObject *sources;
 
     /* The origins of the rows. Few callers ask for them, so they are worked out on first use, which
      * needs the table. But a batch must not keep the table's memory alive. So it borrows the table

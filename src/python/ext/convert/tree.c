@@ -66,6 +66,7 @@ bool builtin_leaves_init(void)
            leaf_init(&leaves->priority, "priorities", RR_FLOAT64) &&
            leaf_init(&leaves->streams, "streams", RR_UINT32) &&
            leaf_init(&leaves->ids, "ids", RR_INT64) &&
+           leaf_init(&leaves->steps, "steps", RR_INT64) &&
            leaf_init(&leaves->probabilities, "probabilities", RR_FLOAT64) &&
            leaf_init(&leaves->weights, "weights", RR_FLOAT32);
 }

@@ -58,7 +58,7 @@ void tree_clear(FieldTree *tree);
 
 /* Leaves outside any tree, for the arguments and results that are converted as fields are. */
 extern struct builtin_leaves {
-    Node terminated, truncated, mask, priority, streams, ids, probabilities, weights;
+    Node terminated, truncated, mask, priority, streams, ids, steps, probabilities, weights;
 } builtin_leaves;
 
 bool builtin_leaves_init(void);

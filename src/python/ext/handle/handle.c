@@ -62,6 +62,7 @@ void handle_dealloc(Handle *self)
     buffers_free(&self->buffers);
     tree_clear(&self->tree);
     Py_XDECREF(self->names);
+    Py_XDECREF(self->narrowed);
     Py_TYPE(self)->tp_free(self);
 }
 

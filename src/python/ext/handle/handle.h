@@ -33,8 +33,9 @@ typedef struct Handle {
     _Atomic Phase phase;  /* the one member that changes without the GIL */
     Buffers buffers;      /* for the call that holds the lock */
     FieldTree tree;
-    PyObject *names; /* the list of the tree's outermost keys, for repr() */
-    rr_table *table; /* a reference of its own, released with `object` */
+    PyObject *names;    /* the list of the tree's outermost keys, for repr() */
+    PyObject *narrowed; /* of a table: the tree for the `fields` that latest() was last given */
+    rr_table *table;    /* a reference of its own, released with `object` */
     const HandleKind *kind;
     pid_t pid;      /* of the process that opened it, to notice a fork */
     Batch *batches; /* the batches that borrow `table`: see batch.h */

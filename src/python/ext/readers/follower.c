@@ -9,6 +9,7 @@
 typedef struct ReadCall {
     Handle *handle;
     size_t max_rows;
+    size_t min_rows;
     int64_t timeout_ns;
     size_t count;
     PyObject *ids;
@@ -17,10 +18,11 @@ typedef struct ReadCall {
 
 static bool read_begin(ReadCall *call, Signature *signature, FAST_PARAMETERS)
 {
-    PyObject *bound[2] = {0};
+    PyObject *bound[3] = {0};
     call->timeout_ns = RR_FOREVER;
     return bind_arguments(signature, FAST_ARGUMENTS, bound) &&
            to_count(bound[0], "max_rows", 1, &call->max_rows) &&
+           (!is_given(bound[2]) || to_count(bound[2], "min_rows", 1, &call->min_rows)) &&
            to_timeout(bound[1], &call->timeout_ns) && handle_lock(call->handle, &call->timeout_ns);
 }
 
@@ -64,8 +66,13 @@ static int attempt_read(void *context, int64_t timeout_ns)
 {
     ReadCall *call = context;
     const Buffers *out = &call->handle->buffers;
-    int status = rr_read(call->handle->object, call->max_rows, out->bufs, out->count, timeout_ns,
-                         array_data(call->ids), &call->count);
+    /* A poll would take what there is, and not wait for more. */
+    if (call->min_rows > 1 && timeout_ns == 0 && call->timeout_ns != 0) {
+        return RR_TIMEOUT;
+    }
+    rr_read_opts opts = {sizeof opts, timeout_ns, call->min_rows, array_data(call->ids)};
+    int status = rr_read_with(call->handle->object, call->max_rows, out->bufs, out->count, &opts,
+                              &call->count);
     ((Follower *)call->handle)->fetched += call->count > 0;
     return status == RR_OK && call->count == 0 ? RR_TIMEOUT : status;
 }
@@ -94,6 +101,10 @@ static size_t rows_to_expect(const ReadCall *call)
     }
     uint64_t lag = rr_follower_lag(handle->object);
     uint64_t most = lag ? lag : rows_to_wait_for(call);
+    /* The library refuses more than the capacity, which thus need not be allocated. */
+    if (most < call->min_rows) {
+        most = call->min_rows <= rr_table_capacity(handle->table) ? call->min_rows : 1;
+    }
     return call->max_rows < most ? call->max_rows : (size_t)most;
 }
 
@@ -111,13 +122,13 @@ static bool allocate_rows(ReadCall *call)
 
 static PyObject *follower_read(Handle *self, FAST_PARAMETERS)
 {
-    static Signature signature = {"read", 1, 2, .names = {"max_rows", "timeout"}};
+    static Signature signature = {"read", 1, 2, .names = {"max_rows", "timeout", "min_rows"}};
     ReadCall call = {.handle = self};
     if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
         return NULL;
     }
     bool ok = allocate_rows(&call);
-    Output output = {&self->buffers, call.max_rows, &call.count, .table = self->table};
+    Output output = {&self->tree, &self->buffers, call.max_rows, &call.count, .table = self->table};
     ok = ok && succeeded_or_timed_out(run_into(self, attempt_read, &call, call.timeout_ns, output));
     if (ok && call.count < call.max_rows) {
         buffers_truncate(&self->buffers, &self->tree, call.count);
@@ -236,6 +247,7 @@ static const Option open_options[] = {
     {"writers", ARRAY_OPTION(rr_follower_opts, writers, OPTION_U32S, writer_count)},
     {"start", OPTION(rr_follower_opts, start, OPTION_CHOICE), CHOICES("oldest", "newest")},
     {"manual_ack", OPTION(rr_follower_opts, manual_ack, OPTION_BOOL)},
+    {"length", OPTION(rr_follower_opts, length, OPTION_U32), .minimum = 1},
     {0},
 };
 
@@ -263,9 +275,9 @@ PyObject *open_follower(Handle *table, PyObject *options)
 
 static PyMethodDef methods[] = {
     {"read", FAST_METHOD(follower_read),
-     "read($self, max_rows, timeout=None)\n--\n\n"
+     "read($self, max_rows, timeout=None, *, min_rows=1)\n--\n\n"
      "Acknowledges the last read, then copies up to `max_rows`: each ring in order.\n\n"
-     "Waits for at least one row. After a timeout the batch has no rows."},
+     "Waits for `min_rows`. After a timeout the batch has what there is, which may be no rows."},
     {"lease", FAST_METHOD(follower_lease),
      "lease($self, max_rows, timeout=None)\n--\n\n"
      "read() with no copy: read-only arrays over the next rows of one chunk.\n\n"

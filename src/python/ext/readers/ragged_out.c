@@ -188,7 +188,7 @@ static bool unpack_all(const FieldTree *tree, PyObject *rooms, const Output *out
 
 int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, Output output)
 {
-    const FieldTree *tree = &handle->tree;
+    const FieldTree *tree = output.tree;
     for (;; raise_value_rooms(tree)) {
         double bytes = 0;
         PyObject *rooms = make_rooms(tree, &output, &bytes);

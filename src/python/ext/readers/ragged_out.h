@@ -5,6 +5,7 @@
 #include "handle/wait.h"
 
 typedef struct Output {
+    const FieldTree *tree;
     Buffers *buffers; /* holds a list for each variable-length field */
     size_t rows;
     /* A follower's read may bring fewer rows. For one, this is where its attempt says how many, and
@@ -19,13 +20,13 @@ typedef struct Output {
 
 int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, Output output);
 
-/* run_attempt() for an attempt that fills `output`, which has the fields of the handle's tree. */
+/* run_attempt() for an attempt that fills `output`. */
 INLINE int run_into(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, Output output)
 {
-    if (UNLIKELY(handle->tree.ragged)) {
+    if (UNLIKELY(output.tree->ragged)) {
         return run_with_rooms(handle, attempt, call, timeout_ns, output);
     }
-    return run_attempt(handle, attempt, call, timeout_ns, is_large(output.rows, &handle->tree));
+    return run_attempt(handle, attempt, call, timeout_ns, is_large(output.rows, output.tree));
 }
 
 #endif

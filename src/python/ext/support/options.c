@@ -22,6 +22,8 @@ static bool read_single(const Option *option, OptionKind kind, PyObject *value, 
     switch (kind) {
     case OPTION_BOOL:
         return to_truth(value, option->name, member);
+    case OPTION_I32:
+        return PyArg_Parse(value, "i", member);
     case OPTION_INDEX:
     case OPTION_U32:
         if (!to_integer(value, option->name, option->minimum,
@@ -54,9 +56,13 @@ static bool read_items(const Option *option, PyObject *items, char *target, PyOb
 {
     size_t count = (size_t)PyTuple_GET_SIZE(items);
     OptionKind kind = option->kind == OPTION_TEXTS  ? OPTION_TEXT
+                      : option->kind == OPTION_I32S ? OPTION_I32
                       : option->kind == OPTION_U32S ? OPTION_U32
                                                     : OPTION_U64;
-    size_t width = kind == OPTION_TEXT ? sizeof(char *) : kind == OPTION_U32 ? 4 : 8;
+    size_t width = option->members       ? option->struct_size
+                   : kind == OPTION_TEXT ? sizeof(char *)
+                   : kind == OPTION_U64  ? 8
+                                         : 4;
     char *array = target + option->offset;
     if (option->kind != OPTION_SHAPE) {
         array = kept_memory(keepalive, count * width);
@@ -68,7 +74,9 @@ static bool read_items(const Option *option, PyObject *items, char *target, PyOb
         PyObject *item = PyTuple_GET_ITEM(items, i);
         if (option->kind == OPTION_SHAPE && item == Py_None) {
             ((int64_t *)array)[i] = RR_VARIABLE;
-        } else if (!read_single(option, kind, item, array + i * width)) {
+        } else if (option->members
+                       ? !read_options(item, option->members, array + i * width, keepalive)
+                       : !read_single(option, kind, item, array + i * width)) {
             return false;
         }
     }

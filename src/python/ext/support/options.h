@@ -8,6 +8,7 @@ typedef enum OptionKind {
     OPTION_BOOL,
     OPTION_INDEX,     /* int32_t, not negative */
     OPTION_ALIGNMENT, /* uint8_t */
+    OPTION_I32,
     OPTION_U32,
     OPTION_U64,
     OPTION_REAL,
@@ -16,9 +17,11 @@ typedef enum OptionKind {
     OPTION_TEXT,
     OPTION_SHAPE, /* rr_field's extents, in place */
     /* A pointer to an array. */
+    OPTION_I32S,
     OPTION_U32S,
     OPTION_U64S,
     OPTION_TEXTS,
+    OPTION_STRUCTS, /* each from a dict */
 } OptionKind;
 
 typedef struct Option {
@@ -26,9 +29,11 @@ typedef struct Option {
     OptionKind kind;
     size_t offset;
     uint64_t minimum;
-    const char *const *choices; /* by the enum's value, ending in NULL; "" cannot be chosen */
-    size_t count_offset;        /* where an array's length goes */
-    size_t count_size;          /* 0: nowhere */
+    const char *const *choices;   /* by the enum's value, ending in NULL; "" cannot be chosen */
+    size_t count_offset;          /* where an array's length goes */
+    size_t count_size;            /* 0: nowhere */
+    const struct Option *members; /* of each struct in an array */
+    size_t struct_size;
 } Option;
 
 #define OPTION(type, member, option_kind) .kind = (option_kind), .offset = offsetof(type, member)

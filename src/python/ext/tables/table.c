@@ -1,9 +1,10 @@
 /* The type TableBase: the methods of a table that are written in C. */
 #include "tables/table.h"
 
-#include "handle/wait.h"
 #include "readers/readers.h"
+#include "tables/call.h"
 #include "tables/checkpoint.h"
+#include "tables/steps.h"
 #include "writers/writer.h"
 
 #include <structmember.h>
@@ -97,19 +98,6 @@ static PyObject *table_run_near(Handle *self, FAST_PARAMETERS)
 
 /* ---- Calls that may let go of it ------------------------------------------------------------ */
 
-/* Every such call starts with this, and its attempt finds the borrowed table there. */
-typedef struct TableCall {
-    rr_table *table;
-} TableCall;
-
-static bool run_on_table(Handle *self, Attempt attempt, TableCall *call, bool slow)
-{
-    call->table = handle_borrow_table(self);
-    bool ok = call->table && succeeded(run_attempt(self, attempt, call, 0, slow));
-    rr_close(call->table);
-    return ok;
-}
-
 typedef struct DropCall {
     TableCall base;
     const char *consumer;
@@ -164,11 +152,8 @@ static PyObject *table_ids(Handle *self, PyObject *Py_UNUSED(ignored))
 {
     ListCall call = {0};
     PyObject *ids = run_on_table(self, attempt_ids, &call.base, true)
-                        ? array_of_rows(&builtin_leaves.ids, call.count)
+                        ? array_of_ids(call.ids, call.count)
                         : NULL;
-    if (ids && call.count) {
-        memcpy(array_data(ids), call.ids, call.count * sizeof(int64_t));
-    }
     rr_free(call.ids);
     return ids;
 }
@@ -188,9 +173,6 @@ static int attempt_update(void *context, int64_t Py_UNUSED(timeout_ns))
 
 static PyObject *table_update_priorities(Handle *self, FAST_PARAMETERS)
 {
-    enum {
-        MANY_UPDATES = 4096
-    };
     static Signature signature = {"update_priorities", 2, 2, .names = {"ids", "priorities"}};
     PyObject *bound[2] = {0};
     if (!bind_arguments(&signature, FAST_ARGUMENTS, bound)) {
@@ -203,7 +185,7 @@ static PyObject *table_update_priorities(Handle *self, FAST_PARAMETERS)
         take_any_ids(bound[0], &leading, &call.ids, &ids) &&
         take_value(&builtin_leaves.priority, bound[1], &leading, &call.priorities, &priorities) &&
         settle(&builtin_leaves.ids, &call.ids, &ids) &&
-        run_on_table(self, attempt_update, &call.base, entry_count(&leading) >= MANY_UPDATES);
+        run_on_table(self, attempt_update, &call.base, entry_count(&leading) >= MANY_IDS);
     Py_XDECREF(ids.owner);
     Py_XDECREF(priorities.owner);
     return ok ? PyLong_FromSize_t(call.updated) : NULL;
@@ -219,10 +201,11 @@ static PyMethodDef methods[] = {
      "Sets the priority of each id that the table still holds. Returns how many it held.\n\n"
      "The last duplicate wins. If a priority is negative, NaN or infinite, none is set."},
     {"latest", FAST_METHOD(table_latest),
-     "latest($self, writer=0, stream=0, after=None, timeout=0)\n--\n\n"
+     "latest($self, writer=0, stream=0, after=None, timeout=0, *, out=None, fields=None)\n--\n\n"
      "A batch of one stream's newest row, or None if none comes in time.\n\n"
      "With `after`, an id of the same stream, only a newer row will do. Without `writer` it\n"
-     "reads seat 0, and warns once if another seat has rows."},
+     "reads seat 0, and warns once if another seat has rows. `out` and `fields` are as for a\n"
+     "sampler, and the arrays of `out` may also all lack the batch's axis."},
     {"shutdown", (PyCFunction)table_shutdown, METH_NOARGS,
      "shutdown($self, /)\n--\n\n"
      "Ends every wait on this table, in every process, now and later, with `Closed`.\n\n"
@@ -236,6 +219,11 @@ static PyMethodDef methods[] = {
      "If they were not placed on one node, it does nothing and returns None."},
     {"_save", (PyCFunction)checkpoint_save, METH_VARARGS, NULL},
     {"_stats", (PyCFunction)table_stats, METH_NOARGS, NULL},
+    {"_locate", (PyCFunction)table_locate, METH_O, NULL},
+    {"_shift", (PyCFunction)table_shift, METH_VARARGS, NULL},
+    {"_priorities", (PyCFunction)table_priorities, METH_O, NULL},
+    {"_episode", (PyCFunction)table_episode, METH_O, NULL},
+    {"_list_episodes", (PyCFunction)table_list_episodes, METH_NOARGS, NULL},
     {"_writer", (PyCFunction)open_writer, METH_O, NULL},
     {"_vector_writer", (PyCFunction)open_vector_writer, METH_O, NULL},
     {"_sampler", (PyCFunction)open_sampler, METH_O, NULL},

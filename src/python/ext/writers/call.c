@@ -73,6 +73,17 @@ bool wrong_kind_of_table(const Writer *writer)
                                 "it from replayring.episodes()");
 }
 
+void note_written(size_t written)
+{
+    PyObject *error = error_take();
+    PyObject *count = PyLong_FromSize_t(written);
+    if (!count || PyObject_SetAttrString(error, "written", count) < 0) {
+        PyErr_Clear();
+    }
+    Py_XDECREF(count);
+    error_restore(error);
+}
+
 /* ---- Large calls, and tables with `memory` -------------------------------------------------- */
 
 /* Warns if the table needs a third more `memory` than it has. Finding that out visits every ring,

@@ -29,6 +29,9 @@ bool choose_streams(WriteCall *call, PyObject *argument);
 bool take_priorities(WriteCall *call, PyObject *argument);
 COLD bool wrong_kind_of_table(const Writer *writer);
 
+/* Tells the exception that is being raised how many rows stay. */
+COLD void note_written(size_t written);
+
 /* Ends a call that write_begin() began. If it went well, gives its id or ids. */
 INLINE PyObject *write_end(WriteCall *call, bool ok)
 {

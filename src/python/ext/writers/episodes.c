@@ -1,4 +1,4 @@
-/* The writers' calls for episodes: reset(), step() and transition(). */
+/* The writers' calls for episodes: reset(), step(), transition() and add_episode(). */
 #include "writers/step.h"
 
 static size_t count_leaves(const Node *node)
@@ -16,6 +16,7 @@ bool episodes_init(Writer *self)
     self->obs = node_child(root, "obs");
     self->action = node_child(root, "action");
     self->reward = node_child(root, "reward");
+    self->discount = node_child(root, "discount");
     if (!self->obs || !self->reward) {
         return fail(RR_CORRUPT, "a table of episodes lacks \"obs\" or \"reward\"");
     }
@@ -27,7 +28,8 @@ bool episodes_init(Writer *self)
         return false;
     }
     for (const Node *child = root->children; child < root->children + root->child_count; child++) {
-        if (child != self->obs && child != self->action && child != self->reward) {
+        if (child != self->obs && child != self->action && child != self->reward &&
+            child != self->discount) {
             self->extras.children[self->extras.child_count++] = *child;
         }
     }
@@ -48,10 +50,14 @@ enum {
     STEP_ARGUMENTS,
 };
 
-/* The keywords that follow them: "extras", and then the options of every call. */
+/* The keywords that follow them. */
 enum {
-    STEP_KEYWORDS = 1 + WRITE_OPTIONS
+    STEP_EXTRAS,
+    STEP_DISCOUNT,
+    STEP_OPTIONS, /* those of every call */
+    STEP_KEYWORDS = STEP_OPTIONS + WRITE_OPTIONS
 };
+#define STEP_NAMES(stream) "extras", "discount", WRITE_NAMES(stream)
 
 static bool take_extras(Writer *writer, PyObject *extras, LeadingAxes *leading)
 {
@@ -62,29 +68,61 @@ static bool take_extras(Writer *writer, PyObject *extras, LeadingAxes *leading)
            refuse("%U is missing: pass it in `extras`", writer->extras.children[0].label);
 }
 
+/* A step that is given none has a discount of 1. */
+static bool take_discount(Writer *writer, PyObject *discount, LeadingAxes *leading)
+{
+    if (!writer->discount) {
+        return refuse("this table keeps no discount; create it from replayring.episodes(..., "
+                      "discount=True)");
+    }
+    PyObject *value =
+        is_given(discount) ? Py_NewRef(discount) : array_new(writer->discount, leading);
+    for (size_t i = 0; value && value != discount && i < entry_count(leading); i++) {
+        ((float *)array_data(value))[i] = 1;
+    }
+    bool ok = value && buffers_take(&writer->handle.buffers, writer->discount, value, leading);
+    Py_XDECREF(value);
+    return ok;
+}
+
+INLINE bool take_action_and_reward(Writer *writer, PyObject *action, PyObject *reward,
+                                   LeadingAxes *leading)
+{
+    Buffers *buffers = &writer->handle.buffers;
+    if (UNLIKELY(!writer->action) && is_given(action)) {
+        return refuse("this table has no field \"action\"; pass None");
+    }
+    return (!writer->action || buffers_take(buffers, writer->action, action, leading)) &&
+           buffers_take(buffers, writer->reward, reward, leading);
+}
+
+INLINE bool take_keywords(WriteCall *call, PyObject *const *keywords)
+{
+    Writer *writer = call->writer;
+    return (LIKELY(!writer->discount && !is_given(keywords[STEP_DISCOUNT])) ||
+            take_discount(writer, keywords[STEP_DISCOUNT], &call->leading)) &&
+           take_extras(writer, keywords[STEP_EXTRAS], &call->leading) &&
+           write_prepare(call, keywords + STEP_OPTIONS);
+}
+
 INLINE bool take_step(StepCall *call, PyObject *const *step, PyObject *const *keywords)
 {
     Writer *writer = call->write.writer;
-    Buffers *buffers = &writer->handle.buffers;
     LeadingAxes *leading = &call->write.leading;
-    if (UNLIKELY(!writer->action) && is_given(step[STEP_ACTION])) {
-        return refuse("this table has no field \"action\"; pass None");
-    }
-    return (!writer->action || buffers_take(buffers, writer->action, step[STEP_ACTION], leading)) &&
-           buffers_take(buffers, writer->reward, step[STEP_REWARD], leading) &&
-           buffers_take(buffers, writer->obs, step[STEP_NEXT_OBS], leading) &&
+    return take_action_and_reward(writer, step[STEP_ACTION], step[STEP_REWARD], leading) &&
+           buffers_take(&writer->handle.buffers, writer->obs, step[STEP_NEXT_OBS], leading) &&
            take_value(&builtin_leaves.terminated, step[STEP_TERMINATED], leading, &call->terminated,
                       &call->terminated_hold) &&
            take_value(&builtin_leaves.truncated, step[STEP_TRUNCATED], leading, &call->truncated,
                       &call->truncated_hold) &&
-           take_extras(writer, keywords[0], leading) && write_prepare(&call->write, keywords + 1);
+           take_keywords(&call->write, keywords);
 }
 
 INLINE bool step_begin(StepCall *call, Writer *writer, bool vector, PyObject *const *keywords)
 {
     call->terminated_hold.owner = call->truncated_hold.owner = NULL;
     call->has_final_obs = false;
-    return write_begin(&call->write, writer, vector, true, keywords + 1);
+    return write_begin(&call->write, writer, vector, true, keywords + STEP_OPTIONS);
 }
 
 INLINE PyObject *step_end(StepCall *call, bool ok)
@@ -206,16 +244,15 @@ INLINE PyObject *step(Writer *self, bool vector, Signature *signature, FAST_PARA
 PyObject *writer_step(Writer *self, FAST_PARAMETERS)
 {
     static Signature signature = {
-        "step", 5, 5,
-        .names = {"action", "reward", OUTCOME_NAMES, "extras", WRITE_NAMES("stream")}};
+        "step", 5, 5, .names = {"action", "reward", OUTCOME_NAMES, STEP_NAMES("stream")}};
     return step(self, false, &signature, FAST_ARGUMENTS);
 }
 
 PyObject *vector_step(Writer *self, FAST_PARAMETERS)
 {
-    static Signature signature = {"step", 5, 6,
-                                  .names = {"actions", "rewards", OUTCOME_NAMES, "final_obs",
-                                            "extras", WRITE_NAMES("streams")}};
+    static Signature signature = {
+        "step", 5, 6,
+        .names = {"actions", "rewards", OUTCOME_NAMES, "final_obs", STEP_NAMES("streams")}};
     return step(self, true, &signature, FAST_ARGUMENTS);
 }
 
@@ -256,7 +293,7 @@ PyObject *writer_transition(Writer *self, FAST_PARAMETERS)
 {
     static Signature signature = {
         "transition", 6, 6,
-        .names = {"obs", "action", "reward", OUTCOME_NAMES, "extras", WRITE_NAMES("stream")}};
+        .names = {"obs", "action", "reward", OUTCOME_NAMES, STEP_NAMES("stream")}};
     return transition(self, &signature, FAST_ARGUMENTS);
 }
 
@@ -264,6 +301,67 @@ PyObject *vector_transition(Writer *self, FAST_PARAMETERS)
 {
     static Signature signature = {
         "transition", 6, 6,
-        .names = {"obs", "actions", "rewards", OUTCOME_NAMES, "extras", WRITE_NAMES("streams")}};
+        .names = {"obs", "actions", "rewards", OUTCOME_NAMES, STEP_NAMES("streams")}};
     return transition(self, &signature, FAST_ARGUMENTS);
+}
+
+/* ---- Whole episodes ------------------------------------------------------------------------- */
+
+typedef struct EpisodeCall {
+    WriteCall write;
+    bool terminated;
+} EpisodeCall;
+
+static int attempt_episode(void *context, int64_t timeout_ns)
+{
+    EpisodeCall *call = context;
+    const Handle *handle = &call->write.writer->handle;
+    call->write.opts.timeout_ns = timeout_ns;
+    return rr_add_episode(handle->object, handle->buffers.bufs, handle->buffers.count,
+                          entry_count(&call->write.leading), call->terminated, &call->write.opts);
+}
+
+static bool take_observations(Writer *writer, PyObject *obs, const LeadingAxes *steps)
+{
+    LeadingAxes leading = {1, {steps->extents[0] + 1}};
+    return buffers_take(&writer->handle.buffers, writer->obs, obs, &leading) ||
+           add_to_refusal("; an episode has one more observation than it has steps");
+}
+
+static bool take_terminated(PyObject *value, bool *terminated)
+{
+    rr_buf buf = {0};
+    Hold hold = {0};
+    bool ok =
+        !value || take_value(&builtin_leaves.terminated, value, &(LeadingAxes){0}, &buf, &hold);
+    *terminated = ok && value && flag_at(&buf, 0);
+    Py_XDECREF(hold.owner);
+    return ok;
+}
+
+PyObject *writer_add_episode(Writer *self, FAST_PARAMETERS)
+{
+    static Signature signature = {
+        "add_episode", 3, 4,
+        .names = {"obs", "action", "reward", "terminated", STEP_NAMES("stream")}};
+    PyObject *bound[4 + STEP_KEYWORDS] = {0};
+    PyObject **keywords = bound + 4;
+    EpisodeCall call;
+    if (!bind_arguments(&signature, FAST_ARGUMENTS, bound) ||
+        !take_terminated(bound[3], &call.terminated) ||
+        !write_begin(&call.write, self, false, true, keywords + STEP_OPTIONS)) {
+        return NULL;
+    }
+    size_t written = 0;
+    call.write.opts.written = &written;
+    call.write.leading = (LeadingAxes){1, {ANY_EXTENT}};
+    bool ok =
+        take_action_and_reward(self, bound[1], bound[2], &call.write.leading) &&
+        take_observations(self, bound[0], &call.write.leading) &&
+        take_keywords(&call.write, keywords) &&
+        write_run(&call.write, attempt_episode, self->may_wait && call.write.opts.timeout_ns != 0);
+    if (!ok && written) {
+        note_written(written);
+    }
+    return write_end(&call.write, ok);
 }

@@ -50,18 +50,6 @@ PyObject *vector_add(Writer *self, FAST_PARAMETERS)
     return add(self, true, &signature, FAST_ARGUMENTS);
 }
 
-/* Tells the exception that is being raised how many rows stay. */
-COLD static void note_written(size_t written)
-{
-    PyObject *error = error_take();
-    PyObject *count = PyLong_FromSize_t(written);
-    if (!count || PyObject_SetAttrString(error, "written", count) < 0) {
-        PyErr_Clear();
-    }
-    Py_XDECREF(count);
-    error_restore(error);
-}
-
 PyObject *writer_extend(Writer *self, FAST_PARAMETERS)
 {
     static Signature signatures[] = {

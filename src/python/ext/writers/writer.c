@@ -74,7 +74,25 @@ static PyObject *writer_repr(Writer *self)
                        self->streams == 1 ? "" : "s");
 }
 
+static PyObject *writer_clear(Handle *self, PyObject *Py_UNUSED(ignored))
+{
+    if (!handle_lock_no_timeout(self)) {
+        return NULL;
+    }
+    PyObject *result = none_unless_failed(rr_clear(self->object));
+    handle_unlock(self);
+    return result;
+}
+
 /* ---- The types ------------------------------------------------------------------------------ */
+
+#define CLEAR_METHOD                                                                               \
+    {                                                                                              \
+        "clear", (PyCFunction)writer_clear, METH_NOARGS,                                           \
+            "clear($self, /)\n--\n\n"                                                              \
+            "Evicts all the rows of this seat, and cuts its open episodes. Readers go on.\n\n"     \
+            "Raises `Busy` while a named consumer has not acknowledged all of those rows."         \
+    }
 
 #define ONE "stream=0, priority=None, timeout=None)\n--\n\n"
 #define MANY "streams=None, priority=None, timeout=None)\n--\n\n"
@@ -92,12 +110,18 @@ static PyMethodDef writer_methods[] = {
      "reset($self, obs, *, stream=0, timeout=None)\n--\n\n"
      "Starts an episode at `obs`. If the last one is still open, it is cut."},
     {"step", FAST_METHOD(writer_step),
-     "step($self, action, reward, next_obs, terminated, truncated, *, extras=None, " ONE
-     "Adds a step to the open episode. Returns its id."},
+     "step($self, action, reward, next_obs, terminated, truncated, *, extras=None, "
+     "discount=None, " ONE "Adds a step to the open episode. Returns its id."},
     {"transition", FAST_METHOD(writer_transition),
-     "transition($self, obs, action, reward, next_obs, terminated, truncated, *, extras=None, " ONE
-     "Adds a step with no need for reset(). Returns its id.\n\n"
+     "transition($self, obs, action, reward, next_obs, terminated, truncated, *, extras=None, "
+     "discount=None, " ONE "Adds a step with no need for reset(). Returns its id.\n\n"
      "It continues the open episode if that stands at `obs`, and otherwise starts another."},
+    {"add_episode", FAST_METHOD(writer_add_episode),
+     "add_episode($self, obs, action, reward, terminated=False, *, extras=None, discount=None, " ONE
+     "Adds T steps, with T + 1 observations. Returns their ids.\n\n"
+     "The episode ends as truncated, unless it is `terminated`. After a `Timeout`, its `written`\n"
+     "steps stay."},
+    CLEAR_METHOD,
     {0},
 };
 
@@ -115,14 +139,16 @@ static PyMethodDef vector_methods[] = {
      "`obs` has an entry for every stream, also with a mask."},
     {"step", FAST_METHOD(vector_step),
      "step($self, actions, rewards, next_obs, terminated, truncated, final_obs=None, *, "
-     "extras=None, " MANY "Adds what a vector environment's step() returned. Returns the ids.\n\n"
+     "extras=None, discount=None, " MANY
+     "Adds what a vector environment's step() returned. Returns the ids.\n\n"
      "In \"next_step\" mode a resetting tick stores no step, and its id is -1.\n"
      "In \"same_step\" mode pass `infos.get(\"final_obs\")`."},
     {"transition", FAST_METHOD(vector_transition),
      "transition($self, obs, actions, rewards, next_obs, terminated, truncated, *, "
-     "extras=None, " MANY
+     "extras=None, discount=None, " MANY
      "Writer.transition() for each stream. `next_obs` is the true one, also at an end.\n\n"
      "In \"next_step\" mode a resetting tick stores no step, and its id is -1."},
+    CLEAR_METHOD,
     {0},
 };
 

@@ -20,6 +20,7 @@ typedef struct Writer {
 
     /* The rest is for a table of episodes; `obs` is NULL for any other. */
     const Node *obs, *action, *reward; /* `action` is NULL if the table has none */
+    const Node *discount;              /* likewise */
     Node extras;                       /* the step's other fields, borrowed from the tree */
     Buffers other_obs;   /* a reset's observation, a transition's first, or final ones */
     Buffers final_entry; /* one stream's final observation */
@@ -43,6 +44,7 @@ bool episodes_init(Writer *self);
 PyObject *writer_reset(Writer *self, FAST_PARAMETERS);
 PyObject *writer_step(Writer *self, FAST_PARAMETERS);
 PyObject *writer_transition(Writer *self, FAST_PARAMETERS);
+PyObject *writer_add_episode(Writer *self, FAST_PARAMETERS);
 PyObject *vector_reset(Writer *self, FAST_PARAMETERS);
 PyObject *vector_step(Writer *self, FAST_PARAMETERS);
 PyObject *vector_transition(Writer *self, FAST_PARAMETERS);
