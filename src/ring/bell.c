@@ -48,16 +48,16 @@ struct rri_ringer rri_ringer_for(const struct rri_shared_words *shared, uint32_t
  * The count keeps it changed, even if another waiter sets the same flags again. */
 static bool ring_sleepers(_Atomic uint32_t *bell, uint32_t flags)
 {
-    for (uint32_t seen = RRI_PEEK(bell); seen & flags;) {
-        if (!atomic_compare_exchange_weak(bell, &seen,
-                                          ((seen & ~flags) | RRI_BELL_ALERT) + RRI_BELL_TICK))
-            continue;
-        RRI_CRASH_POINT("bell.cleared");
-        /* A waiter of the first release has wiped the others' flags as it set its own. */
-        rri_wake(bell, seen & RRI_BELL_EVERYONE ? RRI_ALL_SLEEPERS : flags);
-        return true;
-    }
-    return false;
+    uint32_t seen = RRI_PEEK(bell);
+    do {
+        if (!(seen & flags))
+            return false;
+    } while (!atomic_compare_exchange_weak(bell, &seen,
+                                           ((seen & ~flags) | RRI_BELL_ALERT) + RRI_BELL_TICK));
+    RRI_CRASH_POINT("bell.cleared");
+    /* A waiter of the first release has wiped the others' flags as it set its own. */
+    rri_wake(bell, seen & RRI_BELL_EVERYONE ? RRI_ALL_SLEEPERS : flags);
+    return true;
 }
 
 /* A watch keeps a wake-up until it is drained, so here that comes first. The other way round, a

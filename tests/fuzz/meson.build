@@ -18,6 +18,7 @@ fuzz_dep = declare_dependency(
     'model.c',
     'session.c',
     'session_steer.c',
+    'session_views.c',
     'session_write.c',
     get_option('fuzzers') ? [] : 'replay.c',
     dependencies: fuzz_needs,

@@ -78,7 +78,7 @@ static uint32_t take_option(struct input *input, uint32_t usual)
     return (uint32_t)(take_rarely(input) ? take_edgy(input) : take_below(input, usual));
 }
 
-static const char *const *take_names(struct session *session, size_t *count)
+const char *const *session_take_names(struct session *session, size_t *count)
 {
     static const char *const outputs[] = {"next_obs", "truncated", "discount",
                                           "mask",     "obs",       "first"};
@@ -109,13 +109,16 @@ static void open_sampler(struct session *session, rr_sampler **sampler)
     struct input *input = session->input;
     const rr_create_opts *made = rr_table_opts(session->table);
     rr_sampler_opts opts = *SAMPLER(.seeded = true);
-    if (made->episodes || take_rarely(input)) {
+    bool offsets = take_below(input, 4) == 3;
+    if (offsets)
+        session_take_offsets(session, &opts);
+    if ((made->episodes && !offsets) || take_rarely(input)) {
         opts.stack = take_bool(input) ? take_option(input, 5) : 0;
-        opts.pad = (rr_pad)take_option(input, 2);
+        opts.pad = (rr_pad)take_option(input, 3);
         opts.n_step = take_option(input, 3) + 1;
         opts.gamma = take_rarely(input) ? take_real(input) : 0.5;
     }
-    if (take_bool(input)) {
+    if (offsets ? take_rarely(input) : take_bool(input)) {
         opts.length = take_option(input, 5);
         opts.period = take_rarely(input) ? take_edgy(input) : 1;
     }
@@ -124,11 +127,14 @@ static void open_sampler(struct session *session, rr_sampler **sampler)
         opts.epsilon = take_real(input);
     }
     if (take_rarely(input))
-        opts.fields = take_names(session, &opts.field_count);
+        opts.fields = session_take_names(session, &opts.field_count);
     if (take_rarely(input))
         opts.writers = take_list(input, &opts.writer_count);
     if (take_rarely(input))
         opts.stacks = take_list(input, &opts.stack_count);
+    uint64_t starts = take_below(input, 8);
+    opts.complete = starts == 5 || starts == 7;
+    opts.from_start = starts >= 6;
     opts.partial = take_bool(input);
     opts.paced = take_bool(input);
     session_check(session, rr_sampler_open(session->table, &opts, sampler));
@@ -144,9 +150,10 @@ static void open_follower(struct session *session, rr_follower **follower)
     else
         opts.start = (rr_start)take_option(input, 2);
     if (take_rarely(input))
-        opts.fields = take_names(session, &opts.field_count);
+        opts.fields = session_take_names(session, &opts.field_count);
     if (take_rarely(input))
         opts.writers = take_list(input, &opts.writer_count);
+    opts.length = take_below(input, 4) == 3 ? take_option(input, 5) : 0;
     session_check(session, rr_follower_open(session->table, &opts, follower));
 }
 
@@ -162,15 +169,21 @@ static void get_kept_draw(struct session *session, rr_sampler *sampler, size_t c
         check_texts(session, outputs, out, output_count, count);
 }
 
+rr_sampler *session_take_sampler(struct session *session)
+{
+    rr_sampler **sampler = &session->samplers[take_below(session->input, COUNT(session->samplers))];
+    if (!*sampler)
+        open_sampler(session, sampler);
+    return *sampler;
+}
+
 static void sample_or_get(struct session *session)
 {
     struct input *input = session->input;
-    rr_sampler **sampler = &session->samplers[take_below(input, COUNT(session->samplers))];
-    if (!*sampler)
-        open_sampler(session, sampler);
+    rr_sampler *sampler = session_take_sampler(session);
     size_t count = take_rarely(input) ? take_below(input, 600) : take_below(input, 8) + 1;
     size_t output_count;
-    const rr_field *outputs = rr_sampler_outputs(*sampler, &output_count);
+    const rr_field *outputs = rr_sampler_outputs(sampler, &output_count);
     rr_buf *out = session_buffers(session, outputs, output_count, count, true);
     rr_sample_opts opts = *SAMPLE(.timeout_ns = session_timeout(session));
     opts.ids = count <= COUNT(session->ids) ? session->ids : NULL;
@@ -185,14 +198,14 @@ static void sample_or_get(struct session *session)
     /* With no room for the values of variable length, so that there is a draw to keep. */
     if (opts.keep_draw && rr_table_opts(session->table)->memory && count % 2)
         out = session_buffers(session, outputs, output_count, count, false);
-    int status = way == 1 ? rr_get(*sampler, opts.ids, count, out, output_count)
-                          : rr_sample(*sampler, count, out, output_count, &opts);
+    int status = way == 1 ? rr_get(sampler, opts.ids, count, out, output_count)
+                          : rr_sample(sampler, count, out, output_count, &opts);
     if (session_check(session, status))
         check_texts(session, outputs, out, output_count, count);
     else if (status == RR_TOO_SMALL && opts.keep_draw)
-        get_kept_draw(session, *sampler, count);
+        get_kept_draw(session, sampler, count);
     if (take_bool(input))
-        session_check(session, rr_available(*sampler, &(uint64_t){0}));
+        session_check(session, rr_available(sampler, &(uint64_t){0}));
 }
 
 static rr_follower *take_follower(struct session *session)
@@ -211,8 +224,9 @@ static void read_on(struct session *session)
     const rr_field *outputs = rr_follower_outputs(follower, &output_count);
     rr_buf *out = session_buffers(session, outputs, output_count, room, true);
     size_t count;
-    session_check(session, rr_read(follower, room, out, output_count, session_timeout(session),
-                                   session->ids, &count));
+    rr_read_opts opts = *READ(.timeout_ns = session_timeout(session), .ids = session->ids);
+    opts.min_rows = take_rarely(session->input) ? take_option(session->input, 9) : 0;
+    session_check(session, rr_read_with(follower, room, out, output_count, &opts, &count));
     CHECK(count <= room);
     check_texts(session, outputs, out, output_count, count);
     CHECK(rr_follower_lag(follower) <= rr_table_capacity(session->table));
@@ -321,8 +335,9 @@ static void change_course(struct session *session)
 void session_call(struct session *session)
 {
     static void (*const calls[])(struct session *) = {
-        session_write, session_write, session_write, session_write, sample_or_get, sample_or_get,
-        read_on,       lease,         latest,        update,        describe,      change_course,
+        session_write, session_write, session_write, session_write, sample_or_get,
+        sample_or_get, read_on,       lease,         latest,        update,
+        describe,      change_course, session_view,  session_look,
     };
     uint64_t mark = keep_mark();
     rr_set_warning_hook(hear_warning, session);

@@ -31,6 +31,11 @@ void session_close(struct session *session);
 /* For the files of the session. */
 void session_write(struct session *session);
 void session_steer(struct session *session, rr_follower *follower);
+void session_view(struct session *session);
+void session_look(struct session *session);
+void session_take_offsets(struct session *session, rr_sampler_opts *opts);
+const char *const *session_take_names(struct session *session, size_t *count);
+rr_sampler *session_take_sampler(struct session *session);
 int64_t session_timeout(struct session *session);
 bool is_variable(const rr_field *field);
 

@@ -134,6 +134,19 @@ static int write_tick(struct call *call)
                                         *truncated, opts);
 }
 
+static int write_episode(struct call *call)
+{
+    size_t steps = take_below(call->session->input, 12);
+    add_options(call, steps);
+    rr_buf *values = take_values(call, call->field_count, steps + 1);
+    for (size_t i = 0; values && i < call->field_count; i++) {
+        if (strncmp(call->fields[i].name, "obs", 3) != 0)
+            values[i].size = values[i].size / (steps + 1) * steps;
+    }
+    return rr_add_episode(call->writer, values, call->field_count, steps,
+                          take_bool(call->session->input), &call->opts);
+}
+
 static rr_writer *take_writer(struct session *session)
 {
     struct input *input = session->input;
@@ -176,9 +189,13 @@ void session_write(struct session *session)
     } else if (call.vector) {
         call.streams = made->streams;
     }
-    bool episodes = made->episodes != (take_below(input, 256) == 13);
+    uint64_t lot = take_below(input, 256);
+    bool episodes = made->episodes != (lot == 13);
     uint64_t before = rows_ever_written(session->table);
-    int status = episodes ? write_tick(&call) : write_rows(&call);
+    int status = lot >= 250   ? rr_clear(call.writer)
+                 : !episodes  ? write_rows(&call)
+                 : lot >= 224 ? write_episode(&call)
+                              : write_tick(&call);
     session->hearing = NULL;
     session_check(session, status);
     if (status == RR_INTERRUPTED || (status == RR_INVALID && !session->damaged))

@@ -145,3 +145,29 @@ TEST(fork, racing_creators_end_up_on_one_table)
         OK(rr_remove("one"));
     }
 }
+
+static bool fork_once(void *child, const char *reason, int64_t waited_ns)
+{
+    (void)reason, (void)waited_ns;
+    *(pid_t *)child = fork();
+    return *(pid_t *)child != 0;
+}
+
+static void fork_in_a_wait(void *unused)
+{
+    (void)unused;
+    rr_follower *waiter = new_follower(table, NULL);
+    pid_t child = -1;
+    rr_set_wait_hook(fork_once, &child);
+    int status = try_read(waiter, follower_batch(waiter, 1), RR_FOREVER);
+    FAILS(status, child ? RR_INTERRUPTED : RR_CLOSED, child ? "waiting" : "fork");
+    if (child)
+        child_join(child);
+    release_since(0);
+}
+
+TEST(fork, a_child_that_is_forked_in_a_wait_does_not_finish_the_call)
+{
+    table = row_table(4, NULL);
+    child_join(child_start(fork_in_a_wait, NULL));
+}

@@ -118,7 +118,9 @@ static void write_steps(rr_table *table)
     CALL(rr_vector_reset(writer, row, 1, NULL, opts));
     CALL(rr_vector_step(writer, row, 2, &no, &no, NULL, 1, opts));
     CALL(rr_vector_transition(writer, row, 1, row, 2, &no, &no, opts));
-    EXPECT(rr_size(table) == 4);
+    CALL(rr_add_episode(writer, ((rr_buf[]){{(float[2]){0}, 2 * sizeof obs}, row[1]}), 2, 1, no,
+                        opts));
+    EXPECT(rr_size(table) == 5);
     rr_writer_close(writer);
 }
 
@@ -142,6 +144,11 @@ static void sample(rr_table *table)
     opts->weights = &weight;
     CALL(rr_sample(sampler, 1, row, 2, opts));
     EXPECT(weight == 1);
+    bool found = true;
+    OPTIONS(rr_get_opts, get_opts);
+    get_opts->found = &found;
+    CALL(rr_get_with(sampler, &(int64_t){-1}, 1, row, 2, get_opts));
+    EXPECT(!found);
     rr_sampler_close(sampler);
 }
 
@@ -152,6 +159,11 @@ static void follow(rr_table *table)
     rr_follower *follower;
     CALL(rr_follower_open(table, follower_opts, &follower));
     EXPECT(rr_follower_lag(follower) == 0);
+    size_t count = 1;
+    OPTIONS(rr_read_opts, read_opts);
+    read_opts->timeout_ns = 0;
+    CALL(rr_read_with(follower, 1, row, 2, read_opts, &count));
+    EXPECT(count == 0);
     rr_follower_close(follower);
 
     int64_t id = -1;

@@ -25,6 +25,8 @@
     OPTIONS(rr_sampler_opts, .n_step = 1, .period = 1, .gamma = RR_UNSET, .alpha = RR_UNSET,       \
             .epsilon = 1e-6, .paced = true, __VA_ARGS__)
 #define SAMPLE(...) OPTIONS(rr_sample_opts, .timeout_ns = RR_FOREVER, .beta = 0.4, __VA_ARGS__)
+#define GET(...) OPTIONS(rr_get_opts, __VA_ARGS__)
+#define READ(...) OPTIONS(rr_read_opts, .timeout_ns = RR_FOREVER, __VA_ARGS__)
 #define FOLLOWER(...) OPTIONS(rr_follower_opts, .timeout_ns = RR_SECOND, __VA_ARGS__)
 #define LATEST(...) OPTIONS(rr_latest_opts, .after = -1, __VA_ARGS__)
 

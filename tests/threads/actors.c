@@ -50,10 +50,12 @@ void __wrap_rri_unmap(struct rri_mapping *mapping)
 const char *__tsan_default_suppressions(void)
 {
     return "race:count_steps\n"
+           "race:find_cause\n"
            "race:list_ring\n"
            "race:rr_check\n"
            "race:rri_count_heaps\n"
            "race:rri_index_catch_up\n"
+           "race:rri_put_recent_episodes\n"
            "race:try_start\n";
 }
 

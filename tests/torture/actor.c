@@ -215,6 +215,7 @@ const struct part parts[ROLES] = {
     [TAKES_LATEST] = {"taker of the latest", latest_open, latest_turn},
     [AUDITS] = {"auditor", auditor_open, auditor_turn},
     [REPLAYS] = {"replayer", replayer_open, replayer_turn},
+    [USES_OFFSETS] = {"user of offsets", offsets_open, offsets_turn},
 };
 
 size_t actors_cast(const struct table_config *config, struct actor *actors)
@@ -252,6 +253,7 @@ void actor_close(struct actor *actor)
     rr_sampler_close(actor->sampler);
     rr_follower_close(actor->follower);
     replayer_close(actor);
+    offsets_close(actor);
     actor->sampler = NULL;
     actor->follower = NULL;
     for (size_t i = 0; i < COUNT(actor->leases); i++) {

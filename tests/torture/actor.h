@@ -15,6 +15,7 @@ enum role {
     TAKES_LATEST,
     AUDITS,
     REPLAYS,
+    USES_OFFSETS,
     ROLES
 };
 
@@ -51,6 +52,7 @@ struct actor {
     struct views views;
     struct trail trail;
     struct replay *replay;
+    struct window *window;
 };
 
 struct part {
@@ -62,7 +64,7 @@ struct part {
 extern const struct part parts[ROLES];
 
 enum {
-    MOST_ACTORS = 11
+    MOST_ACTORS = 12
 };
 
 /* Sets the role and seat of each actor that a config calls for, and returns how many there are. */
@@ -90,6 +92,9 @@ uint64_t follower_lease(struct actor *actor);
 void replayer_open(struct actor *actor);
 uint64_t replayer_turn(struct actor *actor);
 void replayer_close(struct actor *actor);
+void offsets_open(struct actor *actor);
+uint64_t offsets_turn(struct actor *actor);
+void offsets_close(struct actor *actor);
 
 /* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
 bool may_be_gone(const struct checked_table *checked, struct moment at, uint32_t behind);

@@ -4,6 +4,7 @@ checked_table_dep = declare_dependency(
     'checked_table',
     'actor.c',
     'follower.c',
+    'offsets.c',
     'replayer.c',
     'table_config.c',
     'checked_writer.c',

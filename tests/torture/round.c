@@ -210,8 +210,9 @@ const char *round_run(const struct table_config *config, uint64_t faults, int64_
                           .totals = totals};
     checked_create(&round.checked);
     round.count = actors_cast(config, round.actors);
-    /* It is no part of the cast that threads play too: it reads with no pin, and so races. */
+    /* These are no part of the cast that threads play too: they read with no pin, and so race. */
     round.actors[round.count++] = (struct actor){.role = REPLAYS};
+    round.actors[round.count++] = (struct actor){.role = USES_OFFSETS};
     bool may_wait = config->consumer || config->paced || config->stall_timeout_ns;
     for (size_t i = 0; i < round.count; i++) {
         round.actors[i].checked = round.checked;

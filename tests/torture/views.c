@@ -2,14 +2,9 @@
 
 #include "support/options.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define GAMMA 0.5
-
-#define RIGHT(condition, at)                                                                       \
-    CHECKF(condition, "bad row: ring %u, row %" PRIu64 ", step %" PRId64 " fails %s", (at).ring,   \
-           (at).seq, (at).step, #condition)
 
 static unsigned digit(unsigned *choice, unsigned base)
 {
@@ -119,6 +114,16 @@ void views_of_follower(struct views *views, const struct checked_table *checked,
     views->first = NULL;
 }
 
+void views_of_unrolls(struct views *views, const struct checked_table *checked,
+                      const rr_follower *follower, uint32_t length, size_t room)
+{
+    size_t count;
+    const rr_field *outputs = rr_follower_outputs(follower, &count);
+    views_open(views, checked, SAMPLER(.length = length), outputs, count, room);
+    views->breaks = views->first;
+    views->first = NULL;
+}
+
 void views_of_latest(struct views *views, const struct checked_table *checked)
 {
     size_t count;
@@ -191,6 +196,24 @@ static bool is_note(const struct checked_table *checked, struct moment at, rr_bu
            memcmp(note.data, words, note.size) == 0;
 }
 
+bool views_has_obs(const struct views *views, size_t cell, const struct moment *at)
+{
+    size_t words = (size_t)views->checked->config.frame_words * checked_frames(views->checked);
+    return at ? is_observation(views, views->obs, cell, *at)
+              : is_zero(views->obs + cell * words, words * sizeof *views->obs);
+}
+
+bool views_has_step(const struct views *views, size_t cell, const struct moment *at)
+{
+    const struct checked_table *checked = views->checked;
+    if (!at)
+        return is_zero(&views->actions[cell], sizeof *views->actions) &&
+               views->rewards[cell] == 0 && (!views->notes || views->notes[cell].size == 0);
+    return is_action(checked, *at, &views->actions[cell]) &&
+           views->rewards[cell] == checked_reward(checked, *at) &&
+           (!views->notes || is_note(checked, *at, views->notes[cell]));
+}
+
 static void check_row(const struct checked_table *checked, struct moment at, const uint64_t *frame,
                       const struct action *action, const float *reward)
 {
@@ -241,7 +264,7 @@ static bool is_padding(const struct views *views, size_t view, size_t offset)
     return zero;
 }
 
-static struct moment moment_of(const struct checked_table *checked, int64_t id, int64_t step)
+struct moment views_moment_of(const struct checked_table *checked, int64_t id, int64_t step)
 {
     struct moment at = {.step = checked->config.episodes ? step & INT32_MAX : 0};
     CHECKF(rri_split_id(checked->table, id, &at.ring, &at.seq), "bad row: id %" PRId64, id);
@@ -250,7 +273,8 @@ static struct moment moment_of(const struct checked_table *checked, int64_t id, 
 
 struct moment views_moment(const struct views *views, size_t view)
 {
-    return moment_of(views->checked, views->ids[view], views->actions[view * cells_of(views)].step);
+    return views_moment_of(views->checked, views->ids[view],
+                           views->actions[view * cells_of(views)].step);
 }
 
 static size_t check_view(const struct views *views, size_t view)
@@ -279,6 +303,27 @@ static size_t check_view(const struct views *views, size_t view)
     return length;
 }
 
+uint64_t views_check_unroll(const struct views *views, size_t view)
+{
+    const struct checked_table *checked = views->checked;
+    size_t start = view * cells_of(views);
+    const struct action *actions = &views->actions[start];
+    struct moment first = views_moment(views, view);
+    RIGHT(actions->id == views->ids[view], first);
+    for (size_t i = 0; i < cells_of(views); i++) {
+        struct moment at = views_moment_of(checked, actions[i].id, actions[i].step);
+        RIGHT(at.ring == first.ring && actions[i].serial == actions->serial + i, at);
+        RIGHT(views_has_step(views, start + i, &at), at);
+        if (checked->config.episodes) {
+            check_transition(views, start + i, at);
+            RIGHT(views->breaks[start + i] == (at.step == 1) || (i == 0 && at.step > 1), at);
+        } else {
+            RIGHT(views_has_obs(views, start + i, &at), at);
+        }
+    }
+    return actions->serial;
+}
+
 uint64_t views_check(const struct views *views, size_t count)
 {
     uint64_t cells = 0;
@@ -296,8 +341,8 @@ struct moment lease_check(const struct checked_table *checked, const rr_lease *l
     CHECK(rr_lease_count(lease) > 0);
     EQ(((uintptr_t)actions | stride) % rri_max(checked->config.align, 1), 0);
     for (size_t row = 0, at = 0; row < rr_lease_count(lease); row++, at += stride)
-        check_row(checked, moment_of(checked, rr_lease_id(lease, row), 0),
+        check_row(checked, views_moment_of(checked, rr_lease_id(lease, row), 0),
                   (const void *)(frames + at), (const void *)(actions + at),
                   (const void *)(rewards + at));
-    return moment_of(checked, rr_lease_id(lease, 0), 0);
+    return views_moment_of(checked, rr_lease_id(lease, 0), 0);
 }

@@ -4,7 +4,13 @@
 
 #include "content.h"
 
+#include <inttypes.h>
+
 #define MOST_OUTPUTS 12
+
+#define RIGHT(condition, at)                                                                       \
+    CHECKF(condition, "bad row: ring %u, row %" PRIu64 ", step %" PRId64 " fails %s", (at).ring,   \
+           (at).seq, (at).step, #condition)
 
 struct views {
     const struct checked_table *checked;
@@ -38,6 +44,8 @@ void views_of_sampler(struct views *views, const struct checked_table *checked,
                       const rr_sampler_opts *shape, const rr_sampler *sampler, size_t room);
 void views_of_follower(struct views *views, const struct checked_table *checked,
                        const rr_follower *follower, size_t room);
+void views_of_unrolls(struct views *views, const struct checked_table *checked,
+                      const rr_follower *follower, uint32_t length, size_t room);
 void views_of_latest(struct views *views, const struct checked_table *checked);
 void views_close(struct views *views);
 
@@ -49,6 +57,16 @@ const rr_buf *views_without_room(struct views *views, size_t count);
 
 /* Checks the first `count` views against their ids. Returns how many rows or steps they hold. */
 uint64_t views_check(const struct views *views, size_t count);
+
+/* Checks one unroll, and returns the serial of its first step or row. */
+uint64_t views_check_unroll(const struct views *views, size_t view);
+
+/* Whether a cell has this step's observation, or its other fields. With NULL: whether it has zeros.
+ */
+bool views_has_obs(const struct views *views, size_t cell, const struct moment *at);
+bool views_has_step(const struct views *views, size_t cell, const struct moment *at);
+
+struct moment views_moment_of(const struct checked_table *checked, int64_t id, int64_t step);
 
 /* Of a view that has been checked. */
 struct moment views_moment(const struct views *views, size_t view);

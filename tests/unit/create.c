@@ -62,6 +62,8 @@ TEST(create, macros_and_functions_give_the_same_defaults)
     SAME_DEFAULTS(rr_sampler_opts, RR_SAMPLER_OPTS_INIT, SAMPLER());
     SAME_DEFAULTS(rr_sample_opts, RR_SAMPLE_OPTS_INIT, SAMPLE());
     SAME_DEFAULTS(rr_follower_opts, RR_FOLLOWER_OPTS_INIT, FOLLOWER());
+    SAME_DEFAULTS(rr_get_opts, RR_GET_OPTS_INIT, GET());
+    SAME_DEFAULTS(rr_read_opts, RR_READ_OPTS_INIT, READ());
     SAME_DEFAULTS(rr_load_opts, RR_LOAD_OPTS_INIT, LOAD());
     SAME_DEFAULTS(rr_checkpoint_opts, RR_CHECKPOINT_OPTS_INIT, CHECKPOINT(.io = RR_IO_AUTO));
     SAME_DEFAULTS(rr_latest_opts, RR_LATEST_OPTS_INIT, LATEST());

@@ -117,6 +117,21 @@ TEST(waiting, the_hook_ends_any_wait_and_leaves_the_handle_usable)
           RR_INTERRUPTED, NULL);
 }
 
+static bool interrupt_the_third(void *calls, const char *reason, int64_t waited_ns)
+{
+    CHECK(strstr(reason, "rows") && waited_ns > 0);
+    return ++*(int *)calls == 3;
+}
+
+TEST(waiting, the_hook_is_told_the_reason_each_time)
+{
+    rr_follower *follower = new_follower(row_table(4, NULL), NULL);
+    int calls = 0;
+    rr_set_wait_hook(interrupt_the_third, &calls);
+    FAILS(try_read(follower, follower_batch(follower, 1), RR_FOREVER), RR_INTERRUPTED, NULL);
+    EQ(calls, 3);
+}
+
 static bool note_waiting(void *waiting, const char *reason, int64_t waited_ns)
 {
     (void)reason, (void)waited_ns;

@@ -70,7 +70,8 @@ class Mixture:
             raise SchemaError("a Mixture joins its samplers' batches, so it takes no `out`")
         if not isinstance(n, int | np.integer) or isinstance(n, bool) or n < 0:
             raise SchemaError(f"n: expected a whole number from 0, got {_values.brief(n)}")
-        began, batches = time.monotonic(), []
+        began = time.monotonic()
+        batches: list[Batch] = []
         for sampler, count in zip(self._samplers, self._counts(n), strict=True):
             left = timeout
             if timeout is not None and batches:

@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 
 static const struct scenario *const scenarios[] = {
-    &creating_named,   &replacing, &creating_unnamed, &writing_rows,          &writing_episodes,
-    &keeping_a_digest, &sampling,  &updating,         &updating_while_lapped, &consuming,
-    &leasing,          &waiting,   &writing_heaps,    &sampling_heaps,        &saving,
-    &loading,          &polling,
+    &creating_named, &replacing,        &creating_unnamed, &writing_rows,  &writing_episodes,
+    &clearing,       &keeping_a_digest, &sampling,         &updating,      &updating_while_lapped,
+    &consuming,      &leasing,          &waiting,          &writing_heaps, &sampling_heaps,
+    &saving,         &loading,          &polling,
 };
 
 struct progress *progress;

@@ -29,7 +29,7 @@ extern struct progress *progress;
 pid_t start_until_point(const char *point, void (*run)(void *));
 
 extern const struct scenario creating_named, replacing, creating_unnamed;
-extern const struct scenario writing_rows, writing_episodes, keeping_a_digest;
+extern const struct scenario writing_rows, writing_episodes, clearing, keeping_a_digest;
 extern const struct scenario sampling, updating, updating_while_lapped;
 extern const struct scenario writing_heaps, sampling_heaps;
 extern const struct scenario consuming, leasing, waiting, polling;

@@ -195,3 +195,42 @@ static void check_episodes_are_cut(bool dead)
 
 const struct scenario writing_episodes = {"writing episodes", prepare_episodes, write_episodes,
                                           read_steps_meanwhile, check_episodes_are_cut};
+
+static void prepare_to_clear(void)
+{
+    table = episode_table(4 * CAPACITY, CREATE(.streams = 2, .prioritized = true, .chunk_rows = 2));
+    sampler = new_sampler(table, SAMPLER(.n_step = 2, .gamma = 1, .alpha = 1));
+    follower = new_follower(table, NULL);
+    followed = 0;
+}
+
+static void write_and_clear(void)
+{
+    rr_writer *writer = new_writer(table, NULL);
+    for (uint32_t stream = 0; stream < 2; stream++) {
+        progress->begun += 3;
+        OK(rr_add_episode(
+            writer,
+            BUFS(BUF(((float[]){0, 1, 2, 3})), BUF((int32_t[3]){0}), BUF(((float[]){1, 1, 1}))),
+            STEP_FIELDS, 3, true, WRITE(.stream = stream)));
+        progress->done += 3;
+    }
+    OK(rr_clear(writer));
+    EQ(rr_size(table), 0);
+    release(writer);
+}
+
+static void clear_again(bool dead)
+{
+    (void)dead;
+    rr_writer *successor = new_writer(table, WRITER(.timeout_ns = 0));
+    EQ(check_steps()->count, rr_size(table));
+    OK(rr_clear(successor));
+    EQ(check_steps()->count, 0);
+    progress->begun = progress->done = inserted() + 2;
+    play(successor, 900, 902, GOES_ON);
+    EQ(check_steps()->count, 1);
+}
+
+const struct scenario clearing = {"clearing", prepare_to_clear, write_and_clear,
+                                  read_steps_meanwhile, clear_again};

@@ -64,6 +64,72 @@ static int use_episodes(void)
     return status;
 }
 
+static int look_at(rr_table *episodes)
+{
+    rr_writer *writer = NULL;
+    int64_t id;
+    int status = rr_writer_open(episodes, NULL, &writer);
+    if (status == RR_OK)
+        status =
+            rr_add_episode(writer, BUFS(BUF((float[2]){0}), BUF((int32_t){0}), BUF((float){0})),
+                           STEP_FIELDS, 1, true, WRITE(.ids = &id));
+    int64_t *ids = NULL;
+    rr_episode_summary *summaries = NULL;
+    double *rewards = NULL;
+    if (status == RR_OK)
+        status = rr_episode(episodes, id, &ids, &(size_t){0});
+    if (status == RR_OK)
+        status = rr_list_episodes(episodes, &summaries, &rewards, &(size_t){0});
+    int error = errno;
+    rr_free(ids);
+    rr_free(summaries);
+    rr_free(rewards);
+    rr_writer_close(writer);
+    errno = error;
+    return status;
+}
+
+static int look_at_episodes(void)
+{
+    rr_table *made = NULL;
+    int status = rr_create(step_fields, STEP_FIELDS, 8, CREATE(.episodes = true), &made);
+    if (status == RR_OK)
+        status = look_at(made);
+    int error = errno;
+    rr_close(made);
+    errno = error;
+    return status;
+}
+
+static int use_offsets(void)
+{
+    const rr_offsets offsets = {"echo", (int32_t[]){-1, 1}, .count = 2};
+    rr_sampler *sampler = NULL;
+    int64_t *ids = NULL;
+    int status = rr_sampler_open(table, SAMPLER(.offsets = &offsets, .offset_count = 1), &sampler);
+    if (status == RR_OK)
+        status = rr_sampler_ids(sampler, &ids, &(size_t){0});
+    int error = errno;
+    rr_free(ids);
+    rr_sampler_close(sampler);
+    errno = error;
+    return status;
+}
+
+static int open_unrolls_on_a_monitor(void)
+{
+    rr_table *monitor = NULL;
+    rr_follower *unrolls = NULL;
+    int status = rr_open("old", OPEN(.monitor = true), &monitor);
+    if (status == RR_OK)
+        status = rr_follower_open(monitor, FOLLOWER(.length = 2), &unrolls);
+    int error = errno;
+    rr_follower_close(unrolls);
+    rr_close(monitor);
+    errno = error;
+    return status;
+}
+
 static int plan(void)
 {
     return rr_plan(row_fields, ROW_FIELDS, 16, OPTS(), OPTIONS(rr_plan_result, .fits = false));
@@ -187,11 +253,29 @@ static const struct attempt {
     const char *name;
     int (*run)(void);
 } attempts[] = {
-    ATTEMPT(create_unnamed), ATTEMPT(create_named), ATTEMPT(create_or_open), ATTEMPT(replace),
-    ATTEMPT(use_episodes),   ATTEMPT(plan),         ATTEMPT(open_plainly),   ATTEMPT(open_monitor),
-    ATTEMPT(remove_name),    ATTEMPT(collect),      ATTEMPT(list),           ATTEMPT(list_ids),
-    ATTEMPT(describe),       ATTEMPT(take_seat),    ATTEMPT(open_sampler),   ATTEMPT(open_consumer),
-    ATTEMPT(drop_consumer),  ATTEMPT(take_lease),   ATTEMPT(update),         ATTEMPT(take_latest),
+    ATTEMPT(create_unnamed),
+    ATTEMPT(create_named),
+    ATTEMPT(create_or_open),
+    ATTEMPT(replace),
+    ATTEMPT(use_episodes),
+    ATTEMPT(plan),
+    ATTEMPT(open_plainly),
+    ATTEMPT(open_monitor),
+    ATTEMPT(remove_name),
+    ATTEMPT(collect),
+    ATTEMPT(list),
+    ATTEMPT(list_ids),
+    ATTEMPT(describe),
+    ATTEMPT(take_seat),
+    ATTEMPT(open_sampler),
+    ATTEMPT(open_consumer),
+    ATTEMPT(drop_consumer),
+    ATTEMPT(take_lease),
+    ATTEMPT(update),
+    ATTEMPT(take_latest),
+    ATTEMPT(look_at_episodes),
+    ATTEMPT(use_offsets),
+    ATTEMPT(open_unrolls_on_a_monitor),
 };
 
 struct trial {

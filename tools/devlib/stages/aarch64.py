@@ -25,6 +25,7 @@ LIBRARIES = ROOT / "usr/lib/aarch64-linux-gnu"
 DEBS = [
     *("libjansson-dev", "libjansson4", "liblz4-dev", "liblz4-1", "libnuma-dev", "libnuma1"),
     *("liburing-dev", "liburing2", "libxxhash-dev", "libncurses-dev"),
+    *("libncursesw6", "libtinfo6"),
 ]
 CROSS_FILE = f"""
 [binaries]
@@ -63,6 +64,13 @@ def unpack_libraries() -> None:
     for archive in state.glob("*.deb"):
         host.run(["dpkg-deb", "--extract", archive, ROOT])
     shutil.rmtree(state)
+    # Some packages put their libraries in /lib, and link to them by absolute paths.
+    for library in ROOT.glob("lib/aarch64-linux-gnu/*"):
+        library.replace(LIBRARIES / library.name)
+    for link in LIBRARIES.iterdir():
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(target.name)
 
 
 def run(slow: bool) -> suites.Tally:
