@@ -1,7 +1,7 @@
 """The vector workload. Values follow from the row's serial number, so any row can be checked."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -122,6 +122,10 @@ class Buffer(Source):
 
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         """A call that draws a batch with weights, gives it these priorities, and returns it."""
+        raise NotImplementedError
+
+    def epochs(self, count: int) -> Callable[[], Iterable[Any]]:
+        """Each call gives batches that hold every row once, in a new order."""
         raise NotImplementedError
 
     def checked(self, batch: Any, count: int) -> NDArray[np.int64]:

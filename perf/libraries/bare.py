@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import chunks
 import loops
 import numpy as np
 import stacks
@@ -56,6 +57,21 @@ class Frames(stacks.Buffer):
         source = self.frames, self.rewards, self.dones, len(self.frames)
         call = loops.bind("bare_stacks", *source, count, loops.buffers(batch.values()))
         return loops.filling(call, batch)
+
+
+def chunk_sampler() -> Call:
+    frames = loops.shared_array((chunks.STEPS, *chunks.FRAME), np.uint8)
+    actions = loops.shared_array((chunks.STEPS, chunks.JOINTS), np.float32)
+    frames[:], actions[:] = chunks.frames(0, chunks.STEPS), chunks.actions(0, chunks.STEPS)
+    kinds = {
+        "obs": ("uint8", (2, *chunks.FRAME)),
+        "action": ("f4", (chunks.ACTIONS, chunks.JOINTS)),
+    }
+    batch = _batch(chunks.BATCH, kinds)
+    out = loops.buffers(batch.values())
+    return loops.filling(
+        loops.bind("bare_chunks", frames, actions, chunks.STEPS, chunks.BATCH, out), batch
+    )
 
 
 class Channel:

@@ -1,8 +1,10 @@
 """replayring, from Python."""
 
 import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import chunks
 import feeds
 import numpy as np
 import stacks
@@ -104,6 +106,9 @@ class Vector(vector.Buffer):
     def sampler(self, count: int) -> Call:
         return functools.partial(self.table.sampler().sample, count)
 
+    def epochs(self, count: int) -> Callable[[], Iterable[Any]]:
+        return functools.partial(self.table.sampler().epoch, count)
+
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         sample, update = self.table.sampler(alpha=vector.ALPHA).sample, self.table.update_priorities
         count = len(priorities)
@@ -187,6 +192,19 @@ class Frames(stacks.Buffer):
             return writer.step, [(1, 0.0, frame, False, False) for frame in clip[1:]]
 
         return start
+
+
+def chunk_sampler() -> Call:
+    fields = rr.episodes(("uint8", chunks.FRAME), ("float32", (chunks.JOINTS,)))
+    length = chunks.EPISODE
+    made = rr.create(fields, chunks.STEPS + chunks.STEPS // length)
+    with made.writer() as writer:
+        for start in range(0, chunks.STEPS, length):
+            frames, actions = chunks.frames(start, length + 1), chunks.actions(start, length)
+            writer.add_episode(frames, actions, np.zeros(length))
+    offsets = {"obs": [-1, 0], "action": range(chunks.ACTIONS)}
+    sampler = rr.open(made.name, prefault=True).sampler(offsets=offsets, pad="edge")
+    return functools.partial(sampler.sample, chunks.BATCH)
 
 
 class Feed:

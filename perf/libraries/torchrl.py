@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,12 @@ from frames import Recording
 from numpy.typing import NDArray
 from tensordict import TensorDict
 from timing import Call
-from torchrl.data import LazyTensorStorage, PrioritizedSampler, ReplayBuffer
+from torchrl.data import (
+    LazyTensorStorage,
+    PrioritizedSampler,
+    ReplayBuffer,
+    SamplerWithoutReplacement,
+)
 from vector import Columns, Setup
 
 
@@ -44,6 +50,10 @@ class Vector(vector.Buffer):
         if self.setup.block > 1:
             return functools.partial(self.buffer.extend, _tensors(columns))
         return functools.partial(self.buffer.add, _tensors(columns)[0])
+
+    def epochs(self, count: int) -> Callable[[], Iterable[Any]]:
+        sampler = SamplerWithoutReplacement()
+        return ReplayBuffer(storage=self.buffer.storage, sampler=sampler, batch_size=count).__iter__
 
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         tensor = torch.from_numpy(priorities).float()

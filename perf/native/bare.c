@@ -14,6 +14,9 @@
 #define AHEAD 24 /* rows that are prefetched */
 #define FRAME (84 * 84)
 #define STACK 4
+#define CAMERA_FRAME (96 * 96 * 3)
+#define CHUNK 16 /* actions */
+#define JOINTS 7
 #define FAN 4 /* children of a node */
 #define MOST_LEVELS 16
 #define ALPHA 0.6F
@@ -117,6 +120,27 @@ int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones,
         ((uint64_t *)out[2].data)[i] = step;
         ((float *)out[3].data)[i] = rewards[step];
         ((bool *)out[4].data)[i] = dones[step];
+    }
+    return 0;
+}
+
+int64_t bare_chunks(const char *frames, const float *actions, size_t capacity, size_t count,
+                    const rr_buf *out)
+{
+    const size_t pair = (size_t)2 * CAMERA_FRAME;
+    const size_t chunk = (size_t)CHUNK * JOINTS;
+    uint64_t next = 1 + draw_below(capacity - CHUNK);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t step = next;
+        next = 1 + draw_below(capacity - CHUNK);
+        for (size_t at = 0; at < chunk; at += 16)
+            __builtin_prefetch(actions + step * JOINTS + at);
+        for (size_t at = 0; at < pair; at += 64) {
+            __builtin_prefetch(frames + (next - 1) * CAMERA_FRAME + at, 0, 2);
+            copy_line((char *)out[0].data + i * pair + at, frames + (step - 1) * CAMERA_FRAME + at,
+                      false);
+        }
+        memcpy((float *)out[1].data + i * chunk, actions + step * JOINTS, chunk * sizeof *actions);
     }
     return 0;
 }

@@ -41,6 +41,8 @@ int64_t bare_sample(const struct row *rows, size_t capacity, size_t count, const
                     size_t repeats);
 int64_t bare_learn(const struct row *rows, size_t capacity, size_t count, const rr_buf *out,
                    size_t repeats, struct tree *tree, const double *priorities, float *weights);
+int64_t bare_chunks(const char *frames, const float *actions, size_t capacity, size_t count,
+                    const rr_buf *out);
 int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones, size_t capacity,
                     size_t count, const rr_buf *out);
 

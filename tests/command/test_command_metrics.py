@@ -89,6 +89,21 @@ def test_heap_with_room_says_that_the_capacity_evicts():
     assert samples(run("stats", "heap", "--prometheus"))['heap_needed_bytes{table="heap"}'] == 0
 
 
+def test_recent_episodes_show_in_text_and_metrics():
+    with rr.create(rr.episodes("int8", "int8"), 100, name="game") as table:
+        writer = table.writer()
+        assert "recent" not in run("stats", "game")
+        assert "episode_mean_return{" not in run("stats", "game", "--prometheus")
+        writer.add_episode([0] * 3, [0] * 2, [1, 2])
+        writer.add_episode([0] * 6, [0] * 5, [-1] * 5)
+        assert "2 whole episodes: mean length 3.5, mean return -1\n" in run("stats", "game")
+        found = samples(run("stats", "game", "--prometheus"))
+        means = [found[f'episode_mean_{what}{{table="game"}}'] for what in ("length", "return")]
+        assert means == [3.5, -1]
+        writer.add_episode([0, 0], [0], [float("nan")])
+        assert "mean return not finite" in run("stats", "game")
+
+
 def test_endings_show_in_text_and_metrics():
     fields = rr.episodes("int8", "int8")
     with rr.create(fields, 100, name="game") as table, table.writer() as writer:

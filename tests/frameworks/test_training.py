@@ -55,6 +55,15 @@ def test_a_short_dqn_run_beats_chance_at_the_set_pace(tmp_path):
     assert (tmp_path / "dqn.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_sparse_task_is_learnt_only_with_goals_from_hindsight():
+    with_them, without = (
+        output_of(EXAMPLES / "hindsight.py", "--rounds", 150, "--seed", 1, option)
+        for option in ("--relabel", "--no-relabel")
+    )
+    assert float(re.search(r"(\S+)%", with_them)[1]) > 80
+    assert float(re.search(r"(\S+)%", without)[1]) < 5
+
+
 def test_the_sac_example_ends_alike_with_either_buffer():
     ours, theirs = (
         output_of(EXAMPLES / "sac.py", "--steps", 120, "--buffer", buffer).splitlines()[0]

@@ -67,6 +67,15 @@ def as_text(value: Any) -> str | bytes:
     return value
 
 
+def as_output(value: Any) -> Any:
+    """An array over a tensor's own memory, if there can be one. Otherwise the value itself."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor) and value.is_cpu and not value.is_nested:
+        array = _of_tensor(value.detach(), torch)
+        return array if array.ctypes.data == value.data_ptr() else value
+    return value
+
+
 def _of_tensor(tensor: Any, torch: Any) -> Any:
     if tensor.is_nested:
         return tensor.unbind()

@@ -61,7 +61,8 @@ bool is_output(const Node *leaf, PyObject *value, LeadingAxes *leading)
            PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY) && has_shape(array, leaf, leading);
 }
 
-bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
+static bool take_array(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf,
+                       Hold *hold)
 {
     PyArrayObject *array = (PyArrayObject *)value;
     if (LIKELY(is_output(leaf, value, leading))) {
@@ -76,7 +77,8 @@ bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf
                                              leaf->label, Py_TYPE(value)->tp_name);
     }
     if (!PyArray_Check(value)) {
-        return wrong_value(leaf, leading, "a %s; `out` takes NumPy arrays",
+        return wrong_value(leaf, leading,
+                           "a %s; `out` takes NumPy arrays, and PyTorch's tensors on the CPU",
                            Py_TYPE(value)->tp_name);
     }
     if (!has_dtype(array, leaf) || !has_shape(array, leaf, leading)) {
@@ -86,4 +88,16 @@ bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf
                        !PyArray_ISWRITEABLE(array) ? "writable"
                        : PyArray_ISALIGNED(array)  ? "C-contiguous"
                                                    : "aligned");
+}
+
+bool take_output(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
+{
+    if (LIKELY(PyArray_Check(value) || PyList_Check(value))) {
+        return take_array(leaf, value, leading, buf, hold);
+    }
+    note_python_may_run();
+    PyObject *array = call_package("replayring._values", "as_output", value);
+    bool ok = array && take_array(leaf, array, leading, buf, hold);
+    Py_XDECREF(array);
+    return ok;
 }
