@@ -4,6 +4,7 @@
 #include "convert/fill.h"
 #include "convert/mismatch.h"
 #include "convert/scalars.h"
+#include "convert/settle.h"
 
 bool convert_value(const Node *leaf, PyObject *value, LeadingAxes *leading, rr_buf *buf, Hold *hold)
 {
