@@ -104,17 +104,22 @@ void rri_write_cells(const struct rri_view *view, struct rri_cells *cells, size_
 {
     /* Large rows go few at a time, so that outputs which share them find them in the cache. */
     size_t tile = view->tile >= 8 ? RRI_CELLS : view->tile;
+    bool far_apart = view->masks && tile == 1 && view->table->rings->row_bytes > RRI_SMALL_ROW;
     cells->count = count;
     cells->decodings = 0;
     for (size_t from = 0; from < count; from += tile) {
         size_t end = rri_min(from + tile, count);
+        for (size_t i = 0; far_apart && i < view->count; i++) {
+            if (view->plans[i].kind == RRI_OUTPUT_OFFSETS)
+                rri_prefetch_offsets(&view->plans[i], cells, from);
+        }
         for (size_t i = 0; i < view->count; i++)
             write_output(view, &view->plans[i], cells, from, end, &out[i], at);
     }
     for (size_t i = 0; cells->masks && i < view->count; i++) {
         const struct rri_output_plan *plan = &view->plans[i];
         for (size_t cell = 0; cell < count; cell++)
-            rri_write_offset_flags(plan, cells, cell, RRI_NOT_PADDING,
-                                   (char *)cells->masks[i].data + (at + cell) * plan->offset_count);
+            rri_write_mask(view, plan, cells, cell,
+                           (char *)cells->masks[i].data + (at + cell) * plan->offset_count);
     }
 }

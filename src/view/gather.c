@@ -5,6 +5,9 @@
 /* How many rows are asked for ahead of their use. */
 #define PREFETCHED 40
 
+/* A view of up to this many bytes is asked for whole, that far ahead. */
+#define NEAR_BYTES 1024
+
 /* Small transitions are copied this many at a time, while the next ones arrive. */
 #define SMALL_RUN 32
 
@@ -18,7 +21,7 @@ RRI_INLINE void prefetch_around(const char *row, size_t behind, size_t ahead)
 RRI_INLINE void prefetch_view(const struct rri_view *view, const char *row, size_t row_bytes)
 {
     size_t ahead = row_bytes * view->reach;
-    if (ahead + row_bytes <= 1024) {
+    if (ahead + row_bytes <= NEAR_BYTES) {
         prefetch_around(row, view->prefetch_behind, ahead);
     } else {
         __builtin_prefetch(row);
@@ -96,6 +99,9 @@ static size_t gather_views(const struct rri_view *whole, const struct rri_bounds
     const struct rri_ring *rings = view.table->rings;
     size_t run = view.tile >= 8 && view.length == 1 && !view.uses_heap ? SMALL_RUN : RRI_CELLS;
     size_t at = (picks->at + from) * view.length;
+    size_t span = view.masks && rings->row_bytes <= RRI_SMALL_ROW
+                      ? rri_min(view.reach * rings->row_bytes, 4096)
+                      : 0;
     size_t kept = from;
     size_t held = 0;
     for (size_t i = from; view.single && i < to; i++)
@@ -109,6 +115,8 @@ static size_t gather_views(const struct rri_view *whole, const struct rri_bounds
             set_cell(&view, rings, picks, kept, offset, cells, held);
             if (view.length > 1)
                 rri_prefetch(cells->rows[RRI_OWN_ROW][held], 0, view.prefetch_bytes);
+            else if (span > NEAR_BYTES)
+                rri_prefetch(cells->rows[RRI_OWN_ROW][held], 0, span);
             if (++held == run) {
                 rri_write_cells(whole, cells, held, picks->out, at);
                 at += held;

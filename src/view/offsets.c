@@ -107,15 +107,50 @@ RRI_INLINE void copy_frame(const struct rri_output_plan *plan, const struct rri_
         rri_copy(to, frame.row + column->offset, column->frame);
 }
 
+/* Nearly every view has no padding, and all its rows in one chunk. */
+RRI_INLINE bool is_inner(const struct rri_view *view, const struct rri_output_plan *plan,
+                         const struct rri_cells *cells, size_t cell)
+{
+    uint64_t seq = cells->seqs[cell];
+    uint64_t behind = rri_max(view->stack, view->episodes);
+    return plan->offsets && cells->steps[cell] && cells->ahead[cell] == view->reach &&
+           cells->numbers[cell] >= behind + view->episodes &&
+           !(((seq - behind) ^ (seq + view->reach)) >> cells->rings[cell]->chunk_shift);
+}
+
+RRI_INLINE const char *inner_row(const struct rri_output_plan *plan, const struct rri_cells *cells,
+                                 size_t cell, uint32_t which)
+{
+    int64_t distance = (int64_t)plan->offsets[which] - (plan->source == RRI_ROW_BEFORE);
+    return cells->rows[RRI_OWN_ROW][cell] + distance * (int64_t)cells->rings[cell]->row_bytes;
+}
+
+RRI_INLINE bool is_small(const struct rri_output_plan *plan)
+{
+    return plan->column->storage == RRI_IN_ROW && plan->column->frame < RRI_RELAY_BYTES;
+}
+
+void rri_prefetch_offsets(const struct rri_output_plan *plan, struct rri_cells *cells, size_t cell)
+{
+    for (uint32_t i = 0; is_small(plan) && i < rri_min(plan->offset_count, RRI_CELLS); i++) {
+        const char *row = row_at(plan, cells, cell, i, 0);
+        if (row)
+            rri_prefetch(row, (ptrdiff_t)plan->column->offset, plan->column->frame);
+    }
+}
+
 /* Finds the rows first, so that their cache misses overlap, and one loop can copy them all. */
 static void gather_small(const struct rri_view *view, const struct rri_output_plan *plan,
                          struct rri_cells *cells, size_t cell, char *to)
 {
     const struct rri_column *column = plan->column;
+    bool inner = is_inner(view, plan, cells, cell);
     for (uint32_t done = 0; done < plan->offset_count;) {
         const char *rows[RRI_CELLS];
         size_t count = rri_min(plan->offset_count - done, RRI_CELLS);
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; inner && i < count; i++)
+            rows[i] = inner_row(plan, cells, cell, done++);
+        for (size_t i = 0; !inner && i < count; i++) {
             const char *row = row_at(plan, cells, cell, done++, 0);
             rows[i] = row ? row : view->zeros;
         }
@@ -129,7 +164,7 @@ void rri_write_offsets(const struct rri_view *view, const struct rri_output_plan
 {
     const struct rri_column *column = plan->column;
     bool in_row = column->storage == RRI_IN_ROW;
-    bool small = in_row && column->frame < RRI_RELAY_BYTES;
+    bool small = is_small(plan);
     if (small && plan->frames == 1 && view->zeros) {
         gather_small(view, plan, cells, cell, to);
         return;
@@ -160,4 +195,13 @@ void rri_write_offset_flags(const struct rri_output_plan *plan, const struct rri
     const int32_t *offsets = plan->offsets;
     for (uint32_t i = 0, count = plan->offset_count; i < count; i++)
         to[i] = (char)((range.source + offsets[i] >= first) & (range.source + offsets[i] <= last));
+}
+
+void rri_write_mask(const struct rri_view *view, const struct rri_output_plan *plan,
+                    const struct rri_cells *cells, size_t cell, char *to)
+{
+    if (is_inner(view, plan, cells, cell))
+        memset(to, true, plan->offset_count);
+    else
+        rri_write_offset_flags(plan, cells, cell, RRI_NOT_PADDING, to);
 }

@@ -6,6 +6,9 @@
 
 #define RRI_CELLS 64
 
+/* Offsets over rows of up to this size touch most cache lines between the first and the last. */
+#define RRI_SMALL_ROW 256
+
 #define RRI_REMEMBERED 16
 
 /* A compressed frame: where its row says where it is, and where it was decoded to. */
