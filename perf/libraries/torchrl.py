@@ -53,7 +53,8 @@ class Vector(vector.Buffer):
 
     def epochs(self, count: int) -> Callable[[], Iterable[Any]]:
         sampler = SamplerWithoutReplacement()
-        return ReplayBuffer(storage=self.buffer.storage, sampler=sampler, batch_size=count).__iter__
+        buffer = ReplayBuffer(storage=self.buffer.storage, sampler=sampler, batch_size=count)
+        return lambda: iter(buffer)
 
     def learner(self, priorities: NDArray[np.float64]) -> Call:
         tensor = torch.from_numpy(priorities).float()

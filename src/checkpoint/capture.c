@@ -310,9 +310,11 @@ static int capture_enough(struct rri_capture *capture, struct task *tasks, uint6
         enum rri_verdict verdict = rri_judge_copy(manifest, wanted, capture->table, capture->old);
         if (verdict == RRI_COPY_GOOD)
             return RR_OK;
-        /* Each try takes room on the disk until the save ends, so large ones must be few. */
+        /* Each try takes room on the disk until the save ends, so large ones must be few. It is
+         * worth more room to get past a try that is useless. */
         copied += rri_manifest_rows(manifest);
-        if (copied > capture->wanted || rri_retries_are_spent(&retries))
+        uint64_t most = capture->wanted * (verdict == RRI_COPY_POOR ? 1 : 2);
+        if (copied > most || rri_retries_are_spent(&retries))
             return verdict == RRI_COPY_POOR ? RR_OK : fail_overtaken(capture);
         manifest->header.counts[RRI_ARRAY_PIECES] = kept_pieces;
         rri_segment_rewind(&capture->priorities);

@@ -108,9 +108,9 @@ static int make_room(struct list *list)
     if (list->count < list->room)
         return RR_OK;
     list->room = 2 * list->room + 16;
-    rr_episode_summary *episodes = reallocarray(list->episodes, list->room, sizeof *episodes);
+    rr_episode_summary *episodes = realloc(list->episodes, list->room * sizeof *episodes);
     list->episodes = episodes ? episodes : list->episodes;
-    double *rewards = reallocarray(list->rewards, list->room, list->elements * sizeof *rewards);
+    double *rewards = realloc(list->rewards, list->room * list->elements * sizeof *rewards);
     list->rewards = rewards ? rewards : list->rewards;
     return episodes && rewards ? RR_OK : rri_fail_memory();
 }

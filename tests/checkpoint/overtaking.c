@@ -143,10 +143,20 @@ TEST(overtaking, another_process_writes_flat_out)
         rr_table *table = row_table(capacity, CREATE(.prioritized = true));
         pid_t child = child_start(write_for_ever, table);
         EVENTUALLY(rr_size(table) == capacity);
-        for (uint64_t round = 0; round < scaled(5); round++) {
-            rr_checkpoint_result result = save(table, path);
-            EQ(result.rows + result.missed, capacity);
-            check_unbroken(path, result.rows);
+        uint64_t saved_rows = 0;
+        for (uint64_t saves = 0; saves < scaled(5);) {
+            rr_checkpoint_result result = {.size = sizeof result};
+            int status = rr_save(table, path, CHECKPOINT(.result = &result));
+            /* Whether a save keeps ahead is up to the scheduler. If not, the last one stands. */
+            if (status == RR_OK) {
+                EQ(result.rows + result.missed, capacity);
+                saved_rows = result.rows;
+                saves++;
+            } else {
+                FAILS(status, RR_BUSY, "overtook");
+            }
+            if (saves > 0)
+                check_unbroken(path, saved_rows);
         }
         child_kill(child);
         EQ(stat_number(table, "revocations"), 0);

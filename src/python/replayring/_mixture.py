@@ -58,7 +58,7 @@ class Mixture:
                 f"shares: expected {len(self._samplers)} numbers, none negative and not all 0, "
                 f"got {_values.brief(shares)}"
             )
-        self._shares = given / given.sum(dtype=np.float64)
+        self._shares: NDArray[np.float64] = given / given.sum(dtype=np.float64)
         self._shares.flags.writeable = False
 
     def sample(self, n: int, *, timeout: float | None = None, **options: Any) -> Batch:
