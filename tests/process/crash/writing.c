@@ -159,11 +159,9 @@ static void write_episodes(void)
     release(writer);
 }
 
-static batch *check_steps(void)
+static batch *check_views(void)
 {
     check_inserted_is_what_returned();
-    followed += read_rows(follower, 2 * CAPACITY)->count;
-    EQ(followed + rr_follower_lost(follower), inserted());
     batch *views = every_view(table, sampler);
     for (size_t i = 0; i < views->count; i++) {
         double next = element(views, "next_obs", i);
@@ -171,6 +169,13 @@ static batch *check_steps(void)
         EQ(element(views, "terminated", i), (int)next % 10 == 3);
     }
     return views;
+}
+
+static batch *check_steps(void)
+{
+    followed += read_rows(follower, 2 * CAPACITY)->count;
+    EQ(followed + rr_follower_lost(follower), inserted());
+    return check_views();
 }
 
 static void read_steps_meanwhile(bool dead)
@@ -220,17 +225,24 @@ static void write_and_clear(void)
     release(writer);
 }
 
+static void sample_meanwhile(bool dead)
+{
+    check_views();
+    check_seat_is_kept_unless(dead);
+}
+
 static void clear_again(bool dead)
 {
     (void)dead;
     rr_writer *successor = new_writer(table, WRITER(.timeout_ns = 0));
-    EQ(check_steps()->count, rr_size(table));
+    EQ(check_views()->count, rr_size(table));
     OK(rr_clear(successor));
-    EQ(check_steps()->count, 0);
+    EQ(check_views()->count, 0);
     progress->begun = progress->done = inserted() + 2;
-    play(successor, 900, 902, GOES_ON);
-    EQ(check_steps()->count, 1);
+    for (uint32_t stream = 0; stream < 2; stream++)
+        OK(try_transition(successor, 2, 3, TERMINATED, WRITE(.stream = stream)));
+    EQ(check_steps()->count, 2);
 }
 
-const struct scenario clearing = {"clearing", prepare_to_clear, write_and_clear,
-                                  read_steps_meanwhile, clear_again};
+const struct scenario clearing = {"clearing", prepare_to_clear, write_and_clear, sample_meanwhile,
+                                  clear_again};
