@@ -9,11 +9,21 @@ RRI_INLINE const char *row_of_step(struct rri_cells *cells, size_t cell, uint32_
                          step, &cells->damaged);
 }
 
+/* Nearly all rewards are float32, and need no call. */
+RRI_INLINE double number_at(rr_dtype dtype, const char *element)
+{
+    float value;
+    if (RRI_UNLIKELY(dtype != RR_FLOAT32))
+        return rri_read_number(dtype, element);
+    memcpy(&value, element, sizeof value);
+    return value;
+}
+
 /* What a step multiplies the weight of all later rewards by. */
 RRI_INLINE double factor_of(const struct rri_view *view, const char *row)
 {
     const struct rri_column *own = rri_schema_of(view->table)->discount;
-    return own ? view->gamma * rri_read_number(RR_FLOAT32, row + own->offset) : view->gamma;
+    return own ? view->gamma * number_at(RR_FLOAT32, row + own->offset) : view->gamma;
 }
 
 static void sum_return(const struct rri_view *view, const struct rri_output_plan *plan,
@@ -27,12 +37,14 @@ static void sum_return(const struct rri_view *view, const struct rri_output_plan
         double scale = 1;
         for (uint32_t i = 0; i < cells->steps[cell]; i++) {
             const char *row = row_of_step(cells, cell, i);
-            sum += scale * rri_read_number(dtype, row + plan->column->offset + at);
+            sum += scale * number_at(dtype, row + plan->column->offset + at);
             scale *= factor_of(view, row);
         }
         float narrow = (float)sum;
-        to = dtype == RR_FLOAT64 ? mempcpy(to, &sum, sizeof sum)
-                                 : mempcpy(to, &narrow, sizeof narrow);
+        if (dtype == RR_FLOAT64)
+            to = (char *)memcpy(to, &sum, sizeof sum) + sizeof sum;
+        else
+            to = (char *)memcpy(to, &narrow, sizeof narrow) + sizeof narrow;
     }
 }
 
@@ -88,8 +100,8 @@ static void write_output(const struct rri_view *view, const struct rri_output_pl
         write_flags(to, cells->flags + from, end - from, plan->flag);
         break;
     case RRI_OUTPUT_DISCOUNT:
-        for (size_t i = from; i < end; i++)
-            to = mempcpy(to, &(float){discount_of(view, cells, i)}, sizeof(float));
+        for (size_t i = from; i < end; i++, to += sizeof(float))
+            memcpy(to, &(float){discount_of(view, cells, i)}, sizeof(float));
         break;
     case RRI_OUTPUT_STEPS:
         memcpy(to, cells->steps + from, (end - from) * sizeof(int32_t));
