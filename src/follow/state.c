@@ -69,7 +69,7 @@ int rr_follower_set_state(rr_follower *follower, rr_buf state)
     struct rri_state_header header = {0};
     if (state.data && state.size >= sizeof header)
         memcpy(&header, state.data, sizeof header);
-    if (memcmp(header.magic, RRI_STATE_MAGIC, sizeof header.magic) != 0)
+    if (!state.data || memcmp(header.magic, RRI_STATE_MAGIC, sizeof header.magic) != 0)
         return rri_fail(RR_INVALID, "these %zu bytes are not a follower's state", state.size);
     if (header.checksum != checksum_of(state))
         return rri_fail(RR_INVALID, "the follower's state is cut short or damaged");

@@ -29,7 +29,7 @@ static void add_axis(rr_field *field, int64_t extent)
 static void add_output(struct draft *draft, rr_field field, struct rri_output_plan plan)
 {
     struct rri_view *view = draft->view;
-    const rr_offsets *entry = rri_offsets_of(draft->opts, field.name);
+    const rr_offsets *entry = draft->opts->offsets ? rri_offsets_of(draft->opts, field.name) : NULL;
     plan.offset_count = (uint32_t)rri_max(plan.offset_count, 1);
     if (view->masks)
         view->masks[view->count] = (rr_field){.name = field.name, .dtype = RR_BOOL};
@@ -151,7 +151,7 @@ static bool is_wanted(const struct draft *draft, size_t output)
 {
     const rr_sampler_opts *opts = draft->opts;
     bool wanted = draft->view->plans[output].offsets || (!opts->offsets && !opts->fields);
-    for (size_t i = 0; !wanted && i < opts->field_count; i++)
+    for (size_t i = 0; !wanted && opts->fields && i < opts->field_count; i++)
         wanted = rri_name_is_under(draft->view->outputs[output].name, opts->fields[i]);
     return wanted;
 }
@@ -162,9 +162,9 @@ static int keep_wanted(const struct draft *draft)
     const rr_sampler_opts *opts = draft->opts;
     if (opts->fields && opts->field_count == 0)
         return rri_fail(RR_INVALID, "`fields` is empty");
-    for (size_t i = 0; i < opts->field_count; i++)
+    for (size_t i = 0; opts->fields && i < opts->field_count; i++)
         RRI_TRY(check_wanted(view, opts->fields[i], ""));
-    for (size_t i = 0; i < opts->offset_count; i++)
+    for (size_t i = 0; opts->offsets && i < opts->offset_count; i++)
         RRI_TRY(check_wanted(view, opts->offsets[i].field, " for `offsets`"));
     size_t kept = 0;
     for (size_t i = 0; i < view->count; i++) {

@@ -375,8 +375,9 @@ int rr_add_episode(rr_writer *writer, const rr_buf *values, size_t field_count, 
     write.opts = &one;
     for (size_t step = 0; step < steps; step++) {
         bool last = step + 1 == steps;
-        bool flags[] = {last && terminated, last && !terminated};
-        struct rri_tick tick = slice_episode(writer, values, step, &flags[0], &flags[1]);
+        bool terminates = last && terminated;
+        bool truncates = last && !terminated;
+        struct rri_tick tick = slice_episode(writer, values, step, &terminates, &truncates);
         one.ids = whole.ids ? whole.ids + step : NULL;
         one.priorities = whole.priority_count > 1 ? whole.priorities + step : whole.priorities;
         write.targets->moves = step ? RRI_STEP : RRI_RESET_BEFORE | RRI_STEP;
