@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 
 import host
@@ -29,6 +30,8 @@ def main() -> int:
     args.rest = rest
     args.cwd = os.getcwd()
     os.chdir(host.ROOT)
+    # A script's background job ignores Ctrl-C, and so would the tests that send it to themselves.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return int(command.main(args))
     except host.Failure as failure:
