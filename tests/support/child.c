@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+void __gcov_dump(void);
+
 pid_t child_start(void (*run)(void *), void *argument)
 {
     pid_t parent = getpid();
@@ -20,6 +22,10 @@ pid_t child_start(void (*run)(void *), void *argument)
     if (getppid() != parent && getppid() != 0)
         _exit(1);
     run(argument);
+#ifdef COVERAGE
+    /* _exit() would drop the counts of the lines that ran here. */
+    __gcov_dump();
+#endif
     _exit(0);
 }
 

@@ -41,6 +41,7 @@ pkg_config_libdir = '{LIBRARIES}/pkgconfig'
 
 [built-in options]
 c_args = ['-isystem', '{ROOT}/usr/include']
+c_link_args = ['-L{LIBRARIES}']
 
 [host_machine]
 system = 'linux'
