@@ -159,6 +159,8 @@ TEST(waking, a_busy_seat_does_not_keep_waking_the_follower_of_an_idle_one)
         check_context("seat %d", seat);
         struct flood flood = {.writer = new_writer(table, WRITER(.index = seat))};
         thread *flooder = thread_start(add_at_full_speed, &flood, 0);
+        /* At first the threads also sleep on each other: for page faults, or in an emulator. */
+        EQ(rr_follower_wait(idle, 100 * MILLISECOND), 0);
         long sleeps = sleeps_so_far();
         int64_t used = thread_cpu_ns();
         EQ(rr_follower_wait(idle, 100 * MILLISECOND), 0);
@@ -179,6 +181,7 @@ TEST(waking, a_busy_seat_does_not_wake_the_sampler_of_an_empty_one)
     struct flood flood = {.writer = new_writer(table, WRITER(.index = 1))};
     add_rows(flood.writer, 0, 1);
     thread *flooder = thread_start(add_at_full_speed, &flood, 0);
+    EQ(try_sample(idle, sampler_batch(idle, 1), 100 * MILLISECOND), RR_TIMEOUT);
     long sleeps = sleeps_so_far();
     int64_t used = thread_cpu_ns();
     int status = try_sample(idle, sampler_batch(idle, 1), 100 * MILLISECOND);
