@@ -9,11 +9,10 @@ static size_t list_views(const struct rri_view *view, struct rri_ring_snapshot *
 {
     const struct rri_ring *ring = snapshot->ring;
     const struct rri_bounds bounds = *snapshot->bounds;
-    const uint32_t ring_bits = view->table->ring_bits;
     size_t count = 0;
     for (uint64_t seq = bounds.oldest; seq < bounds.head; seq++) {
         struct rri_view_extent extent;
-        ids[count] = (int64_t)((seq << ring_bits | ring->index) & INT64_MAX);
+        ids[count] = rri_id(view->table, ring->index, seq);
         count +=
             view->single ||
             rri_can_draw(view, snapshot, rri_ring_row(ring, seq, &snapshot->damaged), seq, &extent);
@@ -21,7 +20,7 @@ static size_t list_views(const struct rri_view *view, struct rri_ring_snapshot *
     uint64_t oldest = rri_oldest_after_reading(ring);
     uint64_t first = oldest == bounds.oldest ? 0 : oldest + rri_behind(view, UINT32_MAX);
     size_t gone = 0;
-    while (gone < count && (uint64_t)ids[gone] >> ring_bits < first)
+    while (gone < count && (uint64_t)ids[gone] >> view->table->ring_bits < first)
         gone++;
     if (gone)
         memmove(ids, ids + gone, (count - gone) * sizeof *ids);

@@ -97,7 +97,7 @@ def _outputs(sampler: Sampler) -> dict[Any, str]:
 
 
 def _check_alike(samplers: Sequence[Sampler]) -> None:
-    first = _outputs(samplers[0])
+    first, has_masks = _outputs(samplers[0]), samplers[0].sample(0).masks is not None
     for index, sampler in enumerate(samplers):
         other = _outputs(sampler)
         for path in first | other:
@@ -107,7 +107,7 @@ def _check_alike(samplers: Sequence[Sampler]) -> None:
                     f"is {first.get(path, 'missing')} in sampler 0, and "
                     f"{other.get(path, 'missing')} in sampler {index}"
                 )
-        if (sampler.sample(0).masks is None) != (samplers[0].sample(0).masks is None):
+        if (sampler.sample(0).masks is not None) != has_masks:
             raise SchemaError("a Mixture's samplers must all have `offsets`, or none of them")
 
 
