@@ -114,6 +114,14 @@ def definition_facts(prefix, nodes):
             yield prefix + name
 
 
+def package_facts(folder):
+    """What a subpackage exports, wherever in it that is defined."""
+    exported = re.search(r"(?s)__all__ = (\[.*?\])", (folder / "__init__.py").read_text())[1]
+    nodes = [node for path in folder.glob("*.py") for node in ast.parse(path.read_text()).body]
+    nodes = [node for node in nodes if getattr(node, "name", "") in ast.literal_eval(exported)]
+    return definition_facts(f"{folder.name}.", nodes)
+
+
 def python_facts():
     """From the source and the stub, which a test holds true to the extension."""
     facts = []
@@ -124,6 +132,8 @@ def python_facts():
             name,
             *(f"{name} is a {base.__name__}" for base in bases if issubclass(base, Exception)),
         ]
+    for path in sorted((ROOT / "src/python/replayring").glob("*/__init__.py")):
+        facts += package_facts(path.parent)
     for path in sorted((ROOT / "src/python/replayring").glob("*.py*")):
         nodes = ast.parse(path.read_text()).body
         if not path.name.startswith("_"):

@@ -30,26 +30,28 @@ package_files = [
   '_mixture.py',
   '_names.py',
   '_nesting.py',
-  '_sb3_model.py',
   '_shortage.py',
   '_table.py',
   '_values.py',
   '_views.py',
   '_warnings.py',
   'py.typed',
+  '_sb3_model.py',
   'sb3.py',
   'torch.py',
 ]
 
-py.install_sources(package_files, subdir: 'replayring', pure: false)
+py.install_sources(package_files, subdir: 'replayring', pure: false, preserve_path: true)
 
 # Copies beside the extension make the package importable from the build directory.
-foreach name : package_files
-  custom_target(
-    name,
-    input: name,
-    output: name,
-    command: ['cp', '@INPUT@', '@OUTPUT@'],
-    build_by_default: true,
-  )
-endforeach
+custom_target(
+  'package',
+  depend_files: package_files,
+  output: 'copied',
+  capture: true,
+  command: [
+    ['env', '--chdir', meson.current_source_dir()],
+    ['cp', '--parents', '--target-directory', meson.current_build_dir(), package_files],
+  ],
+  build_by_default: true,
+)
