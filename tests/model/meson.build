@@ -26,6 +26,8 @@ model_small = {
   ],
   'consumer': ['ring', 'ROWS=6', 'CAPACITY=4', 'BLOCK_BYTES=3', 'CONSUMER=1'],
   'saved_consumer': ['ring', 'ROWS=3', 'CONSUMER=1', 'UNPINNED=1'],
+  'boxes': ['ring', 'ROWS=4', 'UPDATES=2', 'UPDATER_KILLS=1', 'READERS=0', 'UNPINNED=1'],
+  'boxes_under_a_pin': ['ring', 'ROWS=4', 'UPDATES=1', 'READS=1'],
   'cuts': ['cut'],
   'priority_log': ['priorities', 'UPDATES=3', 'TAKEOVERS=1'],
   'late_updates': ['priorities', 'CAPACITY=1', 'ROWS=3', 'FIRST_ROWS=1', 'UPDATES=2'],
@@ -57,6 +59,27 @@ model_large = {
   'consumer_and_takeover': [
     'ring', 'ROWS=6', 'CAPACITY=4', 'BLOCK_BYTES=3', 'CONSUMER=1', 'KILLS=1',
   ],
+  'boxes_that_move': [
+    'ring', 'ROWS=6', 'CAPACITY=3', 'UPDATES=2', 'UPDATER_KILLS=1', 'READERS=0', 'UNPINNED=1',
+  ],
+  'boxes_that_move_between_chunks': [
+    'ring', 'ROWS=10', 'CAPACITY=4', 'CHUNK_ROWS=2', 'UPDATES=2', 'READERS=0', 'UNPINNED=1',
+  ],
+  'boxes_advanced_by_chunk': [
+    'ring', 'ROWS=7', 'CHUNK_ROWS=2', 'UPDATES=1', 'KILLS=1', 'READERS=0', 'UNPINNED=1',
+  ],
+  'boxes_advanced_by_row': [
+    'ring', 'ROWS=7', 'CHUNK_ROWS=2', 'ADVANCED_ROWS=1', 'UPDATES=1', 'KILLS=1', 'READERS=0',
+    'UNPINNED=1',
+  ],
+  'boxes_and_both_takeovers': [
+    'ring', 'ROWS=4', 'UPDATES=2', 'KILLS=1', 'UPDATER_KILLS=1', 'READERS=0', 'UNPINNED=1',
+  ],
+  'boxes_and_a_heap': [
+    'ring', 'ROWS=6', 'CAPACITY=3', 'BLOCK_BYTES=2', 'UPDATES=1', 'READERS=0', 'UNPINNED=1',
+  ],
+  'a_pin_and_two_updates': ['ring', 'ROWS=4', 'UPDATES=2', 'READS=1'],
+  'a_pin_an_update_and_a_takeover': ['ring', 'ROWS=4', 'UPDATES=1', 'READS=1', 'KILLS=1'],
   'two_updaters': ['priorities', 'UPDATERS=2', 'UPDATES=2'],
   'groups_of_updates': ['priorities', 'UPDATES=5', 'LOG_ENTRIES=4', 'GROUP=2'],
   'updates_and_evictions': ['priorities', 'ROWS=4', 'UPDATES=3'],
@@ -140,7 +163,29 @@ model_flaws = {
   'no_timer_for_stopped_waker': ['a_sleeper', 'row_wakes_its_waiter'],
   'no_timer_for_wiped_count': ['a_released_writer', 'row_wakes_its_waiter'],
 }
-foreach name, flaw : model_flaws
+
+# The library has no boxes yet, so docs/ordering.md does not list these.
+model_box_flaws = {
+  'relaxed_box_swap': ['boxes', 'saved_row_is_right'],
+  'relaxed_box_word_load': ['boxes', 'saved_row_is_right'],
+  'no_acquire_after_advance': ['boxes', 'stores_to_box_are_ordered'],
+  'relaxed_checked_box_word': ['boxes', 'check_finds_no_fault'],
+  'no_fence_before_filling_spare': ['boxes', 'saved_row_is_right'],
+  'no_release_after_advance': ['boxes_that_move', 'saved_row_is_right'],
+  'no_fence_after_box': ['boxes', 'saved_row_is_right'],
+  'no_fence_before_liveness': ['boxes', 'update_lands_on_its_row'],
+
+  'no_second_look_at_box_word': ['boxes', 'saved_row_is_right'],
+  'no_second_look_at_shared_box': ['boxes', 'check_finds_no_fault'],
+  'swap_keeps_counter': ['boxes', 'saved_row_is_right'],
+  'short_counter': ['boxes', 'saved_row_is_right'],
+  'no_advance': ['boxes', 'update_lands_on_its_row'],
+  'advance_by_store': ['boxes', 'every_box_has_one_owner'],
+  'takeover_advances_live_rows': ['boxes_advanced_by_chunk', 'update_of_live_row_lands'],
+  'liveness_before_box_word': ['boxes', 'update_lands_on_its_row'],
+  'spare_not_sought': ['boxes', 'every_box_has_one_owner'],
+}
+foreach name, flaw : model_flaws + model_box_flaws
   is_small = flaw[0] in model_small
   configuration = is_small ? model_small[flaw[0]] : [model_large[flaw[0]], '--large']
   test(

@@ -1,4 +1,5 @@
-/* One ring, with its heap, its writer, and all who read it. docs/ordering.md says what is left out.
+/* One ring, with its heap and its boxes, its writer, and all who read it or update it.
+ * docs/ordering.md says what is left out.
  *
  * Variables are zeroed once they are of no more use, which merges states and has no other
  * meaning. */
@@ -51,11 +52,26 @@
 #define UNPINNED 0 /* whether a process counts, checks or saves, with no pin */
 #endif
 
+/* Its updater. */
+#ifndef UPDATES
+#define UPDATES 0 /* in all; with 0 there is no updater, and rows have no boxes */
+#endif
+#ifndef UPDATER_KILLS
+#define UPDATER_KILLS 0 /* each followed by a takeover */
+#endif
+#ifndef ADVANCED_ROWS
+#define ADVANCED_ROWS CHUNK_ROWS /* whose counters the writer advances at once; or 1 */
+#endif
+
 /* The numbers of the processes. Readers and their slots count from 1. */
 #define WRITER 0
+#define UPDATER 2
 #define THIRD_PARTY 3 /* the other writer, or the process with no pin */
 #if OTHER_RETIREMENTS && UNPINNED
 #error "the other writer and the process with no pin have the same number"
+#endif
+#if UPDATES && READERS > 1
+#error "the updater and the second reader have the same number"
 #endif
 
 /* A heap is a second ring, whose rows are bytes and whose chunks are called blocks. It keeps one
@@ -78,6 +94,9 @@
 #define entries(ring) (chunks(ring) - flaw(short_directory))
 #define chunk_start(ring, row) ((row) / chunk_rows(ring) * chunk_rows(ring))
 #define LEAVES (CAPACITY + CHUNK_ROWS)
+#define PLACES (RING_CHUNKS * CHUNK_ROWS)
+#define place_of(chunk, row) ((chunk) * CHUNK_ROWS + (row) % CHUNK_ROWS)
+#define BOXES (PLACES + 1)
 
 /* The shared words. First come those that readers store. */
 #define LEASE 0 /* 0, or a chunk + 1 */
@@ -89,7 +108,14 @@
 #define DIRECTORIES 8
 #define CELLS (DIRECTORIES + RING_CHUNKS + HEAP_BLOCKS)
 #define PRIORITY_WORDS (CELLS + RING_CHUNKS * CHUNK_ROWS + HEAP_BLOCKS * BLOCK_BYTES)
-#define WORDS (PRIORITY_WORDS + PRIORITIES * LEAVES)
+#define BOX_WORDS (PRIORITY_WORDS + PRIORITIES * LEAVES)
+#define FIELDS (BOX_WORDS + PLACES)
+#define REPORTED (FIELDS + 2 * BOXES) /* not the table's: how an updater tells others of a result */
+#if UPDATES
+#define WORDS (REPORTED + 1)
+#else
+#define WORDS BOX_WORDS
+#endif
 
 #define ENTRY(ring, row) \
     (DIRECTORIES + (ring) * RING_CHUNKS + (row) / chunk_rows(ring) % entries(ring))
@@ -97,6 +123,10 @@
     (CELLS + (ring) * RING_CHUNKS * CHUNK_ROWS + (chunk) * chunk_rows(ring) + \
      (row) % chunk_rows(ring))
 #define PRIORITY(row) (PRIORITY_WORDS + (row) % LEAVES)
+#define BOX_WORD(chunk, row) (BOX_WORDS + place_of(chunk, row))
+#define FIELD(box, field) (FIELDS + 2 * (box) + (field))
+#define GIVEN 0 /* the field that updates give */
+#define KEPT 1  /* the field that they copy from the old box */
 /* No word, but a name for what a consumer reads from the tail: that this row is not evicted. */
 #define STILL_LIVE(row) (WORDS + (row))
 
@@ -139,20 +169,33 @@ hidden byte saved_bounds_are_possible, check_finds_no_fault;
 #include "memory/memory.pml"
 #include "ring/read.pml"
 #include "ring/fill.pml"
+#if UPDATES
+#include "ring/boxes.pml"
+#include "ring/updater.pml"
+#endif
 #include "ring/writer.pml"
 #if READERS
 #include "ring/reader.pml"
 #endif
-#if UNPINNED
+#if UNPINNED && UPDATES
+#include "ring/unpinned_boxes.pml"
+#elif UNPINNED
 #include "ring/unpinned.pml"
 #endif
 
 init {
-    byte me;
+    byte me, place;
 
     atomic {
         choose_flaw();
         store(EPOCH, 1, RELAXED);
+#if UPDATES
+        for (place : 0 .. PLACES - 1) {
+            store(BOX_WORDS + place, box_word(place, 0), RELAXED)
+        }
+        place = 0;
+        will_load(BOX_WORDS, REPORTED - BOX_WORDS);
+#endif
         will_load(LEASE, EPOCH - LEASE);
         postpone_loads_of_pins();
         run writer(WRITER);
@@ -165,6 +208,12 @@ init {
             postpone_loads_of_rows();
             run reader(me)
         }
+#endif
+#if UPDATES
+        me = UPDATER;
+        will_load(TAIL, CELLS - TAIL);
+        will_load(BOX_WORDS, REPORTED - BOX_WORDS);
+        run updater(me);
 #endif
 #if KILLS
         run killer();

@@ -95,6 +95,11 @@ byte age; /* of the value that the next load returns; 0 between accesses */
 #define trust_read(word) d_step { call(TRUST_READ, word, 0, 0) }
 #define ask_if_reads_are_over(word, into) d_step { call(READS_ARE_OVER, word, 0, 0); into = answer }
 
+/* Whether the word's newest store is ordered before this process's next step. It must be one that
+ * the process may load. */
+#define ask_if_newest_is_seen(word, into) \
+    d_step { call(COUNT_OLD_VALUES, word, 0, 0); into = (answer == 0) }
+
 /* Old values are kept only for the processes that name the word here, before any process runs.
  * What was stored before that is the state in which they all start. */
 #define will_load(first_word, count) d_step { call(WILL_LOAD, first_word, count, 0) }

@@ -54,6 +54,9 @@ inline copy_row() {
         trust_read(CELL(RING, chunk, row))
     :: else
     fi;
+#if UPDATES
+    read_box(row, chunk);
+#endif
 #if BLOCK_BYTES
     read_cell(HEAP, position_of[row], chunk, value);
     is_right = is_right && value == mark(position_of[row]);
@@ -167,6 +170,7 @@ inline lease_one_row() {
 
 proctype reader(byte me) {
     byte epoch, head, later_head, oldest, row, chunk, value, cursor, reads;
+    byte other_value, word, later_word, version;
     bool has_row, held, kept, is_right, leased;
 
 end:

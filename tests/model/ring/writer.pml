@@ -96,6 +96,9 @@ inline add_row() {
     store_value();
 #endif
     overwrite(CELL(RING, fill[RING].chunk, fill[RING].head), contents(fill[RING].head));
+#if UPDATES
+    fill_box();
+#endif
 #if PRIORITIES
     store(PRIORITY(fill[RING].head), mark(fill[RING].head), RELAXED);
 #endif
@@ -127,6 +130,9 @@ inline forget_everything() {
         forget_fill(HEAP);
 #endif
         last_stamp = 0; safe = 0; chunk = 0; stamp = 0; slot = 0; cursor = 0; tail = 0;
+#if UPDATES
+        row = 0; word = 0;
+#endif
         leased = false;
         killed = false
     }
@@ -134,6 +140,7 @@ inline forget_everything() {
 
 proctype writer(byte me) {
     byte row, chunk, stamp, live_chunks, slot, pin, found, cursor, tail, oldest, streams_served;
+    byte word;
     bool leased;
 
 start:
@@ -141,6 +148,12 @@ start:
         take_over(RING);
 #if BLOCK_BYTES
         take_over(HEAP);
+#endif
+#if UPDATES && KILLS && CHUNK_ROWS > 1
+        if
+        :: flaw(takeover_advances_live_rows) && !at_boundary(RING) -> advance_live_row()
+        :: else
+        fi;
 #endif
         do
         :: fill[RING].head < ROWS -> add_row()
