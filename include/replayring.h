@@ -65,6 +65,7 @@
 #include "replayring/fields.h"
 #include "replayring/follow.h"
 #include "replayring/host.h"
+#include "replayring/parcel.h"
 #include "replayring/sample.h"
 #include "replayring/table.h"
 #include "replayring/write.h"

@@ -52,6 +52,7 @@ sources = files(
   'table/place.c',
   'table/plan.c',
   'table/presence.c',
+  'table/remote.c',
   'table/table.c',
   'flow/consumer.c',
   'flow/pace.c',
@@ -119,6 +120,12 @@ sources = files(
   'checkpoint/segment_writer.c',
   'checkpoint/sweep.c',
   'checkpoint/validate.c',
+  'parcel/decode.c',
+  'parcel/encode.c',
+  'parcel/envelope.c',
+  'parcel/packer.c',
+  'parcel/unpack.c',
+  'parcel/unpacker.c',
 )
 
 # Only these may assume more of the processor, and they run only where rri_simd() finds it.

@@ -62,7 +62,8 @@ typedef struct rr_create_opts {
     bool episodes;
     bool prioritized;
     bool huge_pages;     /* needs Linux 6.1; stats say how many bytes got them */
-    uint8_t reserved[5]; /* zero */
+    bool remote;         /* its seats can take parcels: see <replayring/parcel.h> */
+    uint8_t reserved[4]; /* zero */
     rr_numa numa;
     uint32_t node_count;   /* 1, or `writers` */
     const uint32_t *nodes; /* for RR_NUMA_NODES */
@@ -71,7 +72,7 @@ typedef struct rr_create_opts {
 /* clang-format off */
 #define RR_CREATE_OPTS_INIT \
     {sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0, \
-     NULL, 0, 0, 0, 0, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL}
+     NULL, 0, 0, 0, 0, false, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL}
 /* clang-format on */
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 

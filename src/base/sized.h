@@ -23,6 +23,8 @@
     X(rr_follower_opts, RR_FOLLOWER_OPTS_INIT, 64)                                                 \
     X(rr_read_opts, RR_READ_OPTS_INIT, 32)                                                         \
     X(rr_latest_opts, RR_LATEST_OPTS_INIT, 32)                                                     \
+    X(rr_packer_opts, RR_PACKER_OPTS_INIT, 48)                                                     \
+    X(rr_unpacker_opts, RR_UNPACKER_OPTS_INIT, 24)                                                 \
     X(rr_checkpoint_opts, RR_CHECKPOINT_OPTS_INIT, 48)                                             \
     X(rr_load_opts, RR_LOAD_OPTS_INIT, 104)
 

@@ -9,6 +9,7 @@
 #include "ring/wait.h"
 #include "table/counts.h"
 #include "table/heap.h"
+#include "table/remote.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,7 @@ struct task {
     const struct rri_ring *ring;
     const struct rri_ring *heap; /* or NULL */
     struct rri_saved_ring *saved;
+    struct rri_link *link;     /* where that is saved, or NULL */
     uint64_t next[RRI_LANES];  /* the first position that is yet to be copied */
     uint64_t share[RRI_LANES]; /* bytes in each round */
     uint64_t overtaken_at;     /* the ring's oldest row, the last time */
@@ -79,6 +81,8 @@ static int fix_head(struct task *task, uint64_t *wanted)
     const struct rri_ring *ring = task->ring;
     struct rri_saved_ring *saved = task->saved;
     struct rri_bounds bounds = rri_ring_bounds(ring);
+    if (task->link)
+        *task->link = rri_read_link(task->table, ring, &bounds);
     *saved = (struct rri_saved_ring){.head = bounds.head};
     *wanted = bounds.head - bounds.oldest;
     if (task->heap) {
@@ -102,7 +106,8 @@ static void note_consumers(const rr_table *table, struct rri_manifest *manifest)
     uint64_t *cursor = manifest->cursors;
     for (uint32_t i = 0; i < rri_settings_of(table)->consumer_count; i++) {
         manifest->dropped[i] = RRI_PEEK(&table->consumers[i].dropped) != 0;
-        /* E8 acquire, pairs with the release in acknowledge(): the head is at least the cursor. */
+        /* E8 acquire, pairs with the release in rri_consumer_advance(): the head is at least the
+         * cursor. */
         for (uint32_t ring = 0; ring < rri_ring_count(table); ring++)
             *cursor++ = atomic_load_explicit(rri_cursor(table, i, ring), memory_order_acquire);
     }
@@ -123,10 +128,15 @@ static int fix_heads(struct rri_capture *capture, struct task *tasks, uint64_t *
         tasks[i] = (struct task){.table = table,
                                  .ring = &table->rings[i],
                                  .heap = table->heaps ? &table->heaps[i] : NULL,
-                                 .saved = &manifest->rings[i]};
+                                 .saved = &manifest->rings[i],
+                                 .link = table->links ? &manifest->links[i] : NULL};
         RRI_TRY(fix_head(&tasks[i], &wanted[i]));
         capture->wanted += wanted[i];
     }
+    /* After the heads, so that the checkpoint knows the source of each row that it has. A source
+     * that it did not know could take another seat after a load, and send those rows again. */
+    for (uint32_t seat = 0; table->sources && seat < rri_settings_of(table)->writers; seat++)
+        manifest->sources[seat] = rri_read_sources(table, seat);
     manifest->header.paced_samples = RRI_PEEK(&table->shared.control->paced_samples);
     RRI_CRASH_POINT("save.fixed");
     return RR_OK;

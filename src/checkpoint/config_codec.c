@@ -40,6 +40,10 @@ int rri_config_to_manifest(const struct rri_config *config, struct rri_manifest 
     RRI_TRY(rri_manifest_append(manifest, RRI_ARRAY_NAMES, config->names, config->name_bytes));
     RRI_TRY(rri_manifest_append(manifest, RRI_ARRAY_RINGS, NULL, config->ring_count));
     RRI_TRY(rri_manifest_append(manifest, RRI_ARRAY_PIECES, NULL, 0));
+    if (from->remote) {
+        RRI_TRY(rri_manifest_append(manifest, RRI_ARRAY_SOURCES, NULL, from->writers));
+        RRI_TRY(rri_manifest_append(manifest, RRI_ARRAY_LINKS, NULL, config->ring_count));
+    }
     RRI_TRY(rri_manifest_append(manifest, RRI_ARRAY_DROPPED, NULL, from->consumer_count));
     return rri_manifest_append(manifest, RRI_ARRAY_CURSORS, NULL,
                                (uint64_t)from->consumer_count * config->ring_count);

@@ -16,6 +16,8 @@ const size_t rri_record_bytes[RRI_ARRAYS] = {
     [RRI_ARRAY_CHECKSUMS] = sizeof(uint64_t),
     [RRI_ARRAY_PIECES] = sizeof(struct rri_piece),
     [RRI_ARRAY_NAMES] = 1,
+    [RRI_ARRAY_SOURCES] = sizeof(struct rri_sources),
+    [RRI_ARRAY_LINKS] = sizeof(struct rri_link),
 };
 
 uint64_t rri_checksum(const void *data, size_t bytes)
@@ -45,7 +47,7 @@ int rri_manifest_append(struct rri_manifest *manifest, enum rri_array array, con
         memcpy(end, records, added);
     else
         memset(end, 0, added);
-    manifest->header.counts[array] += count;
+    *rri_count_in(&manifest->header, array) += count;
     return RR_OK;
 }
 

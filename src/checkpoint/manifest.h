@@ -18,14 +18,22 @@ struct rri_manifest {
             struct rri_segment *segments;
             uint64_t *checksums;
             struct rri_piece *pieces;
-            char *names; /* of the fields and the consumers, each with its NUL */
+            char *names;                 /* of the fields and the consumers, each with its NUL */
+            struct rri_sources *sources; /* of each seat, if the table is `remote` */
+            struct rri_link *links;      /* of each ring, likewise */
         };
     };
 };
 
+RRI_INLINE uint64_t *rri_count_in(struct rri_manifest_header *header, enum rri_array array)
+{
+    return array < RRI_FIRST_ARRAYS ? &header->counts[array]
+                                    : &header->later_counts[array - RRI_FIRST_ARRAYS];
+}
+
 RRI_INLINE uint64_t rri_count_of(const struct rri_manifest *manifest, enum rri_array array)
 {
-    return manifest->header.counts[array];
+    return *rri_count_in((struct rri_manifest_header *)&manifest->header, array);
 }
 
 RRI_INLINE uint64_t rri_stripes_of(const struct rri_manifest *manifest, uint64_t segment_bytes)

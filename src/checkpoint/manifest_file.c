@@ -8,17 +8,18 @@
 
 #define MAX_MANIFEST_BYTES (UINT64_C(1) << 30)
 
-static uint64_t file_bytes_for(const struct rri_manifest_header *header)
+static uint64_t file_bytes_for(struct rri_manifest_header header)
 {
-    uint64_t bytes = sizeof *header + sizeof(uint64_t);
+    uint64_t bytes = sizeof header + sizeof(uint64_t);
     for (size_t array = 0; array < RRI_ARRAYS; array++)
-        bytes = rri_add_sat(bytes, rri_mul_sat(header->counts[array], rri_record_bytes[array]));
+        bytes =
+            rri_add_sat(bytes, rri_mul_sat(*rri_count_in(&header, array), rri_record_bytes[array]));
     return bytes;
 }
 
 int rri_manifest_write(struct rri_manifest *manifest, struct rri_file *file)
 {
-    uint64_t bytes = manifest->header.bytes = file_bytes_for(&manifest->header);
+    uint64_t bytes = manifest->header.bytes = file_bytes_for(manifest->header);
     if (bytes > MAX_MANIFEST_BYTES)
         return rri_fail(RR_INVALID, "the manifest would take %s; the limit is %s",
                         rri_bytes(bytes).text, rri_bytes(MAX_MANIFEST_BYTES).text);
@@ -49,7 +50,7 @@ static int check_header(const struct rri_manifest_header *header, uint64_t file_
         return RR_EXISTS;
     if (file_bytes < sizeof *header)
         return rri_fail(RR_CORRUPT, "it is truncated to %s", rri_bytes(file_bytes).text);
-    if (header->format == 0 || header->bytes != file_bytes_for(header) ||
+    if (header->format == 0 || header->bytes != file_bytes_for(*header) ||
         header->bytes > MAX_MANIFEST_BYTES)
         return rri_fail(RR_CORRUPT, "its header is damaged");
     if (header->bytes != file_bytes)
@@ -67,11 +68,12 @@ static int parse(struct rri_manifest *manifest, const struct rri_manifest_header
     if (!rri_is_intact(image, header->bytes - sizeof checksum, checksum))
         return rri_fail(RR_CORRUPT, "it is damaged: it fails its checksum");
     manifest->header = *header;
-    memset(manifest->header.counts, 0, sizeof manifest->header.counts);
     const char *at = image + sizeof *header;
     for (size_t array = 0; array < RRI_ARRAYS; array++) {
-        RRI_TRY(rri_manifest_append(manifest, array, at, header->counts[array]));
-        at += header->counts[array] * rri_record_bytes[array];
+        uint64_t count = rri_count_of(manifest, array);
+        *rri_count_in(&manifest->header, array) = 0;
+        RRI_TRY(rri_manifest_append(manifest, array, at, count));
+        at += count * rri_record_bytes[array];
     }
     return rri_manifest_validate(manifest);
 }

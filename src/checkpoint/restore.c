@@ -5,6 +5,7 @@
 #include "flow/priority.h"
 #include "ring/fill.h"
 #include "table/heap.h"
+#include "table/remote.h"
 
 static uint64_t saved_cursor(const struct rri_manifest *manifest, uint32_t consumer, uint32_t ring)
 {
@@ -132,6 +133,10 @@ int rri_restore(struct rri_checkpoint_dir *dir, rr_table *table)
         RRI_TRY(drop_rows_without_blocks(manifest, table, &table->rings[i]));
     for (uint32_t i = 0; i < rri_settings_of(table)->consumer_count; i++)
         restore_consumer(manifest, table, i);
+    for (uint32_t i = 0; table->links && i < rri_ring_count(table); i++)
+        rri_write_link(table, &table->rings[i], &manifest->links[i]);
+    for (uint32_t i = 0; table->sources && i < rri_settings_of(table)->writers; i++)
+        rri_adopt_sources(table, i, &manifest->sources[i]);
     RRI_POKE(&control->max_priority, manifest->header.max_priority);
     RRI_POKE(&control->paced_samples, manifest->header.paced_samples);
     /* The table's count is the sum over the slots that were ever used. */

@@ -21,6 +21,10 @@ static int check_counts(const struct rri_manifest *manifest)
                counts[RRI_ARRAY_DROPPED] <= RR_MAX_CONSUMERS &&
                counts[RRI_ARRAY_CURSORS] == counts[RRI_ARRAY_DROPPED] * rings,
            "its counts of fields, rings and consumers are impossible");
+    EXPECT(rri_count_of(manifest, RRI_ARRAY_LINKS) == (header->remote ? rings : 0) &&
+               rri_count_of(manifest, RRI_ARRAY_SOURCES) ==
+                   (header->remote ? counts[RRI_ARRAY_CAPACITIES] : 0),
+           "its counts of sources and links are impossible");
     uint64_t names = 0;
     for (uint64_t i = 0; i < counts[RRI_ARRAY_NAMES]; i++)
         names += manifest->names[i] == '\0';
@@ -60,6 +64,7 @@ static int check_rings(const struct rri_manifest *manifest)
             sound &= rri_stretch_of(manifest, ring, lane).end <= RRI_MAX_POSITION;
         for (uint64_t at = i; at < rri_count_of(manifest, RRI_ARRAY_CURSORS); at += count)
             sound &= manifest->cursors[at] <= ring->head;
+        sound &= !manifest->header.remote || manifest->links[i].since <= ring->head;
         EXPECT(sound, "the bounds of ring %" PRIu64 " are impossible", i);
     }
     return RR_OK;

@@ -1,15 +1,27 @@
 #include "flow/consumer.h"
 
+#include "base/testing.h"
 #include "base/text.h"
 #include "ring/bell.h"
 #include "ring/wait.h"
+
+void rri_consumer_advance(const rr_table *table, uint32_t consumer, const struct rri_ring *ring,
+                          uint64_t cursor)
+{
+    _Atomic uint64_t *word = rri_cursor(table, consumer, ring->index);
+    if (RRI_PEEK(word) >= cursor)
+        return;
+    RRI_CRASH_POINT("consumer.acking");
+    /* E8 release, pairs with the acquire in rri_consumer_limit(). */
+    atomic_store_explicit(word, cursor, memory_order_release);
+}
 
 uint64_t rri_consumer_limit(const rr_table *table, const struct rri_ring *ring, uint32_t *slowest)
 {
     uint64_t limit = UINT64_MAX;
     for (uint32_t i = 0; i < rri_settings_of(table)->consumer_count; i++) {
-        /* E8 acquire, pairs with the release in acknowledge(): the consumer is done with those
-         * rows. */
+        /* E8 acquire, pairs with the release in rri_consumer_advance(): the consumer is done with
+         * those rows. */
         uint64_t cursor =
             atomic_load_explicit(rri_cursor(table, i, ring->index), memory_order_acquire);
         uint64_t own =

@@ -11,6 +11,11 @@ RRI_INLINE _Atomic uint64_t *rri_cursor(const rr_table *table, uint32_t consumer
     return &table->cursors[(size_t)consumer * table->config.layout.cursors_per_consumer + ring];
 }
 
+/* Acknowledges a ring's rows before `cursor`, unless that was done. Only for the name's holder, who
+ * then rings the bell of room. */
+void rri_consumer_advance(const rr_table *table, uint32_t consumer, const struct rri_ring *ring,
+                          uint64_t cursor);
+
 /* The head that a ring may reach without evicting a row that a consumer needs. If a consumer is
  * what limits it, `slowest` gets its index. */
 uint64_t rri_consumer_limit(const rr_table *table, const struct rri_ring *ring, uint32_t *slowest);

@@ -21,13 +21,8 @@ static void acknowledge(rr_follower *follower)
 {
     for (uint32_t i = 0; i < follower->position_count; i++) {
         const struct rri_position *position = &follower->positions[i];
-        _Atomic uint64_t *cursor =
-            rri_cursor(follower->table, (uint32_t)follower->consumer, position->ring->index);
-        if (RRI_PEEK(cursor) == position->cursor)
-            continue;
-        RRI_CRASH_POINT("consumer.acking");
-        /* E8 release, pairs with the acquire in rri_consumer_limit(). */
-        atomic_store_explicit(cursor, position->cursor, memory_order_release);
+        rri_consumer_advance(follower->table, (uint32_t)follower->consumer, position->ring,
+                             position->cursor);
     }
     follower->unacknowledged = false;
     follower->holder = 0;

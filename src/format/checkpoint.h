@@ -2,7 +2,7 @@
 #ifndef RR_FORMAT_CHECKPOINT_H
 #define RR_FORMAT_CHECKPOINT_H
 
-#include "base/base.h"
+#include "format/remote.h"
 
 #include <assert.h>
 
@@ -27,6 +27,10 @@ enum rri_array {
     RRI_ARRAY_CHECKSUMS,
     RRI_ARRAY_PIECES,
     RRI_ARRAY_NAMES,
+    RRI_FIRST_ARRAYS,
+    /* These two need RRI_FEATURE_REMOTE. */
+    RRI_ARRAY_SOURCES = RRI_FIRST_ARRAYS,
+    RRI_ARRAY_LINKS,
     RRI_ARRAYS,
 };
 
@@ -35,7 +39,8 @@ struct rri_manifest_header {
     uint32_t format;
     uint32_t episodes : 1;
     uint32_t prioritized : 1;
-    uint32_t unused_flags : 30;
+    uint32_t remote : 1; /* needs RRI_FEATURE_REMOTE */
+    uint32_t unused_flags : 29;
     uint64_t bytes; /* of the file, whose last 8 are the checksum of all before them */
     uint64_t table_id;
     int64_t saved_at;
@@ -52,11 +57,12 @@ struct rri_manifest_header {
     uint64_t sampled;
     uint32_t max_priority; /* the bits of a float */
     uint32_t unused_word;
-    uint64_t counts[RRI_ARRAYS];
+    uint64_t counts[RRI_FIRST_ARRAYS];
     uint64_t memory;
     uint64_t block_bytes;
     uint64_t features; /* see features.h */
-    uint8_t unused[32];
+    uint64_t later_counts[RRI_ARRAYS - RRI_FIRST_ARRAYS];
+    uint8_t unused[16];
 };
 
 struct rri_saved_field {

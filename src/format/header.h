@@ -24,7 +24,8 @@ struct rri_settings {
     uint64_t block_bytes;
     uint32_t episodes : 1;
     uint32_t prioritized : 1;
-    uint32_t unused_flags : 30;
+    uint32_t remote : 1; /* needs RRI_FEATURE_REMOTE */
+    uint32_t unused_flags : 29;
     uint32_t field_count;
     uint32_t writers;
     uint32_t streams;

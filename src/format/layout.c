@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/remote.h"
 #include "format/words.h"
 #include "os/shm.h"
 
@@ -94,6 +95,11 @@ int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *
     }
     if (settings->prioritized)
         bytes[RRI_PRIORITIES] = rri_mul_sat(layout->leaves, sizeof(uint64_t));
+    if (settings->remote) {
+        bytes[RRI_SEAT_SOURCES] = sizeof(struct rri_seat_sources) * settings->writers;
+        bytes[RRI_RING_LINKS] =
+            sizeof(struct rri_ring_links) * settings->writers * settings->streams;
+    }
 
     for (size_t section = 0; section < RRI_SECTIONS; section++) {
         if (section < RRI_ROWS || (section > RRI_ROWS && bytes[section]))

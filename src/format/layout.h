@@ -20,6 +20,8 @@ enum rri_section {
     RRI_LOGS = 9,
     RRI_PRIORITIES = 10,
     RRI_ROWS = 11, /* each seat's rows start on a page, so that its writer can map them alone */
+    RRI_SEAT_SOURCES = 12,
+    RRI_RING_LINKS = 13,
     RRI_SECTIONS,
 };
 

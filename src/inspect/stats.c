@@ -13,6 +13,7 @@
 #include "table/counts.h"
 #include "table/heap.h"
 #include "table/names.h"
+#include "table/remote.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -50,6 +51,7 @@ static void put_options(struct rri_json *json, const rr_table *table)
     const struct rri_settings *settings = rri_settings_of(table);
     rri_json_bool(json, "episodes", settings->episodes);
     rri_json_bool(json, "prioritized", settings->prioritized);
+    rri_json_bool(json, "remote", settings->remote);
     rri_json_count(json, "min_size", settings->min_size);
     rri_json_count(json, "streams", settings->streams);
     rri_json_count(json, "rings", rri_ring_count(table));
@@ -116,6 +118,25 @@ static void put_field(struct rri_json *json, const struct rri_clients *clients, 
     rri_json_close(json, "}");
 }
 
+/* A seat keeps its counts when its source has gone. */
+static void put_source(struct rri_json *json, const rr_table *table, uint32_t seat)
+{
+    if (!rri_json_open_if(json, "source", table->sources && rri_read_sources(table, seat).changes))
+        return;
+    const struct rri_seat_sources *words = &table->sources[seat];
+    struct rri_remote_status status = rri_remote_status(table, seat);
+    rri_json_bool(json, "present", rri_source_of(table, seat));
+    rri_json_text(json, "host", status.host);
+    rri_json_real(json, "silent_seconds", status.silent);
+    rri_json_count(json, "lag", RRI_PEEK(&words->lag));
+    rri_json_count(json, "gaps", status.gaps);
+    rri_json_count(json, "lost", status.lost);
+    rri_json_count(json, "parcels", RRI_PEEK(&words->parcels));
+    rri_json_count(json, "bytes", RRI_PEEK(&words->bytes));
+    rri_json_count(json, "refused", RRI_PEEK(&words->refused));
+    rri_json_close(json, "}");
+}
+
 static void put_writer(struct rri_json *json, const struct rri_clients *clients, uint32_t index)
 {
     const rr_table *table = clients->table;
@@ -133,6 +154,7 @@ static void put_writer(struct rri_json *json, const struct rri_clients *clients,
     rri_json_count(json, "takeovers", RRI_PEEK(&seat->takeovers));
     int node = rr_writer_node(table, index);
     rri_json_count_if(json, "node", node != RR_NO_NODE, (uint64_t)node);
+    put_source(json, table, index);
     rri_json_close(json, "}");
 }
 

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 bool rri_read_text(const char *path, char *text, size_t size)
@@ -90,4 +91,12 @@ enum rri_simd rri_simd(void)
 #else
     return RRI_PORTABLE;
 #endif
+}
+
+void rri_name_host(char *name, size_t size)
+{
+    struct utsname host = {0};
+    (void)uname(&host);
+    memset(name, 0, size);
+    memcpy(name, host.nodename, strnlen(host.nodename, size));
 }

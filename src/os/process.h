@@ -17,6 +17,9 @@ struct rri_identity rri_identify_self(void);
 
 bool rri_is_self(uint32_t pid, uint64_t pid_namespace);
 
+/* The host's name, padded with NULs or cut to `size` bytes. */
+void rri_name_host(char *name, size_t size);
+
 /* 0 if it cannot be told. */
 uint64_t rri_own_pid_namespace(void);
 

@@ -38,6 +38,7 @@ struct rri_config {
 #define RRI_EACH_SAVED_SETTING(X)                                                                  \
     X(episodes, "episodes")                                                                        \
     X(prioritized, "prioritized")                                                                  \
+    X(remote, "remote")                                                                            \
     X(streams, "streams")                                                                          \
     X(readers, "readers")                                                                          \
     X(leases, "leases")                                                                            \

@@ -99,6 +99,10 @@ int rri_table_map(rr_table *table)
     table->cursors = section(table, RRI_CURSORS);
     table->logs = section(table, RRI_LOGS);
     table->priorities = section(table, RRI_PRIORITIES);
+    if (rri_settings_of(table)->remote) {
+        table->sources = section(table, RRI_SEAT_SOURCES);
+        table->links = section(table, RRI_RING_LINKS);
+    }
     RRI_TRY(rri_config_to_opts(&table->config, &table->public_opts));
     table->public_opts.name = rri_is_unnamed(table->name) ? NULL : table->name;
     table->public_opts.mode = table->mode;

@@ -27,6 +27,8 @@ struct rr_table {
     _Atomic uint64_t *cursors;
     _Atomic uint32_t *logs;
     _Atomic uint64_t *priorities;
+    struct rri_seat_sources *sources; /* these two only if it is `remote`: see remote.h */
+    struct rri_ring_links *links;
     uint32_t ring_bits; /* an id is `seq << ring_bits | ring` */
     bool monitor;
     bool prefault;

@@ -104,6 +104,15 @@ static int check_discounts(const char *data, size_t count)
     return RR_OK;
 }
 
+int rri_check_frame(const struct rri_schema *schema, size_t field, const char *data, size_t bytes)
+{
+    if (schema->columns[field].storage == RRI_VARIABLE)
+        return rri_check_contents(schema, field, (const char *)&(rr_buf){(char *)data, bytes}, 1);
+    return &schema->columns[field] == schema->discount
+               ? check_discounts(data, 1)
+               : check_finite(&schema->fields[field], data, bytes);
+}
+
 int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
                        size_t count)
 {

@@ -43,4 +43,7 @@ RRI_INLINE int rri_check_buffers(const struct rri_schema *schema, size_t wanted,
 int rri_check_contents(const struct rri_schema *schema, size_t field, const char *data,
                        size_t count);
 
+/* The same for what one row keeps of a field, as bytes. */
+int rri_check_frame(const struct rri_schema *schema, size_t field, const char *data, size_t bytes);
+
 #endif

@@ -89,12 +89,39 @@ void rri_leave_block(const rr_writer *writer, struct rri_stream *stream, uint64_
         stream->encoders[i].key = NULL;
 }
 
+/* Points the next row at a value that lies in the heap's open block, and publishes its bytes. */
+static void publish_value(struct rri_stream *stream, const struct rri_column *column,
+                          const struct rri_encoded *value, size_t raw_bytes)
+{
+    struct rri_fill *heap = &stream->heap;
+    struct rri_span span = {heap->head + (uint64_t)(value->bytes - (uint8_t *)heap->next),
+                            (uint32_t)value->length,
+                            value->key ? (uint32_t)(value->bytes - value->key) : 0};
+    memcpy(stream->fill.next + column->offset, &span, sizeof span);
+    rri_tally(&heap->ring.words->raw_bytes, raw_bytes);
+    rri_fill_publish(heap, span.position + span.length - heap->head);
+}
+
+void rri_store_encoded(const rr_writer *writer, struct rri_stream *stream, size_t field,
+                       const struct rri_encoded *value)
+{
+    const struct rri_column *column = &writer->schema->columns[field];
+    struct rri_encoder *encoder = &stream->encoders[field];
+    uint8_t *to = (uint8_t *)stream->heap.next;
+    if (value->key && !(encoder->key && memcmp(encoder->key, value->key, column->frame) == 0)) {
+        encoder->key = memcpy(to, value->key, column->frame);
+        to += column->frame;
+    }
+    struct rri_encoded stored = {memcpy(to, value->bytes, value->length), value->length,
+                                 value->key ? encoder->key : NULL};
+    publish_value(stream, column, &stored, value->length || value->key ? column->frame : 0);
+}
+
 void rri_store_in_heap(const rr_writer *writer, struct rri_stream *stream, size_t field,
                        const char *frame)
 {
     const struct rri_column *column = &writer->schema->columns[field];
-    struct rri_fill *heap = &stream->heap;
-    uint8_t *to = (uint8_t *)heap->next;
+    uint8_t *to = (uint8_t *)stream->heap.next;
     struct rri_encoded value = {.bytes = to};
     size_t raw = 0;
     if (frame && column->storage == RRI_COMPRESSED) {
@@ -106,11 +133,7 @@ void rri_store_in_heap(const rr_writer *writer, struct rri_stream *stream, size_
         if (raw)
             memcpy(to, given.data, raw);
     }
-    struct rri_span span = {heap->head + (uint64_t)(value.bytes - to), (uint32_t)value.length,
-                            value.key ? (uint32_t)(value.bytes - value.key) : 0};
-    memcpy(stream->fill.next + column->offset, &span, sizeof span);
-    rri_tally(&heap->ring.words->raw_bytes, raw);
-    rri_fill_publish(heap, span.position + span.length - heap->head);
+    publish_value(stream, column, &value, raw);
 }
 
 bool rri_row_holds(const rr_writer *writer, const struct rri_stream *stream, uint64_t seq,

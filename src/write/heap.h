@@ -27,6 +27,11 @@ void rri_leave_block(const rr_writer *writer, struct rri_stream *stream, uint64_
 void rri_store_in_heap(const rr_writer *writer, struct rri_stream *stream, size_t field,
                        const char *frame);
 
+/* Stores a value that another table has compressed. Its key is stored too, unless the block's
+ * latest for that field is the same. */
+void rri_store_encoded(const rr_writer *writer, struct rri_stream *stream, size_t field,
+                       const struct rri_encoded *value);
+
 /* Puts one frame of a field in the stream's next row, whose heap has room. NULL stores zeros. */
 RRI_INLINE void rri_store(const rr_writer *writer, struct rri_stream *stream, size_t field,
                           const char *frame)

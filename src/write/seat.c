@@ -4,6 +4,7 @@
 #include "ring/wait.h"
 #include "table/counts.h"
 #include "table/nodes.h"
+#include "table/remote.h"
 
 #include <stdlib.h>
 
@@ -36,12 +37,24 @@ static struct candidate size_up(const rr_table *table, uint32_t seat, int here)
     };
 }
 
+static bool is_reserved(const rr_writer *writer, uint32_t seat)
+{
+    uint64_t source = rri_source_of(writer->table, seat);
+    return source && source != writer->claim.source && !writer->claim.takes_any;
+}
+
 /* Each of these gives 1 if the writer now holds the lock of a seat, else 0 or an error. */
 
 static int lock_seat(rr_writer *writer, uint32_t seat)
 {
     writer->index = seat;
-    return rri_lock_try(writer->lock.fd, RRI_SEAT_BYTE(seat));
+    int locked = is_reserved(writer, seat) ? 0 : rri_lock_try(writer->lock.fd, RRI_SEAT_BYTE(seat));
+    /* Only the seat's holder changes its source, so only this second look is sure. */
+    if (locked > 0 && is_reserved(writer, seat)) {
+        rri_lock_drop(writer->lock.fd, RRI_SEAT_BYTE(seat));
+        return 0;
+    }
+    return locked;
 }
 
 static int lock_best_seat(rr_writer *writer)
@@ -102,7 +115,15 @@ static void explain_seats(const struct rri_wait *wait, char *text, size_t size)
         rri_append_owner(text, size, &owner);
         held_by_caller = owner.is_caller;
     }
-    if (held_by_caller)
+    uint32_t reserved = 0;
+    for (uint32_t seat = 0; seat < rri_settings_of(table)->writers; seat++)
+        reserved += (attempt->index == RR_ANY_SEAT || (uint32_t)attempt->index == seat) &&
+                    is_reserved(attempt->writer, seat);
+    if (reserved)
+        rri_append(text, size,
+                   "; %u kept for rows from another host, until that source is dropped or replaced",
+                   reserved);
+    else if (held_by_caller)
         rri_append(text, size,
                    "; this process has a writer open already: close it first, or go on using it");
 }

@@ -12,8 +12,7 @@
 
 #include <stdlib.h>
 
-/* Ends the stream's episode, if one is open, and counts that. */
-static void cut_stream(const rr_writer *writer, struct rri_stream *stream)
+void rri_cut_stream(const rr_writer *writer, struct rri_stream *stream)
 {
     const struct rri_ring *ring = &stream->fill.ring;
     struct rri_bounds bounds = rri_ring_bounds(ring);
@@ -27,8 +26,7 @@ static void cut_stream(const rr_writer *writer, struct rri_stream *stream)
     rri_fill_cut(&stream->fill);
 }
 
-/* Tells readers of the cuts, and of rows that a killed writer did not announce. */
-static void announce_cuts(rr_writer *writer)
+void rri_announce_cuts(rr_writer *writer)
 {
     if (writer->duties & RRI_KEEP_DIGEST)
         rri_digest_begin_era(writer->table);
@@ -44,7 +42,8 @@ static bool take_ring(rr_writer *writer, uint32_t index)
                         writer->retired + (size_t)index * ring->chunks, &writer->reclaimer) ||
         stream->fill.head > (uint64_t)INT64_MAX >> table->ring_bits)
         return false;
-    cut_stream(writer, stream);
+    if (!writer->claim.source)
+        rri_cut_stream(writer, stream);
     stream->next_flags = RRI_FIRST;
     if (writer->duties & RRI_KEEP_EPISODES) {
         /* A kill can leave the ring's own count one short, so count by the newest row. */
@@ -91,7 +90,7 @@ static int take_seat(rr_writer *writer, bool prefault)
     rri_tally(&seat->takeovers, RRI_PEEK(&seat->owner.pid) != 0);
     rri_owner_enter(&seat->owner);
     writer->seat = seat;
-    announce_cuts(writer);
+    rri_announce_cuts(writer);
     return RR_OK;
 }
 
@@ -121,12 +120,9 @@ static unsigned duties_of(const rr_table *table, const rr_writer_opts *opts)
            (rri_has_digest(table) ? RRI_KEEP_DIGEST : 0);
 }
 
-int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writer)
+int rri_writer_open(rr_table *table, const rr_writer_opts *opts, struct rri_seat_claim claim,
+                    rr_writer **writer)
 {
-    RRI_REQUIRE(writer);
-    *writer = NULL;
-    RRI_TRY(rri_check_usable(table));
-    RRI_TAKE_OPTS(opts, rr_writer_opts);
     RRI_TRY(check_options(table, opts));
     rr_writer *fresh = malloc(sizeof *fresh);
     if (!fresh)
@@ -136,6 +132,7 @@ int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writ
         .schema = rri_schema_of(table),
         .stream_count = rri_settings_of(table)->streams,
         .duties = duties_of(table, opts),
+        .claim = claim,
         .autoreset = opts->autoreset,
     };
     int status = rri_lock_seat(fresh, opts);
@@ -146,6 +143,15 @@ int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writ
     else
         rr_writer_close(fresh);
     return status;
+}
+
+int rr_writer_open(rr_table *table, const rr_writer_opts *opts, rr_writer **writer)
+{
+    RRI_REQUIRE(writer);
+    *writer = NULL;
+    RRI_TRY(rri_check_usable(table));
+    RRI_TAKE_OPTS(opts, rr_writer_opts);
+    return rri_writer_open(table, opts, (struct rri_seat_claim){0}, writer);
 }
 
 /* The row after the last that a consumer is given. Those of a reset that no step has followed are
@@ -172,7 +178,7 @@ int rr_clear(rr_writer *writer)
         RRI_TRY(
             rri_check_consumed(writer->table, &stream->fill.ring, end_of_steps(writer, stream)));
     for (struct rri_stream *stream = writer->streams; stream < end; stream++) {
-        cut_stream(writer, stream);
+        rri_cut_stream(writer, stream);
         RRI_CRASH_POINT("clear.cut");
         rri_fill_evict_all(&stream->fill);
         stream->next_flags = RRI_FIRST;
@@ -180,7 +186,7 @@ int rr_clear(rr_writer *writer)
         if (stream->phase == RRI_IN_EPISODE)
             stream->phase = RRI_NO_EPISODE;
     }
-    announce_cuts(writer);
+    rri_announce_cuts(writer);
     return RR_OK;
 }
 
@@ -189,11 +195,11 @@ void rr_writer_close(rr_writer *writer)
     if (!writer)
         return;
     if (writer->seat && rri_lock_is_ours(&writer->lock)) {
-        for (uint32_t i = 0; i < writer->stream_count; i++)
-            cut_stream(writer, &writer->streams[i]);
+        for (uint32_t i = 0; !writer->claim.source && i < writer->stream_count; i++)
+            rri_cut_stream(writer, &writer->streams[i]);
         RRI_CRASH_POINT("seat.closing");
         rri_owner_leave(&writer->seat->owner);
-        announce_cuts(writer);
+        rri_announce_cuts(writer);
     }
     rri_lock_close(&writer->lock);
     rri_heaps_close(writer);

@@ -55,6 +55,12 @@ struct rri_target {
     unsigned moves; /* see tick.h */
 };
 
+/* Which seats with a source a writer may take. An ordinary writer's is zeroed. */
+struct rri_seat_claim {
+    uint64_t source; /* that it writes for. It then leaves episodes open, as it finds them */
+    bool takes_any;
+};
+
 struct rr_writer {
     rr_table *table;
     const struct rri_schema *schema;
@@ -63,6 +69,7 @@ struct rr_writer {
     unsigned duties;
     struct rri_ringer ringer;
     uint32_t index;
+    struct rri_seat_claim claim;
     rr_autoreset autoreset;
     bool omits_reset_ticks;    /* its caller has been seen to: see autoreset.c */
     _Atomic unsigned warnings; /* the kinds that it has given */
@@ -84,6 +91,16 @@ struct rr_writer {
     uint64_t calls;
     rr_buf *slices; /* for rr_add_episode(): two for each field */
 };
+
+/* As rr_writer_open(), for options of this library's size. */
+int rri_writer_open(rr_table *table, const rr_writer_opts *opts, struct rri_seat_claim claim,
+                    rr_writer **writer);
+
+/* Ends a stream's episode, if one is open, and counts that. */
+void rri_cut_stream(const rr_writer *writer, struct rri_stream *stream);
+
+/* Tells readers of the cuts, and of rows that a killed writer did not announce. */
+void rri_announce_cuts(rr_writer *writer);
 
 /* Where a ring or a heap of the writer's seat lies in the writer's own mapping. */
 RRI_INLINE const char *rri_own_rows(const rr_writer *writer, const struct rri_ring *ring)

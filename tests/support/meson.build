@@ -12,6 +12,7 @@ support_dep = declare_dependency(
     'child.c',
     'handles.c',
     'refuse.c',
+    'parcels.c',
     'rows.c',
     'saved.c',
     'scratch.c',

@@ -28,6 +28,11 @@
 #define GET(...) OPTIONS(rr_get_opts, __VA_ARGS__)
 #define READ(...) OPTIONS(rr_read_opts, .timeout_ns = RR_FOREVER, __VA_ARGS__)
 #define FOLLOWER(...) OPTIONS(rr_follower_opts, .timeout_ns = RR_SECOND, __VA_ARGS__)
+#define PACKER(...)                                                                                \
+    OPTIONS(rr_packer_opts, .timeout_ns = RR_SECOND, .max_bytes = 8 << 20, __VA_ARGS__)
+#define UNPACKER(...)                                                                              \
+    OPTIONS(rr_unpacker_opts, .timeout_ns = 5 * RR_SECOND, .index = RR_ANY_SEAT, .paced = true,    \
+            __VA_ARGS__)
 #define LATEST(...) OPTIONS(rr_latest_opts, .after = -1, __VA_ARGS__)
 
 #define BUF(value) ((rr_buf){(void *)&(value), sizeof(value)})

@@ -12,6 +12,7 @@ unit_sources = files(
   'offsets.c',
   'options.c',
   'pacing.c',
+  'parcels.c',
   'presence.c',
   'priorities.c',
   'sample.c',

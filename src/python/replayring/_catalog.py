@@ -28,6 +28,7 @@ def create(
     memory: int | None = None,
     block_bytes: int | None = None,
     prioritized: bool = False,
+    remote: bool = False,
     min_size: int = 1,
     samples_per_insert: float | None = None,
     error_buffer: float | None = None,
@@ -52,6 +53,7 @@ def create(
         oldest rows leave, even if the capacity is not reached.
     block_bytes: the unit of that memory, a power of two. One row's values must fit a block.
     prioritized: keeps a priority for each row.
+    remote: writers on other hosts may take its seats.
     min_size: samplers wait until the table holds this many.
     samples_per_insert, error_buffer: keeps writers and samplers at this ratio, give or take
         `error_buffer` samples.

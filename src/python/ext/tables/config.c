@@ -56,6 +56,7 @@ static const Option create_options[] = {
     {"block_bytes", CREATE(block_bytes, OPTION_U64), .minimum = 1},
     {"episodes", CREATE(episodes, OPTION_BOOL)},
     {"prioritized", CREATE(prioritized, OPTION_BOOL)},
+    {"remote", CREATE(remote, OPTION_BOOL)},
     {0},
 };
 
