@@ -1,6 +1,7 @@
 #include "checkpoint/validate.h"
 
 #include "format/features.h"
+#include "table/remote.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -64,7 +65,9 @@ static int check_rings(const struct rri_manifest *manifest)
             sound &= rri_stretch_of(manifest, ring, lane).end <= RRI_MAX_POSITION;
         for (uint64_t at = i; at < rri_count_of(manifest, RRI_ARRAY_CURSORS); at += count)
             sound &= manifest->cursors[at] <= ring->head;
-        sound &= !manifest->header.remote || manifest->links[i].since <= ring->head;
+        sound &= !manifest->header.remote ||
+                 rri_link_is_possible(&manifest->links[i], ring->head,
+                                      manifest->sources[i / manifest->header.streams].changes);
         EXPECT(sound, "the bounds of ring %" PRIu64 " are impossible", i);
     }
     return RR_OK;

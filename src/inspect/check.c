@@ -13,6 +13,7 @@
 #include "schema/header.h"
 #include "table/counts.h"
 #include "table/heap.h"
+#include "table/remote.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -128,6 +129,16 @@ static const char *head_fault(const rr_table *table, const struct rri_ring *ring
     if (behind > head)
         return "its tail or its cut is past its head";
     return cursor > head ? "a consumer has acknowledged rows past its head" : NULL;
+}
+
+static const char *link_fault(const rr_table *table, const struct rri_ring *ring)
+{
+    struct rri_bounds bounds;
+    struct rri_link link = rri_read_link(table, ring, &bounds);
+    uint32_t seat = ring->index / rri_settings_of(table)->streams;
+    return rri_link_is_possible(&link, bounds.head, rri_read_sources(table, seat).changes)
+               ? NULL
+               : "its link to its source's rows is impossible";
 }
 
 /* `last_rows` is zeroed. It gets, for each chunk, the last row that it holds, plus 1. */
@@ -247,6 +258,8 @@ static int check_ring(struct checker *checker, const struct rri_ring *ring)
     const rr_table *table = checker->table;
     uint64_t faults = checker->faults;
     const char *wrong = head_fault(table, ring);
+    if (!wrong && table->links)
+        wrong = link_fault(table, ring);
     if (wrong)
         fault(checker, "%s: %s", ring_name(table, ring).text, wrong);
     else

@@ -8,6 +8,7 @@
 #include "table/counts.h"
 #include "table/heap.h"
 #include "table/idle.h"
+#include "table/remote.h"
 
 #include <math.h>
 
@@ -18,6 +19,9 @@
  * error. The second is also the time that it gets to start up. */
 #define IDLE_SECONDS 3.0
 #define HUNG_SECONDS 10.0
+
+/* A relay sends parcels even if it has no rows, and far more often than this. */
+#define SILENT_SECONDS 10.0
 
 enum severity {
     NOTE,
@@ -132,6 +136,24 @@ static void say_who(struct finding *finding, const char *noun, const struct rri_
 {
     SAY(finding, "%s %u (pid %u, %s)", noun, index, owners->each[index].pid,
         owners->each[index].name);
+}
+
+/* `host "robot"`. That host chose its own name. */
+static void say_host(struct finding *finding, const rr_table *table, uint32_t seat)
+{
+    struct rri_remote_status status = rri_remote_status(table, seat);
+    rri_make_printable(status.host);
+    SAY(finding, "host \"%s\"", status.host);
+}
+
+static void say_writer(struct finding *finding, const struct rri_clients *clients, uint32_t seat)
+{
+    say_who(finding, "writer", &clients->writers, seat);
+    if (!rri_source_of(clients->table, seat))
+        return;
+    SAY(finding, ", the unpacker for ");
+    say_host(finding, clients->table, seat);
+    SAY(finding, ",");
 }
 
 /* Ends a sentence about a group's example. */
@@ -282,6 +304,80 @@ static void find_stalled_reader(const struct rri_clients *clients, struct findin
     SAY(finding, " A shorter stall_timeout lets writers pass it.");
 }
 
+/* The seats that are kept for a source. */
+static struct group reserved_seats(const struct rri_clients *clients)
+{
+    struct group group = {0};
+    for (uint32_t i = 0; i < clients->writers.count; i++)
+        if (rri_source_of(clients->table, i))
+            add_to_group(&group, &clients->writers, i);
+    return group;
+}
+
+/* An unpacker that waits takes no parcel meanwhile, and one that is dead or stopped has a finding
+ * of its own. */
+static bool is_silent(const struct rri_clients *clients, uint32_t seat)
+{
+    const struct rri_owner_status *owner = &clients->writers.each[seat];
+    return (owner->state == RRI_FREE || (owner->state == RRI_ALIVE && !owner->polls)) &&
+           rri_source_of(clients->table, seat) &&
+           rri_silent_seconds(clients->table, seat) > SILENT_SECONDS;
+}
+
+static void find_silent_source(const struct rri_clients *clients, struct finding *finding)
+{
+    const rr_table *table = clients->table;
+    struct group silent = {0};
+    for (uint32_t i = 0; i < clients->writers.count; i++)
+        if (is_silent(clients, i))
+            add_to_group(&silent, &clients->writers, i);
+    if (!silent.count || is_shut_down(table))
+        return;
+    struct group waiters = waiting_for(&clients->readers, RRI_REASONS);
+    found(finding, "silent_source", urgency(&waiters));
+    say_host(finding, table, silent.example);
+    SAY(finding, " has sent seat %u no parcel for %s", silent.example,
+        rri_duration(rri_silent_seconds(table, silent.example)).text);
+    say_others(finding, &silent);
+    say_wait(finding, &waiters, "reader");
+    if (clients->writers.each[silent.example].state != RRI_FREE) {
+        SAY(finding, " See whether that host, its relay and the network are up.");
+        return;
+    }
+    SAY(finding, " The seat has no unpacker. Start one, or run `replayring drop --source %u %s",
+        silent.example, *table->name == '-' ? "-- " : "");
+    rri_append_shell_word(finding->message, sizeof finding->message, table->name);
+    SAY(finding, "`.");
+}
+
+/* The counts are kept for good, so they are a warning only while a source that lost rows stays. */
+static void find_gaps(const struct rri_clients *clients, struct finding *finding)
+{
+    const rr_table *table = clients->table;
+    struct group seats = {0};
+    struct rri_remote_status worst = {0};
+    for (uint32_t i = 0; table->sources && i < clients->writers.count; i++) {
+        struct rri_remote_status status = rri_remote_status(table, i);
+        seats.count += status.gaps > 0;
+        if (status.loses_rows == worst.loses_rows ? status.gaps > worst.gaps : status.loses_rows) {
+            worst = status;
+            seats.example = i;
+        }
+    }
+    if (!seats.count)
+        return;
+    found(finding, "gaps", worst.loses_rows ? WARNING : NOTE);
+    SAY(finding, "seat %u, whose latest rows are from ", seats.example);
+    say_host(finding, table, seats.example);
+    SAY(finding, ", has had %s", rri_counted(worst.gaps, "gap").text);
+    if (worst.lost)
+        SAY(finding, " and lost at least %s", rri_counted(worst.lost, "row").text);
+    say_others(finding, &seats);
+    SAY(finding, worst.loses_rows ? " Its source evicted them before they arrived: give that more "
+                                    "capacity, or let its writer wait for the relay."
+                                  : " Its present source, if any, has lost none.");
+}
+
 static void find_missing_writers(const struct rri_clients *clients, struct finding *finding)
 {
     const struct rri_owners *writers = &clients->writers;
@@ -295,10 +391,16 @@ static void find_missing_writers(const struct rri_clients *clients, struct findi
         found(finding, dead.count ? "dead_writer" : "stopped_writer", WARNING);
     else
         found(finding, "no_live_writer", lost.count ? ERROR : urgency(&waiters));
+    struct group reserved = reserved_seats(clients);
     if (lost.count) {
-        say_who(finding, "writer", writers, lost.example);
+        say_writer(finding, clients, lost.example);
         SAY(finding, " is %s", dead.count ? "dead" : "stopped");
         say_others(finding, &lost);
+    } else if (reserved.count) {
+        SAY(finding, "no seat has a writer. Seat %u is kept for ", reserved.example);
+        say_host(finding, clients->table, reserved.example);
+        SAY(finding, " and has no unpacker");
+        say_others(finding, &reserved);
     } else {
         SAY(finding, "every seat is free.");
     }
@@ -306,8 +408,11 @@ static void find_missing_writers(const struct rri_clients *clients, struct findi
         say_wait(finding, &waiters, "reader");
     if (lost.count && !dead.count)
         say_how_to_resume(finding, &writers->each[lost.example]);
+    else if (dead.count)
+        SAY(finding, " A new %s takes its seat over.",
+            rri_source_of(clients->table, dead.example) ? "unpacker for that host" : "writer");
     else
-        SAY(finding, dead.count ? " A new writer takes its seat over." : " Start one.");
+        SAY(finding, " Start one.");
 }
 
 static bool lacks_min_size(const rr_table *table)
@@ -326,7 +431,7 @@ static void find_idle_seats(const struct rri_clients *clients, struct finding *f
     for (uint32_t i = 0; i < settings->writers; i++) {
         struct rri_counts counts =
             rri_count_rings(table, rri_seat_rings(table, i), settings->streams);
-        bool is_idle = clients->writers.each[i].state == RRI_FREE &&
+        bool is_idle = clients->writers.each[i].state == RRI_FREE && !rri_source_of(table, i) &&
                        counts.inserted == counts.held &&
                        counts.held < rri_seat_capacity(&table->config, i);
         bool is_full = counts.inserted > counts.held;
@@ -442,7 +547,10 @@ static bool holds_writers_back(const struct rri_clients *clients)
 static void find_idle_writer(const struct rri_clients *clients, struct finding *finding)
 {
     const rr_table *table = clients->table;
-    struct group alive = in_state(&clients->writers, RRI_ALIVE);
+    struct group alive = {0};
+    for (uint32_t i = 0; i < clients->writers.count; i++)
+        if (clients->writers.each[i].state == RRI_ALIVE && !is_silent(clients, i))
+            add_to_group(&alive, &clients->writers, i);
     double seen = rri_idle_seconds(table);
     double followed = longest_wait_for_any_row(clients);
     double idle = seen > followed ? seen : followed;
@@ -451,11 +559,12 @@ static void find_idle_writer(const struct rri_clients *clients, struct finding *
         return;
     struct group waiters = waiting_for(&clients->readers, RRI_REASONS);
     found(finding, "idle_writer", waiters.count && idle >= HUNG_SECONDS ? ERROR : WARNING);
-    say_who(finding, "writer", &clients->writers, alive.example);
+    say_writer(finding, clients, alive.example);
     SAY(finding, " is alive, but has added nothing for %s", rri_duration(idle).text);
     say_others(finding, &alive);
     say_wait(finding, &waiters, "reader");
-    SAY(finding, " See whether it hangs.");
+    SAY(finding, " See whether %s hangs.",
+        rri_source_of(table, alive.example) ? "the writer on that host" : "it");
 }
 
 void rri_put_findings(struct rri_json *json, const struct rri_clients *clients)
@@ -463,9 +572,9 @@ void rri_put_findings(struct rri_json *json, const struct rri_clients *clients)
     static const char *const severities[] = {"note", "warning", "error"};
     /* Causes come before their effects. An idle writer is only a suspicion, so it comes last. */
     static void (*const rules[])(const struct rri_clients *, struct finding *) = {
-        find_shutdown,        find_consumer,    find_stopped_reader, find_stalled_reader,
-        find_missing_writers, find_idle_seats,  find_too_few_rows,   find_pacing,
-        find_losing_follower, find_idle_writer,
+        find_shutdown,      find_consumer,        find_stopped_reader, find_stalled_reader,
+        find_silent_source, find_missing_writers, find_idle_seats,     find_too_few_rows,
+        find_pacing,        find_losing_follower, find_gaps,           find_idle_writer,
     };
     rri_json_open(json, "findings", "[");
     for (size_t i = 0; i < RRI_COUNT_OF(rules); i++) {

@@ -39,6 +39,14 @@ struct rri_link rri_read_link(const rr_table *table, const struct rri_ring *ring
     }
 }
 
+bool rri_link_is_possible(const struct rri_link *link, uint64_t head, uint64_t changes)
+{
+    if (link->since > head || link->change > changes)
+        return false;
+    uint64_t expected = rri_add_sat(link->first, head - link->since);
+    return link->change < changes || (expected <= INT64_MAX && link->lost_to <= expected + 1);
+}
+
 void rri_write_link(const rr_table *table, const struct rri_ring *ring, const struct rri_link *link)
 {
     struct rri_ring_links *words = &table->links[ring->index];
@@ -98,20 +106,25 @@ void rri_adopt_sources(const rr_table *table, uint32_t seat, const struct rri_so
     store_words(table->sources[seat].sources, sources, RRI_WORDS_IN(*sources));
 }
 
+double rri_silent_seconds(const rr_table *table, uint32_t seat)
+{
+    uint64_t heard = rri_max((uint64_t)RRI_PEEK(&table->sources[seat].heard_at),
+                             (uint64_t)table->config.created);
+    return (double)rri_sub_sat((uint64_t)rri_wall_now(), heard) / 1e9;
+}
+
 struct rri_remote_status rri_remote_status(const rr_table *table, uint32_t seat)
 {
     struct rri_sources sources = rri_read_sources(table, seat);
-    uint64_t heard = rri_max((uint64_t)RRI_PEEK(&table->sources[seat].heard_at),
-                             (uint64_t)table->config.created);
-    struct rri_remote_status status = {
-        .silent = (double)rri_sub_sat((uint64_t)rri_wall_now(), heard) / 1e9,
-        .gaps = sources.replaced};
+    struct rri_remote_status status = {.silent = rri_silent_seconds(table, seat),
+                                       .gaps = sources.replaced};
     memcpy(status.host, sources.host, sizeof sources.host);
     for (uint32_t i = 0; i < rri_settings_of(table)->streams; i++) {
         struct rri_bounds bounds;
         struct rri_link link = rri_read_link(table, rri_seat_rings(table, seat) + i, &bounds);
         status.gaps += link.gaps;
         status.lost += link.lost;
+        status.loses_rows |= link.change == sources.changes && link.lost_to;
     }
     return status;
 }

@@ -17,6 +17,9 @@
 struct rri_link rri_read_link(const rr_table *table, const struct rri_ring *ring,
                               struct rri_bounds *bounds);
 
+/* Whether a ring can have this link. Read `head` and the seat's `changes` after the link. */
+bool rri_link_is_possible(const struct rri_link *link, uint64_t head, uint64_t changes);
+
 /* Only for the holder of the ring's seat, as are the two calls that change sources. */
 void rri_write_link(const rr_table *table, const struct rri_ring *ring,
                     const struct rri_link *link);
@@ -41,10 +44,14 @@ void rri_adopt_sources(const rr_table *table, uint32_t seat, const struct rri_so
 /* What stats show of a seat that has a source. */
 struct rri_remote_status {
     char host[RRI_HOST_BYTES + 1];
-    double silent; /* the seconds since its last parcel, or else since the table was made */
+    double silent;
     uint64_t gaps;
     uint64_t lost;
+    bool loses_rows; /* some of those were the present source's */
 };
+
+/* The seconds since the seat's last parcel, or else since the table was made. */
+double rri_silent_seconds(const rr_table *table, uint32_t seat);
 
 struct rri_remote_status rri_remote_status(const rr_table *table, uint32_t seat);
 

@@ -22,6 +22,7 @@ process_tests = executable(
   'large.c',
   'memory.c',
   'namespaces.c',
+  'sources.c',
   'surroundings.c',
   dependencies: [harness_dep, replayring_testing_dep],
 )

@@ -38,6 +38,7 @@ command_sources = files(
   'monitor/prometheus.c',
   'monitor/report.c',
   'monitor/snapshot.c',
+  'monitor/sources.c',
   # Rows as lines of JSON, and fields as words.
   'rows/batch.c',
   'rows/decimal.c',

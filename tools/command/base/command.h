@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 #define EXIT_USAGE 2
-#define MAX_FLAGS 12
+#define MAX_FLAGS 16
 
 struct flag {
     const char *name;  /* without the dashes */

@@ -103,10 +103,12 @@ void report_clients(struct page *page, const json_t *stats, const struct history
 
     int64_t free_seats = 0;
     FOR_EACH (writer, member(stats, "writers"))
-        free_seats += text_is(writer, "state", "free");
+        free_seats +=
+            text_is(writer, "state", "free") && !true_at(member(writer, "source"), "present");
     int64_t slots = integer_at(stats, "reader_slots");
     add_line(page, PLAIN, "free: %s of %s, %s of %s", grouped(free_seats).text,
              counted((int64_t)json_array_size(member(stats, "writers")), "seat").text,
              grouped(slots - (int64_t)json_array_size(member(stats, "readers"))).text,
              counted(slots, "reader slot").text);
+    report_sources(page, stats);
 }

@@ -50,7 +50,8 @@ static bool record_progress(struct history *history, const json_t *writer, size_
 static bool explains_idleness(const json_t *stats)
 {
     FOR_EACH (finding, member(stats, "findings"))
-        if (text_is(finding, "kind", "idle_writer") || text_is(finding, "kind", "slow_consumer"))
+        if (text_is(finding, "kind", "idle_writer") || text_is(finding, "kind", "slow_consumer") ||
+            text_is(finding, "kind", "silent_source"))
             return true;
     return true_at(stats, "shutdown") || text_is(member(stats, "pacing"), "ahead", "writers");
 }
@@ -76,7 +77,12 @@ static void find_idle_writers(struct history *history)
                in_time(history->time - history->seats[first].busy_at).text);
     if (count > 1)
         extend_phrase(&message, ", like %s", counted(count - 1, "other").text);
-    extend_phrase(&message, ". See whether it hangs.");
+    const json_t *source = member(example, "source");
+    if (true_at(source, "present"))
+        extend_phrase(&message, ". See whether the writer on host \"%s\" hangs.",
+                      text_at(source, "host"));
+    else
+        extend_phrase(&message, ". See whether it hangs.");
     append_finding(history->stats, "idle_writer", "warning", message.text);
 }
 

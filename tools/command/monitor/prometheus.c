@@ -12,10 +12,12 @@ struct source {
     struct {
         const char *name, *key;
     } labels[3];
+    const char *inside; /* the member of each element that has the values, and may have labels */
 };
 
 static const struct source table = {.path = {NULL}};
-static const struct source findings = {{"findings"}, {{"kind", "kind"}, {"severity", "severity"}}};
+static const struct source findings = {{"findings"},
+                                       .labels = {{"kind", "kind"}, {"severity", "severity"}}};
 static const struct source endings = {.path = {"endings"}};
 static const struct source recent_episodes = {.path = {"recent_episodes"}};
 static const struct source pacing = {.path = {"pacing"}};
@@ -24,14 +26,17 @@ static const struct source checkpoint = {.path = {"checkpoint"}};
 static const struct source leases = {.path = {"leases"}};
 static const struct source heap = {.path = {"memory"}};
 static const struct source placement = {.path = {"placement"}};
-static const struct source nodes = {{"placement", "pages"}, {{"node", "node"}}};
-static const struct source writers = {{"writers"}, {{"writer", "index"}}};
-static const struct source readers = {{"readers"}, {{"slot", "slot"}, {"kind", "kind"}}};
-static const struct source writer_processes = {{"writers"},
-                                               {{"writer", "index"}, {"process", "process"}}};
+static const struct source nodes = {{"placement", "pages"}, .labels = {{"node", "node"}}};
+static const struct source writers = {{"writers"}, .labels = {{"writer", "index"}}};
+static const struct source readers = {{"readers"}, .labels = {{"slot", "slot"}, {"kind", "kind"}}};
+static const struct source writer_processes = {
+    {"writers"}, .labels = {{"writer", "index"}, {"process", "process"}}};
 static const struct source reader_processes = {
-    {"readers"}, {{"slot", "slot"}, {"kind", "kind"}, {"process", "process"}}};
-static const struct source consumers = {{"consumers"}, {{"consumer", "name"}}};
+    {"readers"}, .labels = {{"slot", "slot"}, {"kind", "kind"}, {"process", "process"}}};
+static const struct source consumers = {{"consumers"}, .labels = {{"consumer", "name"}}};
+static const struct source remote_seats = {{"writers"}, {{"writer", "index"}}, "source"};
+static const struct source remote_hosts = {
+    {"writers"}, {{"writer", "index"}, {"host", "host"}}, "source"};
 
 struct metric {
     const char *name; /* one that ends in _total is a counter */
@@ -88,6 +93,14 @@ static const struct metric metrics[] = {
     {"writer_size", &writers, "size", "Rows or steps that a seat holds."},
     {"writer_inserted_total", &writers, "inserted", "Rows or steps added from a seat."},
     {"writer_waiting_seconds", &writers, "waiting_seconds", "How long a writer has been waiting."},
+    {"source_present", &remote_hosts, "present", "Whether a seat is kept for this host."},
+    {"source_silent_seconds", &remote_seats, "silent_seconds", "The time since its last parcel."},
+    {"source_lag", &remote_seats, "lag", "Rows that a seat's source had yet to pack then."},
+    {"source_gaps_total", &remote_seats, "gaps", "Gaps in the rows from a seat's sources."},
+    {"source_lost_total", &remote_seats, "lost", "Rows known to be lost in those gaps."},
+    {"source_parcels_total", &remote_seats, "parcels", "Parcels that a seat took."},
+    {"source_bytes_total", &remote_seats, "bytes", "The size of those parcels."},
+    {"source_refused_total", &remote_seats, "refused", "Parcels that a seat refused."},
     {"reader_slots", &table, "reader_slots", "Slots for readers."},
     {"readers", &readers, "state", "Slots in each state."},
     {"reader_pid", &reader_processes, "pid", "The process that holds a slot."},
@@ -128,14 +141,18 @@ static void begin_sample(const struct metric *metric, const json_t *stats, bool 
 static void print_sample(const struct metric *metric, const json_t *stats, const json_t *object,
                          bool *has_heading)
 {
+    const struct source *source = metric->source;
+    const json_t *values = source->inside ? member(object, source->inside) : object;
     const json_t *value =
-        metric->key ? member(object, metric->key) : json_boolean(!member(object, "error"));
+        metric->key ? member(values, metric->key) : json_boolean(!member(object, "error"));
     if (!value)
         return;
     begin_sample(metric, stats, has_heading);
-    const struct source *source = metric->source;
-    for (size_t i = 0; i < COUNT_OF(source->labels) && source->labels[i].name; i++)
-        print_label(",", source->labels[i].name, member(object, source->labels[i].key));
+    for (size_t i = 0; i < COUNT_OF(source->labels) && source->labels[i].name; i++) {
+        const char *key = source->labels[i].key;
+        print_label(",", source->labels[i].name,
+                    member(member(object, key) ? object : values, key));
+    }
     if (json_is_real(value))
         printf("} %.15g\n", json_real_value(value));
     else if (json_is_integer(value))

@@ -13,6 +13,9 @@ void report_table(struct page *page, const json_t *stats, const struct history *
 /* Its writers, readers and consumers, those in trouble first. */
 void report_clients(struct page *page, const json_t *stats, const struct history *history);
 
+/* The seats that have a source, and those that have had gaps. It adds nothing if there are none. */
+void report_sources(struct page *page, const json_t *stats);
+
 void report_fields(struct page *page, const json_t *stats);
 
 /* "12.3M", or "-" for a rate that is not known yet. */

@@ -29,6 +29,7 @@ static rr_create_opts read_options(const struct arguments *arguments)
     flag_count(arguments, "leases", RR_MAX_LEASES, &opts.leases);
     flag_mode(arguments, "mode", &opts.mode);
     opts.prioritized = flag_value(arguments, "prioritized");
+    opts.remote = flag_value(arguments, "remote");
     return opts;
 }
 
@@ -121,6 +122,7 @@ const struct command create_command = {
               {"readers", "N", "slots for samplers and followers (default 256)"},
               {"leases", "N", "how many leases may be held at once (default none)"},
               {"prioritized", NULL, "give each row a priority"},
+              {"remote", NULL, "let its seats take rows from other hosts"},
               {"mode", "OCTAL", "the table's permissions (default 600)"},
               {"replace", NULL, "take the name of a table that exists"},
               {"exist-ok", NULL, "keep a table that exists, if it is the same"}},

@@ -2,6 +2,7 @@
  */
 #include "base/command.h"
 #include "monitor/findings.h"
+#include "monitor/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,10 +13,11 @@ struct limits {
 };
 
 /* Dead and stopped processes are judged apart. So a lack of writers is no fault here: all that is
- * left of it is free seats. */
+ * left of it is free seats. Nor are gaps, since no restart would mend them. */
 static bool is_fault(const json_t *finding)
 {
     return text_is(finding, "kind", "lost_rows") || text_is(finding, "kind", "idle_writer") ||
+           text_is(finding, "kind", "silent_source") ||
            (tone_of(finding) == BAD && !text_is(finding, "kind", "no_live_writer"));
 }
 
@@ -36,6 +38,9 @@ static void report_client(struct page *page, const json_t *stats, const json_t *
     const char *table = text_at(stats, "name");
     if (member(client, "name"))
         add_line(page, BAD, "%s: consumer \"%s\" %s", table, text_at(client, "name"), fault);
+    else if (!member(client, "pid"))
+        add_line(page, BAD, "%s: seat %lld %s", table, (long long)integer_at(client, "index"),
+                 fault);
     else
         add_line(page, BAD, "%s: %s (pid %lld, %s) %s", table,
                  member(client, "kind")
@@ -56,7 +61,8 @@ static bool report_clients_of(struct page *page, const json_t *stats, const char
         if (member(client, "consumer") || true_at(client, "dropped") ||
             text_is(client, "kind", "table"))
             continue;
-        uint64_t lag = (uint64_t)integer_at(client, "lag");
+        const json_t *source = member(client, "source");
+        uint64_t lag = (uint64_t)integer_at(true_at(source, "present") ? source : client, "lag");
         if (text_is(client, "state", "dead") || text_is(client, "state", "stopped"))
             report_client(page, stats, client, phrase("is %s", text_at(client, "state")).text);
         else if (lag > limits->max_lag)
@@ -85,6 +91,7 @@ static bool report_health(const char *name, const struct limits *limits)
     json_t *stats = take_snapshot(name);
     bool well = !member(stats, "error");
     if (well) {
+        report_sources(&page, stats);
         well &= report_findings(&page, stats);
         well &= report_clients_of(&page, stats, "writers", limits);
         well &= report_clients_of(&page, stats, "readers", limits);
@@ -114,7 +121,7 @@ const struct command health_command = {
     .name = "health",
     .operands = "NAME...",
     .summary = "Print tables' findings; exit with 1 for a death, a stall or lost rows",
-    .flags = {{"max-lag", "ROWS", "also fail if a follower is further behind"},
+    .flags = {{"max-lag", "ROWS", "also fail if a follower or a remote seat is further behind"},
               {"min-writers", "N", "also fail if fewer writers are running"}},
     .run = run,
 };
