@@ -51,6 +51,10 @@ extension_sources = files(
   'ext/readers/ragged_out.c',
   'ext/readers/sampler.c',
   'ext/readers/seek.c',
+  # Packer and Unpacker.
+  'ext/parcels/message.c',
+  'ext/parcels/packer.c',
+  'ext/parcels/unpacker.c',
   # Table, and the functions that create, open, save and load one.
   'ext/tables/catalog.c',
   'ext/tables/checkpoint.c',

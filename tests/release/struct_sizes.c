@@ -193,6 +193,31 @@ static void save_and_load(rr_table *table, const char *directory)
     rr_close(loaded);
 }
 
+static void carry(rr_table *table)
+{
+    rr_create_opts remote = RR_CREATE_OPTS_INIT;
+    remote.writers = 2;
+    remote.remote = true;
+    rr_table *far;
+    CALL(rr_create(fields, 2, 100, &remote, &far));
+
+    OPTIONS(rr_packer_opts, packer_opts);
+    packer_opts->newest = true;
+    rr_packer *packer;
+    CALL(rr_packer_open(table, packer_opts, &packer));
+    rr_buf parcel, receipt;
+    CALL(rr_pack(packer, 0, &parcel));
+    OPTIONS(rr_unpacker_opts, unpacker_opts);
+    unpacker_opts->index = 1;
+    rr_unpacker *unpacker;
+    CALL(rr_unpacker_open(far, parcel, unpacker_opts, &unpacker));
+    CALL(rr_unpack(unpacker, parcel, 0, &receipt));
+    EXPECT(rr_unpacker_index(unpacker) == 1 && rr_size(far) == 1);
+    rr_unpacker_close(unpacker);
+    rr_packer_close(packer);
+    rr_close(far);
+}
+
 static void describe_host(void)
 {
     RESULT(rr_host_info, host);
@@ -213,6 +238,7 @@ int main(int argc, char **argv)
     sample(opened);
     follow(opened);
     save_and_load(opened, argv[3]);
+    carry(opened);
     describe_host();
 
     if (!chosen_was_used)

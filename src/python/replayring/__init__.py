@@ -12,7 +12,7 @@ from collections.abc import Mapping as _Mapping
 from ._catalog import Plan, create, load, open, plan, remove
 from ._checkpoints import Checkpoint, check_checkpoint
 from ._core import VERSION as _VERSION
-from ._core import Batch, Follower, Sampler, VectorWriter, Writer, gc, tables
+from ._core import Batch, Follower, Packer, Sampler, Unpacker, VectorWriter, Writer, gc, tables
 from ._episodes import Location
 from ._errors import (
     Busy,
@@ -51,12 +51,14 @@ __all__ = [
     "Mixture",
     "NoSpace",
     "NotFound",
+    "Packer",
     "Plan",
     "Sampler",
     "SchemaError",
     "SystemFailure",
     "Table",
     "Timeout",
+    "Unpacker",
     "VectorWriter",
     "Writer",
     "check_checkpoint",

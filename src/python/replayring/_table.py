@@ -210,6 +210,50 @@ class Table(_core.TableBase):
             }
         )
 
+    def packer(
+        self,
+        consumer: str | None = None,
+        *,
+        writer: int = 0,
+        host: str | None = None,
+        max_bytes: int = 8 << 20,
+        newest: bool = False,
+        timeout: float | None = 1,
+    ) -> _core.Packer:
+        """Opens a packer, which turns one seat's rows into parcels for a table on another host.
+
+        consumer: one of the table's named consumers, so that writers wait until their rows have
+            arrived. The table must then have one seat. Without it they may cause a gap.
+        writer: the seat, which is called the source of the parcels.
+        host: what the other table's stats call this end. The default is the host's name.
+        max_bytes: the most in a parcel, unless a single row needs more.
+        newest: packs only each stream's newest plain row, as for weights.
+        timeout: how long to wait for the consumer's present holder to close.
+        """
+        options = {"consumer": consumer, "writer": writer, "host": host, "max_bytes": max_bytes}
+        return self._packer({**options, "newest": newest, "timeout": timeout})
+
+    def unpacker(
+        self,
+        parcel: bytes | bytearray | memoryview,
+        index: int | None = None,
+        *,
+        replace: bool = False,
+        paced: bool = True,
+        timeout: float | None = 5,
+    ) -> _core.Unpacker:
+        """Takes a seat for the source of this parcel, and adds none of its rows.
+
+        The table must have `remote=True`, and the source's fields and number of streams. The seat
+        stays the source's until `drop_source()`, also across a save and a load.
+
+        index: the seat. The default is the source's own, or else a free one that has no source.
+        replace: takes seat `index` even from another source, which is refused from then on.
+        paced, timeout: as for `writer()`.
+        """
+        options = {"index": index, "replace": replace, "paced": paced, "timeout": timeout}
+        return self._unpacker(parcel, options)
+
     def priorities(self, ids: ArrayLike) -> NDArray[np.float64]:
         """The priority of each id, in any shape. It is NaN where the row is evicted."""
         return _episodes.priorities(self, ids)

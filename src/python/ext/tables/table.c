@@ -1,6 +1,7 @@
 /* The type TableBase: the methods of a table that are written in C. */
 #include "tables/table.h"
 
+#include "parcels/parcels.h"
 #include "readers/readers.h"
 #include "tables/call.h"
 #include "tables/checkpoint.h"
@@ -120,6 +121,28 @@ static PyObject *table_drop_consumer(Handle *self, FAST_PARAMETERS)
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
+typedef struct SeatCall {
+    TableCall base;
+    uint64_t writer;
+} SeatCall;
+
+static int attempt_drop_source(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    SeatCall *call = context;
+    return rr_drop_source(call->base.table, (uint32_t)call->writer);
+}
+
+static PyObject *table_drop_source(Handle *self, FAST_PARAMETERS)
+{
+    static Signature signature = {"drop_source", 1, 1, .names = {"writer"}};
+    PyObject *argument = NULL;
+    SeatCall call = {0};
+    bool ok = bind_arguments(&signature, FAST_ARGUMENTS, &argument) &&
+              to_integer(argument, "writer", 0, UINT32_MAX, &call.writer) &&
+              run_on_table(self, attempt_drop_source, &call.base, true);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
 typedef struct ListCall {
     TableCall base;
     char *json;
@@ -213,6 +236,10 @@ static PyMethodDef methods[] = {
     {"drop_consumer", FAST_METHOD(table_drop_consumer),
      "drop_consumer($self, consumer)\n--\n\n"
      "Frees the writers from a named consumer that will not return."},
+    {"drop_source", FAST_METHOD(table_drop_source),
+     "drop_source($self, writer)\n--\n\n"
+     "Frees a seat of the source whose parcels it takes, and cuts its open episodes.\n\n"
+     "That source is refused from then on. Raises `Busy` while an unpacker holds the seat."},
     {"run_near", FAST_METHOD(table_run_near),
      "run_near($self, writer)\n--\n\n"
      "Confines this thread to the NUMA node of a seat's rings, and returns that node.\n\n"
@@ -228,6 +255,8 @@ static PyMethodDef methods[] = {
     {"_vector_writer", (PyCFunction)open_vector_writer, METH_O, NULL},
     {"_sampler", (PyCFunction)open_sampler, METH_O, NULL},
     {"_follower", (PyCFunction)open_follower, METH_O, NULL},
+    {"_packer", (PyCFunction)open_packer, METH_O, NULL},
+    {"_unpacker", (PyCFunction)open_unpacker, METH_VARARGS, NULL},
     {0},
 };
 

@@ -38,9 +38,9 @@ INLINE PyObject *write_end(WriteCall *call, bool ok)
     Py_XDECREF(call->streams.owner);
     Py_XDECREF(call->priorities.owner);
     handle_unlock(&call->writer->handle);
-    if (UNLIKELY(!ok)) {
+    if (UNLIKELY(!ok || call->writer->remote)) {
         Py_XDECREF(call->ids);
-        return NULL;
+        return ok ? Py_NewRef(Py_None) : NULL;
     }
     return call->ids ? call->ids : PyLong_FromLongLong(call->id);
 }

@@ -74,8 +74,23 @@ static PyObject *writer_repr(Writer *self)
                        self->streams == 1 ? "" : "s");
 }
 
+static PyObject *writer_make_remote(Writer *self, PyObject *argument)
+{
+    uint64_t index = 0;
+    if (!to_integer(argument, "index", 0, UINT32_MAX, &index)) {
+        return NULL;
+    }
+    self->index = (uint32_t)index;
+    self->remote = true;
+    Py_RETURN_NONE;
+}
+
 static PyObject *writer_clear(Handle *self, PyObject *Py_UNUSED(ignored))
 {
+    if (((Writer *)self)->remote) {
+        (void)refuse("a remote writer cannot clear its seat, whose rows are on another host");
+        return NULL;
+    }
     if (!handle_lock_no_timeout(self)) {
         return NULL;
     }
@@ -122,6 +137,7 @@ static PyMethodDef writer_methods[] = {
      "The episode ends as truncated, unless it is `terminated`. After a `Timeout`, its `written`\n"
      "steps stay."},
     CLEAR_METHOD,
+    {"_make_remote", (PyCFunction)writer_make_remote, METH_O, NULL},
     {0},
 };
 
@@ -149,6 +165,7 @@ static PyMethodDef vector_methods[] = {
      "Writer.transition() for each stream. `next_obs` is the true one, also at an end.\n\n"
      "In \"next_step\" mode a resetting tick stores no step, and its id is -1."},
     CLEAR_METHOD,
+    {"_make_remote", (PyCFunction)writer_make_remote, METH_O, NULL},
     {0},
 };
 

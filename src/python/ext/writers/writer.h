@@ -9,7 +9,8 @@ typedef struct Writer {
     uint32_t index;
     uint32_t streams;
     bool vector;
-    bool may_wait;         /* for pacing, a consumer or a stalled reader */
+    bool remote;   /* its rows go on to seat `index` of another table, where its ids mean nothing */
+    bool may_wait; /* for pacing, a consumer or a stalled reader */
     size_t slow_from_rows; /* a call with this many takes write_run_slow(); 0 with `memory` */
 
     Recent recent_ids;
