@@ -5,6 +5,7 @@ sources = files(
   'base/sized.c',
   'base/text.c',
   'base/warning.c',
+  'os/booking.c',
   'os/descriptor.c',
   'os/file.c',
   'os/host.c',

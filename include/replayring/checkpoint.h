@@ -101,12 +101,13 @@ typedef struct rr_load_opts {
     uint32_t node_count;
     bool huge_pages;
     uint8_t reserved[3]; /* zero */
+    uint64_t group;
 } rr_load_opts;
 
 /* clang-format off */
 #define RR_LOAD_OPTS_INIT \
     {sizeof(rr_load_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 0, NULL, 0, 0, RR_AS_SAVED, \
-     RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false, {0}}
+     RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false, {0}, 0}
 /* clang-format on */
 RR_API void rr_load_opts_init(rr_load_opts *opts, size_t size);
 

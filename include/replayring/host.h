@@ -30,7 +30,7 @@ typedef struct rr_host_info {
     int32_t io_uring_error;
 } rr_host_info;
 
-/* Says what the host offers, by trying it on 2 MiB of shared memory. */
+/* Says what the host offers, by trying it on one huge page of shared memory. */
 RR_API int rr_host(rr_host_info *info);
 
 RR_END

@@ -67,12 +67,15 @@ typedef struct rr_create_opts {
     rr_numa numa;
     uint32_t node_count;   /* 1, or `writers` */
     const uint32_t *nodes; /* for RR_NUMA_NODES */
+    /* The id of the group that the file is given to, so that its members can share the table as
+     * `mode` allows. With 0 it has the group that any new file there would. */
+    uint64_t group;
 } rr_create_opts;
 
 /* clang-format off */
 #define RR_CREATE_OPTS_INIT \
     {sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0, \
-     NULL, 0, 0, 0, 0, false, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL}
+     NULL, 0, 0, 0, 0, false, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL, 0}
 /* clang-format on */
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
@@ -83,7 +86,8 @@ RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
  * second reset. A reset takes one row, or as many as the largest `stacked`.
  *
  * It gives RR_NO_SPACE if the table does not fit the filesystem, the available memory or the
- * cgroup's limit. rr_plan() says what would fit.
+ * cgroup's limit. rr_plan() says what would fit. While another process is creating a table, and the
+ * two might not both fit, it waits for that one.
  *
  * Caveat: RR_IF_EXISTS_REPLACE can lose the old table although the call fails. If the new table
  * fits only without the old one, and nobody uses that, it is removed first. Save it beforehand if
@@ -154,9 +158,9 @@ RR_API bool rr_is_shut_down(const rr_table *table);
 
 /* These describe a table. What they return lasts as long as the handle.
  *
- * The options are those that the table was made with, except `numa`, `nodes` and `huge_pages`,
- * which rr_stats() describes. Their `size` is the library's own, and in an older library it may be
- * smaller than your struct. Read no member beyond it. */
+ * The options are those that the table was made with, except `group`, and `numa`, `nodes` and
+ * `huge_pages`, which rr_stats() describes. Their `size` is the library's own, and in an older
+ * library it may be smaller than your struct. Read no member beyond it. */
 RR_API const char *rr_table_name(const rr_table *table);
 RR_API uint64_t rr_table_id(const rr_table *table);
 RR_API uint64_t rr_table_capacity(const rr_table *table);

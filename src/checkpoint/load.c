@@ -74,8 +74,10 @@ static int change_config(struct rri_config *config, const struct rri_config *sav
     return status;
 }
 
-static int fill(void *dir, rr_table *table)
+static int fill(void *context, rr_table *table)
 {
+    struct rri_checkpoint_dir *dir = context;
+    RRI_TRY(rri_queue_fit(&dir->queue));
     RRI_TRY(rri_restore(dir, table));
     RRI_CRASH_POINT("load.filled");
     return RR_OK;

@@ -5,12 +5,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY)
@@ -178,6 +180,9 @@ int rri_file_create(struct rri_file *file, const struct rri_directory *directory
 {
     if (!open_file(file, directory, name, O_WRONLY | O_CREAT | O_EXCL, mode))
         return rri_fail_system("cannot create %s/%s", directory->path, name);
+    struct statfs filesystem;
+    file->in_memory = fstatfs(file->fd, &filesystem) == 0 &&
+                      (filesystem.f_type == TMPFS_MAGIC || filesystem.f_type == RAMFS_MAGIC);
     return RR_OK;
 }
 
@@ -222,7 +227,8 @@ static uint64_t size_limit(void)
 
 void rri_file_reserve(const struct rri_file *file, uint64_t bytes)
 {
-    (void)fallocate(file->fd, 0, 0, (off_t)rri_min(bytes, size_limit()));
+    if (!file->in_memory)
+        (void)fallocate(file->fd, 0, 0, (off_t)rri_min(bytes, size_limit()));
 }
 
 int rri_file_check_limit(const struct rri_file *file, uint64_t bytes)

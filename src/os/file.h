@@ -42,6 +42,7 @@ struct rri_file {
     struct rri_phrase name;
     int fd;
     bool direct;
+    bool in_memory;   /* it was created on a tmpfs, so what is written takes memory for good */
     uint64_t bytes;   /* when it was opened */
     int64_t modified; /* likewise, in nanoseconds since 1970 */
 };

@@ -17,22 +17,29 @@ static int try_io_uring(void)
     return -result;
 }
 
+static int try_huge_pages(int fd, uint64_t room)
+{
+    uint64_t bytes = rri_huge_page_bytes();
+    /* The small pages are copied into the huge one. */
+    if (room / 2 < bytes)
+        return ENOMEM;
+    uint64_t huge_bytes = 0;
+    int error =
+        rri_shm_reserve(fd, 0, bytes) == RR_OK ? rri_collapse_pages(fd, bytes, &huge_bytes) : errno;
+    return error || huge_bytes ? error : ENOMEM;
+}
+
 /* In a file with no name, so that nothing can be left behind. */
 static void try_placement(rr_host_info *host, uint64_t room, int node)
 {
     int fd = -1;
-    uint64_t huge_bytes = 0;
-    errno = ENOSPC;
-    if (room < RRI_HUGE_PAGE || rri_shm_create(RRI_HUGE_PAGE, 0600, &fd) != RR_OK) {
+    errno = EFBIG;
+    if (rri_shm_create(rri_huge_page_bytes(), 0600, &fd) != RR_OK) {
         host->numa_error = host->huge_pages_error = errno;
     } else {
-        host->numa_error = rri_prefer_node(fd, 0, RRI_HUGE_PAGE, node);
-        host->huge_pages_error = rri_shm_reserve(fd, 0, RRI_HUGE_PAGE) == RR_OK
-                                     ? rri_collapse_pages(fd, RRI_HUGE_PAGE, &huge_bytes)
-                                     : errno;
+        host->numa_error = rri_prefer_node(fd, 0, rri_huge_page_bytes(), node);
+        host->huge_pages_error = try_huge_pages(fd, room);
     }
-    if (!host->huge_pages_error && !huge_bytes)
-        host->huge_pages_error = ENOMEM;
     rri_close(fd);
 }
 

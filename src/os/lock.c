@@ -114,6 +114,11 @@ int rri_lock_try_range(int fd, uint64_t byte, uint64_t count)
     return try_lock(fd, F_WRLCK, byte, count);
 }
 
+int rri_lock_share_range(int fd, uint64_t byte, uint64_t count)
+{
+    return try_lock(fd, F_RDLCK, byte, count);
+}
+
 void rri_lock_drop(int fd, uint64_t byte)
 {
     (void)set_lock(fd, F_UNLCK, byte, 1);

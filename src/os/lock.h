@@ -44,6 +44,7 @@ void rri_lock_close(struct rri_lock *lock);
 int rri_lock_try(int fd, uint64_t byte);
 int rri_lock_try_shared(int fd, uint64_t byte);
 int rri_lock_try_range(int fd, uint64_t byte, uint64_t count);
+int rri_lock_share_range(int fd, uint64_t byte, uint64_t count);
 void rri_lock_drop(int fd, uint64_t byte);
 
 /* Whether a description other than `fd`'s holds the byte. In doubt, it does. */

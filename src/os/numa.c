@@ -181,7 +181,7 @@ static int collapse_one(char *at)
     (void)*(volatile char *)at;
     /* EAGAIN means that somebody had a page locked for a moment. */
     for (int tries = 0; tries < 3; tries++) {
-        if (madvise(at, RRI_HUGE_PAGE, MADV_COLLAPSE) == 0)
+        if (madvise(at, rri_huge_page_bytes(), MADV_COLLAPSE) == 0)
             return 0;
         if (errno != EAGAIN)
             break;
@@ -196,10 +196,11 @@ int rri_collapse_pages(int fd, uint64_t bytes, uint64_t *huge_bytes)
     if (rri_map(fd, 0, bytes, true, &mapping) != RR_OK)
         return errno;
     int refusal = 0;
-    for (uint64_t done = 0; done + RRI_HUGE_PAGE <= bytes; done += RRI_HUGE_PAGE) {
+    uint64_t huge_page = rri_huge_page_bytes();
+    for (uint64_t done = 0; done + huge_page <= bytes; done += huge_page) {
         int error = collapse_one(mapping.at + done);
         if (!error)
-            *huge_bytes += RRI_HUGE_PAGE;
+            *huge_bytes += huge_page;
         else if (error != EAGAIN && error != ENOMEM && error != EBUSY)
             refusal = error;
     }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define BUFFER_BUDGET (UINT64_C(16) << 20)
+#define FEWEST_BUFFERS 4
 
 static int do_without_uring(struct rri_queue *queue, int error)
 {
@@ -54,13 +55,29 @@ int rri_queue_open(struct rri_queue *queue, rr_io io, size_t buffer_bytes)
     queue->must_use_uring = io == RR_IO_URING;
     if (io != RR_IO_PLAIN)
         RRI_TRY(open_ring(queue));
-    queue->depth = (uint32_t)rri_min(rri_max(BUFFER_BUDGET / buffer_bytes, 4), RRI_QUEUE_DEPTH);
+    queue->depth =
+        (uint32_t)rri_min(rri_max(BUFFER_BUDGET / buffer_bytes, FEWEST_BUFFERS), RRI_QUEUE_DEPTH);
+    queue->buffer_bytes = buffer_bytes;
     RRI_TRY(rri_map_private(queue->depth * buffer_bytes, true, &queue->buffers));
     /* Copy-on-write after another thread's fork could part a page from its direct read. */
     (void)madvise(queue->buffers.at, queue->buffers.bytes, MADV_DONTFORK);
     for (uint32_t i = 0; i < queue->depth; i++)
         queue->requests[i].transfer.data = queue->buffers.at + i * buffer_bytes;
-    return RR_OK;
+    return rri_queue_fit(queue);
+}
+
+int rri_queue_fit(struct rri_queue *queue)
+{
+    struct rri_room room;
+    rri_working_room(&room);
+    /* The rest is for the kernel's side of the transfers, and for whoever else is at work. */
+    uint64_t fitting = room.bytes / 4 / queue->buffer_bytes;
+    if (fitting >= queue->depth)
+        return RR_OK;
+    queue->depth = (uint32_t)rri_max(fitting, FEWEST_BUFFERS);
+    (void)madvise(queue->buffers.at, queue->buffers.bytes, MADV_NOHUGEPAGE);
+    return rri_spend(&(struct rri_allowance){0}, queue->depth * queue->buffer_bytes, 0,
+                     "a checkpoint's I/O");
 }
 
 static struct rri_request *find(struct rri_queue *queue, enum rri_request_state state)
@@ -137,6 +154,10 @@ static int submit_to_ring(struct rri_queue *queue, struct rri_request *request)
 
 int rri_queue_submit(struct rri_queue *queue, struct rri_request *request)
 {
+    if (request->transfer.file->in_memory)
+        RRI_TRY(rri_spend(&queue->allowance, request->transfer.bytes,
+                          queue->pending * queue->buffer_bytes,
+                          "a checkpoint that is on a tmpfs, and not on a disk,"));
     if (rri_queue_method(queue) == RR_IO_URING)
         RRI_TRY(submit_to_ring(queue, request));
     if (request->state != RRI_IN_FLIGHT) {

@@ -6,6 +6,7 @@
 #define RR_OS_QUEUE_H
 
 #include "os/file.h"
+#include "os/room.h"
 #include "os/shm.h"
 #include "replayring.h"
 
@@ -30,6 +31,8 @@ struct rri_queue {
     struct io_uring *ring;
     struct rri_mapping buffers;
     struct rri_request requests[RRI_QUEUE_DEPTH];
+    size_t buffer_bytes;
+    struct rri_allowance allowance; /* for files that are in memory */
     uint32_t depth;
     uint32_t pending; /* submitted, and not reaped */
     int uring_errno;  /* why it does without io_uring */
@@ -43,6 +46,10 @@ int rri_uring_open(struct io_uring *ring);
 
 /* The queue starts zeroed, and is to be closed also after a failure. */
 int rri_queue_open(struct rri_queue *queue, rr_io io, size_t buffer_bytes);
+
+/* Uses no more buffers than there is room for, and gives RR_NO_SPACE if that is too few. Opening
+ * does this. Do it again, while no request is out, if much memory has been taken since. */
+int rri_queue_fit(struct rri_queue *queue);
 
 /* Waits for what is in flight, so its files must still be open. Keeps errno and the message. */
 void rri_queue_close(struct rri_queue *queue);

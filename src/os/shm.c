@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "os/process.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -95,6 +96,12 @@ int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd)
         return rri_fail(RR_NO_SPACE, "the table needs %s, but `ulimit -f` limits a file to %s",
                         rri_bytes(bytes).text, rri_bytes(limit.rlim_cur).text);
     *fd = rri_open_at(AT_FDCWD, rri_shm_directory(), O_TMPFILE | O_RDWR, 0600);
+    /* A kernel that does not know the flag sees only the O_DIRECTORY in it. */
+    if (*fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR))
+        return rri_fail_system(
+            "tables need O_TMPFILE, which %s does not have; gVisor and NFS "
+            "lack it, so use another container runtime, or set REPLAYRING_DIR to a tmpfs",
+            rri_shm_directory());
     if (*fd < 0)
         return rri_fail_system("cannot create a file in %s", rri_shm_directory());
     if (ftruncate(*fd, (off_t)bytes) < 0)
@@ -104,10 +111,28 @@ int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd)
     return RR_OK;
 }
 
+int rri_shm_set_group(int fd, uint32_t group)
+{
+    if (fchown(fd, (uid_t)-1, group) == 0)
+        return RR_OK;
+    return rri_fail_system("cannot give the table to group %u, of which this process must be a "
+                           "member (`id` lists its groups)",
+                           group);
+}
+
+void rri_shm_discard(int fd)
+{
+    int error = errno;
+    struct stat file;
+    if (fd >= 0 && fstat(fd, &file) == 0 && file.st_nlink == 0)
+        (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, file.st_size);
+    errno = error;
+}
+
 int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes)
 {
     /* A signal undoes the whole call, so a call must be short enough to fit between two. */
-    uint64_t at_once = 4 * RRI_HUGE_PAGE;
+    uint64_t at_once = UINT64_C(8) << 20;
     for (uint64_t done = 0; done < bytes;) {
         uint64_t length = rri_min(at_once, bytes - done);
         if (fallocate(fd, 0, (off_t)(offset + done), (off_t)length) == 0)
@@ -134,6 +159,22 @@ int rri_shm_link(int fd, const char *path)
     return errno == EEXIST ? RR_EXISTS : rri_fail_system("cannot create %s through /proc", path);
 }
 
+/* Words errno. If the file's permissions are the cause, it says what they are. */
+static int fail_on(const char *verb, const char *path, const char *remedy)
+{
+    int error = errno;
+    struct stat file;
+    bool foreign =
+        (error == EACCES || error == EPERM) && lstat(path, &file) == 0 && file.st_uid != geteuid();
+    errno = error;
+    if (!foreign)
+        return rri_fail_system("cannot %s %s", verb, path);
+    return rri_fail_system("cannot %s %s, of user %u and group %u with mode %o; %s", verb, path,
+                           file.st_uid, file.st_gid, file.st_mode & 0777, remedy);
+}
+
+#define ONLY_ITS_OWNER "in /dev/shm only its owner may, so share a REPLAYRING_DIR of your own"
+
 int rri_shm_open(const char *path, bool writable, int *fd)
 {
     /* Anyone may put things in /dev/shm: follow no link, and hang on no pipe. */
@@ -142,19 +183,22 @@ int rri_shm_open(const char *path, bool writable, int *fd)
         return RR_OK;
     if (errno == ELOOP || errno == EISDIR || errno == ENXIO)
         return rri_fail(RR_CORRUPT, "%s is not a table: it is not a regular file", path);
-    return errno == ENOENT ? RR_NOT_FOUND : rri_fail_system("cannot open %s", path);
+    return errno == ENOENT
+               ? RR_NOT_FOUND
+               : fail_on("open", path,
+                         "to share a table, create it with a `group` and a `mode` of octal 660");
 }
 
 int rri_shm_unlink(const char *path)
 {
     if (unlink(path) == 0)
         return RR_OK;
-    return errno == ENOENT ? RR_NOT_FOUND : rri_fail_system("cannot remove %s", path);
+    return errno == ENOENT ? RR_NOT_FOUND : fail_on("remove", path, ONLY_ITS_OWNER);
 }
 
 int rri_shm_rename(const char *from, const char *to)
 {
-    return rename(from, to) == 0 ? RR_OK : rri_fail_system("cannot replace %s", to);
+    return rename(from, to) == 0 ? RR_OK : fail_on("replace", to, ONLY_ITS_OWNER);
 }
 
 int rri_shm_reopen(int fd, int *fresh)
@@ -234,16 +278,31 @@ uint32_t rri_page_bytes(void)
     return (uint32_t)sysconf(_SC_PAGESIZE);
 }
 
+uint64_t rri_huge_page_bytes(void)
+{
+    static _Atomic uint64_t known;
+    if (!RRI_PEEK(&known)) {
+        char text[32] = "";
+        (void)rri_read_text("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size", text,
+                            sizeof text);
+        uint64_t bytes = strtoull(text, NULL, 10);
+        /* Without that file: as much as a page of 8-byte entries maps. */
+        RRI_POKE(&known, bytes ? bytes : (uint64_t)rri_page_bytes() / 8 * rri_page_bytes());
+    }
+    return RRI_PEEK(&known);
+}
+
 /* Maps `bytes` inside a larger reservation, and gives back what is left on either side. */
 static int map_aligned(int fd, uint64_t offset, uint64_t bytes, int protection, int flags,
                        struct rri_mapping *mapping)
 {
     size_t length = rri_round_up(bytes, rri_page_bytes());
-    size_t room = length + RRI_HUGE_PAGE;
+    size_t huge_page = rri_huge_page_bytes();
+    size_t room = length + huge_page;
     char *start = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
         return rri_fail_system("cannot map %s", rri_bytes(bytes).text);
-    size_t lead = (offset - (uintptr_t)start) % RRI_HUGE_PAGE;
+    size_t lead = (offset - (uintptr_t)start) % huge_page;
     char *at = start + lead;
     if (mmap(at, length, protection, flags | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED) {
         int status = rri_fail_system("cannot map %s", rri_bytes(bytes).text);
@@ -252,7 +311,7 @@ static int map_aligned(int fd, uint64_t offset, uint64_t bytes, int protection, 
     }
     if (lead)
         munmap(start, lead);
-    munmap(at + length, RRI_HUGE_PAGE - lead);
+    munmap(at + length, huge_page - lead);
     *mapping = (struct rri_mapping){at, length};
     return RR_OK;
 }

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "os/descriptor.h"
 
-#define RRI_HUGE_PAGE (UINT64_C(2) << 20)
-
 /* Where tables live. A relative $REPLAYRING_DIR is resolved when it is first seen, so that a later
  * chdir() loses no table. */
 const char *rri_shm_directory(void);
@@ -19,6 +17,11 @@ int rri_shm_each(int (*visit)(void *context, const char *name), void *context);
 
 /* A file with no name yet: if its creator dies, nothing is left. */
 int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd);
+
+int rri_shm_set_group(int fd, uint32_t group);
+
+/* Frees the memory of a file that never got a name, which nothing may touch again. Keeps errno. */
+void rri_shm_discard(int fd);
 
 /* Gives a range its memory, so that touching it can never give SIGBUS. */
 int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes);
@@ -66,6 +69,9 @@ struct rri_mapping {
 };
 
 uint32_t rri_page_bytes(void);
+
+/* 2 MiB with pages of 4 KiB. On arm64, 32 MiB with pages of 16 KiB, and 512 MiB with 64 KiB. */
+uint64_t rri_huge_page_bytes(void);
 
 /* Maps a range so that addresses and offsets agree modulo a huge page. */
 int rri_map(int fd, uint64_t offset, uint64_t bytes, bool writable, struct rri_mapping *mapping);

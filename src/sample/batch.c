@@ -159,7 +159,7 @@ static int fill_group(struct batch *batch, size_t count)
             batch->owed_to[first] = ANY_RING;
         if (outcome == RRI_TOO_SPARSE) {
             batch->by_index = true;
-            rri_index_catch_up(&batch->sampler->index, false);
+            RRI_TRY(rri_index_catch_up(&batch->sampler->index, false));
         }
         /* A shorter pin has a better chance. */
         if (outcome == RRI_OVERTAKEN)
@@ -234,7 +234,7 @@ int rri_draw_batch(rr_sampler *sampler, size_t count, const rr_buf *out, const r
     rri_picks_begin(&batch.picks, out, count);
     batch.picks.masks = opts->masks;
     if (batch.by_index)
-        rri_index_catch_up(&sampler->index, false);
+        RRI_TRY(rri_index_catch_up(&sampler->index, false));
     for (batch.start = 0; batch.start < count; batch.start += sampler->view->group) {
         size_t views = rri_min(sampler->view->group, count - batch.start);
         int status = fill_group(&batch, views);

@@ -8,6 +8,9 @@
 
 #define FEWEST_QUICK_LOOKS 64
 
+/* A tree of fewer leaves is as small as any other allocation, and not worth a look at the room. */
+#define FEWEST_LEAVES_TO_COMMIT 65536
+
 static void find_bands(struct rri_index *index)
 {
     const struct rri_selection *selection = index->selection;
@@ -57,6 +60,27 @@ void rri_index_close(struct rri_index *index)
     free(index->bounds);
     free(index->log_positions);
     free(index->windows);
+}
+
+int rri_index_commit(struct rri_index *index)
+{
+    if (index->committed)
+        return RR_OK;
+    const struct rri_ring *rings = index->view->table->rings;
+    const struct rri_selection *selection = index->selection;
+    uint64_t left = 0;
+    for (uint32_t i = 0; i < selection->count; i++)
+        left += rri_leaf_count(&rings[selection->rings[i]]);
+    struct rri_allowance allowance = {0};
+    bool is_small = left < FEWEST_LEAVES_TO_COMMIT;
+    for (uint32_t i = 0; !is_small && i < selection->count; i++) {
+        const struct rri_ring *ring = &rings[selection->rings[i]];
+        left -= rri_leaf_count(ring);
+        RRI_TRY(rri_tree_commit(&index->tree, ring->first_leaf, rri_leaf_count(ring), left,
+                                &allowance));
+    }
+    index->committed = true;
+    return RR_OK;
 }
 
 RRI_INLINE bool holds_view(const struct rri_index *index, uint64_t leaf)
@@ -261,8 +285,9 @@ static void weigh_all(struct rri_index *index)
     }
 }
 
-void rri_index_catch_up(struct rri_index *index, bool thorough)
+int rri_index_catch_up(struct rri_index *index, bool thorough)
 {
+    RRI_TRY(rri_index_commit(index));
     if (index->log_positions) {
         bool complete = true;
         for (uint32_t i = 0; i < rri_slots_used(&index->view->table->shared); i++)
@@ -272,6 +297,7 @@ void rri_index_catch_up(struct rri_index *index, bool thorough)
         weigh_queued(index);
     }
     follow_rings(index, thorough);
+    return RR_OK;
 }
 
 RRI_INLINE uint32_t ring_of_leaf(const struct rri_index *index, uint64_t leaf)

@@ -34,6 +34,7 @@ struct rri_index {
     double epsilon;
     uint64_t drawable;
     bool damaged;
+    bool committed; /* the tree has its memory */
     struct rri_tree tree;
 
     /* For a prioritized table with a digest. */
@@ -55,9 +56,14 @@ int rri_index_open(struct rri_index *index, const struct rri_view *view,
                    const struct rri_selection *selection, double alpha, double epsilon);
 void rri_index_close(struct rri_index *index);
 
-/* Catches up on updated priorities, and on the rings. This may take long: call it with no pin.
- * Unless it is `thorough`, it may miss the last call of a writer that is killed or stopped. */
-void rri_index_catch_up(struct rri_index *index, bool thorough);
+/* Takes the tree's memory, unless it has it, or gives RR_NO_SPACE. Left to the first touch of each
+ * page, that could wake the OOM killer. */
+int rri_index_commit(struct rri_index *index);
+
+/* Commits, and catches up on updated priorities and on the rings. This may take long: call it with
+ * no pin. Unless it is `thorough`, it may miss the last call of a writer that is killed or stopped.
+ */
+int rri_index_catch_up(struct rri_index *index, bool thorough);
 
 /* What narrows a choice. */
 struct rri_among {

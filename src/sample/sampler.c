@@ -59,6 +59,9 @@ static int set_up(rr_sampler *sampler, const rr_sampler_opts *opts)
     if (sampler->weighted || !sampler->view->single)
         RRI_TRY(rri_index_open(&sampler->index, sampler->view, &sampler->selection, opts->alpha,
                                opts->epsilon));
+    /* Without weights the tree is seldom needed. */
+    if (sampler->weighted)
+        RRI_TRY(rri_index_commit(&sampler->index));
     uint64_t seed = opts->seed;
     if (seed && !opts->seeded)
         RRI_TRY(rri_warn(NULL, RR_WARN_UNUSED, "`seed` has no effect unless `seeded` is true"));
@@ -157,7 +160,7 @@ int rr_available(rr_sampler *sampler, uint64_t *count)
     RRI_REQUIRE(count);
     *count = 0;
     if (!sampler->view->single) {
-        rri_index_catch_up(&sampler->index, true);
+        RRI_TRY(rri_index_catch_up(&sampler->index, true));
         *count = sampler->index.drawable;
         return sampler->index.damaged ? rri_fail_damaged(sampler->table) : RR_OK;
     }

@@ -2,6 +2,8 @@
 
 #include "table/plan.h"
 
+#define COMMITTED_AT_ONCE (UINT64_C(1) << 15)
+
 int rri_tree_open(struct rri_tree *tree, uint64_t leaves, bool huge_pages)
 {
     RRI_TRY(rri_map_private(rri_tree_bytes(leaves), huge_pages, &tree->memory));
@@ -26,6 +28,31 @@ int rri_tree_open(struct rri_tree *tree, uint64_t leaves, bool huge_pages)
 void rri_tree_close(struct rri_tree *tree)
 {
     rri_unmap(&tree->memory);
+}
+
+static void prefault(double *nodes, uint64_t first, uint64_t last)
+{
+    rri_prefault(&(struct rri_mapping){(char *)(nodes + first), (last - first) * sizeof *nodes},
+                 true);
+    rri_prefault(&(struct rri_mapping){(char *)(nodes + last), sizeof *nodes}, true);
+}
+
+int rri_tree_commit(struct rri_tree *tree, uint64_t first, uint64_t count, uint64_t later,
+                    struct rri_allowance *allowance)
+{
+    for (uint64_t end = first + count; first < end; first += COMMITTED_AT_ONCE) {
+        uint64_t last = rri_min(first + COMMITTED_AT_ONCE, end) - 1;
+        RRI_TRY(rri_spend(allowance, rri_tree_bytes(last + 1 - first),
+                          rri_tree_bytes(end - 1 - last + later), "a sampler's sum tree"));
+        uint64_t node = first;
+        for (uint32_t level = 0; level <= tree->height; level++) {
+            prefault(tree->sums[level], node, last);
+            prefault(tree->minima[level], node, last);
+            node /= RRI_FANOUT;
+            last /= RRI_FANOUT;
+        }
+    }
+    return RR_OK;
 }
 
 RRI_INLINE double sum_of(const double *c)

@@ -3,6 +3,7 @@
 #ifndef RR_SAMPLE_TREE_H
 #define RR_SAMPLE_TREE_H
 
+#include "os/room.h"
 #include "os/shm.h"
 #include "sample/kernels.h"
 
@@ -21,9 +22,14 @@ struct rri_tree {
     uint64_t stale[RRI_TREE_STALE]; /* nodes of level 1 whose leaves have changed */
 };
 
-/* Reserves addresses. Memory is taken only as leaves are set. */
+/* Reserves addresses, and takes no memory. */
 int rri_tree_open(struct rri_tree *tree, uint64_t leaves, bool huge_pages);
 void rri_tree_close(struct rri_tree *tree);
+
+/* Takes the memory of `count` leaves from `first` on, and of the nodes above them, or gives
+ * RR_NO_SPACE. The caller goes on to take that of `later` more leaves. */
+int rri_tree_commit(struct rri_tree *tree, uint64_t first, uint64_t count, uint64_t later,
+                    struct rri_allowance *allowance);
 
 /* Brings the sums up to date. The calls below that read them need this first. */
 void rri_tree_settle(struct rri_tree *tree);

@@ -14,6 +14,12 @@ int rri_check_file_opts(const struct rri_file_opts *opts, uint32_t writers)
         return rri_fail(RR_INVALID,
                         "`mode` must be at most 0777, and let the owner read and write; got %#o",
                         opts->mode);
+    RRI_TRY(rri_check_range("group", opts->group, 0, UINT32_MAX - 1));
+    if (opts->group && !(opts->mode & 040))
+        return rri_fail(RR_INVALID,
+                        "a `mode` of %#o gives the `group` no rights; octal 660 lets it read and "
+                        "write, and 640 lets it monitor",
+                        opts->mode);
     if ((unsigned)opts->numa > RR_NUMA_NODES)
         return rri_fail(RR_INVALID, "%d is no choice for `numa`", (int)opts->numa);
     if (opts->numa != RR_NUMA_NODES)

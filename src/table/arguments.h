@@ -11,6 +11,7 @@ struct rri_file_opts {
     const char *name;
     rr_if_exists if_exists;
     uint32_t mode;
+    uint64_t group;
     rr_numa numa;
     uint32_t node_count;
     const uint32_t *nodes;
@@ -19,8 +20,9 @@ struct rri_file_opts {
 
 /* Those of an rr_create_opts or an rr_load_opts. */
 #define RRI_FILE_OPTS(opts)                                                                        \
-    (&(const struct rri_file_opts){(opts)->name, (opts)->if_exists, (opts)->mode, (opts)->numa,    \
-                                   (opts)->node_count, (opts)->nodes, (opts)->huge_pages})
+    (&(const struct rri_file_opts){(opts)->name, (opts)->if_exists, (opts)->mode, (opts)->group,   \
+                                   (opts)->numa, (opts)->node_count, (opts)->nodes,                \
+                                   (opts)->huge_pages})
 
 /* Checks what can be checked on any host. */
 int rri_check_file_opts(const struct rri_file_opts *opts, uint32_t writers);

@@ -3,7 +3,9 @@
 #include "base/sized.h"
 #include "base/testing.h"
 #include "base/warning.h"
+#include "os/booking.h"
 #include "os/sleep.h"
+#include "ring/wait.h"
 #include "schema/compare.h"
 #include "schema/header.h"
 #include "table/names.h"
@@ -14,6 +16,10 @@
 
 /* Other processes take memory too, so the room is looked at again after this many bytes. */
 #define RESERVED_AT_ONCE (UINT64_C(256) << 20)
+
+/* A creator that takes longer than this may be stopped, and is no longer waited for. */
+#define PATIENCE_NS UINT64_C(10000000000)
+#define PATIENCE_NS_PER_BYTE 50
 
 static int fail_exists(const rr_table *table)
 {
@@ -35,8 +41,9 @@ static int find_predecessor(const char *path, uint64_t *bytes)
     return status;
 }
 
-/* A table that is being replaced goes first only if nothing else makes room, and nobody uses it. */
-static int make_room(rr_table *table, const char *path, bool replace)
+/* A table that is being replaced goes first only if nothing else makes room, and nobody uses it.
+ * RR_BUSY, with no message: whether there is room depends on what `others` have booked. */
+static int make_room(rr_table *table, const char *path, bool replace, uint64_t others)
 {
     uint64_t old_bytes;
     if (find_predecessor(path, &old_bytes) == RR_OK && !replace)
@@ -45,10 +52,40 @@ static int make_room(rr_table *table, const char *path, bool replace)
     struct rri_room room;
     RRI_TRY(rri_room(&room));
     uint64_t bytes = table->config.layout.bytes;
+    if (others && bytes + others > room.bytes && bytes <= room.bytes + others + old_bytes)
+        return RR_BUSY;
     if (bytes > room.bytes && bytes <= rri_add_sat(room.bytes, old_bytes) &&
         rri_remove_if_unused(path))
         RRI_TRY(rri_room(&room));
     return bytes > room.bytes ? rri_fail_no_room(&table->config, table->name, &room) : RR_OK;
+}
+
+static void explain(const struct rri_wait *wait, char *text, size_t size)
+{
+    (void)wait;
+    rri_append(text, size, "another process to finish creating a table, as both may not fit");
+}
+
+/* Books the table's memory, once it fits beside what others have booked. A creator keeps its
+ * booking until its table has a name, so one that waited for a rival finds the rival's table. */
+static int book_room(rr_table *table, const char *path, bool replace, struct rri_lock *booking)
+{
+    struct rri_wait wait = {.timeout_ns = RR_FOREVER, .explain = explain};
+    for (int64_t began = rri_now();;) {
+        uint64_t random;
+        RRI_TRY(rri_entropy(&random));
+        rri_book(booking, random, table->config.layout.bytes);
+        uint64_t others = rri_booked_by_others(booking);
+        if ((uint64_t)(rri_now() - began) > PATIENCE_NS + others * PATIENCE_NS_PER_BYTE)
+            others = 0;
+        int status = make_room(table, path, replace, others);
+        if (status != RR_BUSY)
+            return status;
+        rri_lock_close(booking);
+        /* Two that have each stood back for the other must not come again in step. */
+        for (uint64_t naps = 1 + random % 16; naps > 0; naps--)
+            RRI_TRY(rri_nap(&wait, RRI_NOT_WAITING));
+    }
 }
 
 static int reserve(rr_table *table)
@@ -68,15 +105,17 @@ static int reserve(rr_table *table)
 }
 
 /* Reserves and maps the file. RR_EXISTS, early, if the name is in use and not to be replaced. */
-static int build(rr_table *table, const struct rri_file_opts *opts)
+static int build(rr_table *table, const struct rri_file_opts *opts, struct rri_lock *booking)
 {
     char *path;
     RRI_TRY(rri_shm_path(table->name, &path));
-    int status = make_room(table, path, opts->if_exists == RR_IF_EXISTS_REPLACE);
+    int status = book_room(table, path, opts->if_exists == RR_IF_EXISTS_REPLACE, booking);
     free(path);
     RRI_TRY(status);
     table->mode = opts->mode;
     RRI_TRY(rri_shm_create(table->config.layout.bytes, table->mode, &table->shared.fd));
+    if (opts->group)
+        RRI_TRY(rri_shm_set_group(table->shared.fd, (uint32_t)opts->group));
     RRI_CRASH_POINT("create.opened");
     if (rri_become_user(table->shared.fd) < 0)
         return rri_fail_system("cannot lock a file in %s", rri_shm_directory());
@@ -142,11 +181,16 @@ static int create_or_open(rr_table *fresh, const struct rri_file_opts *opts, rri
     int status = may_open ? open_alike(fresh, table) : RR_NOT_FOUND;
     if (status != RR_NOT_FOUND)
         return status;
-    status = build(fresh, opts);
+    struct rri_lock booking = {0};
+    status = build(fresh, opts, &booking);
     if (status == RR_OK && fill)
         status = fill(context, fresh);
     if (status == RR_OK)
         status = publish(fresh, opts->if_exists == RR_IF_EXISTS_REPLACE);
+    /* The memory of a table that failed is free before another creator looks at the room. */
+    if (status < 0)
+        rri_shm_discard(fresh->shared.fd);
+    rri_lock_close(&booking);
     if (status == RR_OK) {
         *table = rr_retain(fresh);
         return 1;

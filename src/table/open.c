@@ -1,11 +1,25 @@
 /* Opening a table by its name. */
 #include "base/sized.h"
+#include "os/room.h"
 #include "ring/wait.h"
 #include "schema/header.h"
 #include "table/names.h"
 #include "table/table.h"
 
 #include <inttypes.h>
+
+/* A copy of a table may have holes, which a full filesystem would turn into SIGBUS. */
+static int fill_holes(const rr_table *table, const struct rri_file_info *file)
+{
+    uint64_t bytes = file->bytes - file->reserved_bytes;
+    struct rri_room room;
+    rri_working_room(&room);
+    if (bytes > room.bytes)
+        return rri_fail(RR_NO_SPACE, "%s has holes of %s to fill, but %s has %s free", table->path,
+                        rri_bytes(bytes).text, rri_limit_name(room.limit),
+                        rri_bytes(room.bytes).text);
+    return rri_shm_reserve(table->shared.fd, 0, file->bytes);
+}
 
 static int attach(rr_table *table, const char *name, uint64_t wanted_id)
 {
@@ -31,9 +45,8 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
                         "table \"%s\" was replaced: its id is %016" PRIx64 ", not %016" PRIx64,
                         name, table->config.id, wanted_id);
     table->mode = file.mode;
-    /* A copy of a table may have holes, which a full filesystem would turn into SIGBUS. */
     if (!table->monitor && file.reserved_bytes < file.bytes)
-        RRI_TRY(rri_shm_reserve(*fd, 0, file.bytes));
+        RRI_TRY(fill_holes(table, &file));
     RRI_TRY(rri_table_map(table));
     if (table->prefault) {
         rri_prefault(&table->words, !table->monitor);

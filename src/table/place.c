@@ -4,6 +4,7 @@
 #include "os/numa.h"
 
 #define LEAST_SAMPLES 16
+#define BYTES_PER_SAMPLE (UINT64_C(2) << 20)
 #define INTERLEAVE_SAMPLES 4096
 
 struct placing {
@@ -88,9 +89,9 @@ static bool find_run(const struct placing *placing, uint64_t index, struct run *
     if (placing->applied == RR_NUMA_NONE || kernel_interleaves(placing))
         return false;
     if (placing->applied == RR_NUMA_INTERLEAVE) {
-        uint64_t offset = index * RRI_HUGE_PAGE;
-        run->extent =
-            (struct rri_extent){offset, rri_min(RRI_HUGE_PAGE, rri_sub_sat(bytes, offset))};
+        uint64_t huge_page = rri_huge_page_bytes();
+        uint64_t offset = index * huge_page;
+        run->extent = (struct rri_extent){offset, rri_min(huge_page, rri_sub_sat(bytes, offset))};
     } else if (placing->nodes.count == 1) {
         run->extent = (struct rri_extent){0, index == 0 ? bytes : 0};
     } else {
@@ -150,7 +151,8 @@ static int find_full_node(const struct placing *placing)
     struct run run;
     for (uint64_t i = 0; find_run(placing, i, &run); i++) {
         uint64_t pages = rri_divide_up(run.extent.bytes, rri_page_bytes());
-        uint64_t samples = rri_min(rri_max(run.extent.bytes / RRI_HUGE_PAGE, LEAST_SAMPLES), pages);
+        uint64_t samples =
+            rri_min(rri_max(run.extent.bytes / BYTES_PER_SAMPLE, LEAST_SAMPLES), pages);
         found[run.node] = 0;
         if (rri_locate_pages(placing->table->shared.fd, run.extent.offset, run.extent.bytes,
                              samples, found) != 0)

@@ -3,7 +3,6 @@
 #include "base/sized.h"
 #include "base/text.h"
 #include "format/limits.h"
-#include "os/shm.h"
 #include "schema/sizing.h"
 #include "table/arguments.h"
 #include "table/names.h"
@@ -37,9 +36,6 @@ int rri_fail_no_room(struct rri_config *config, const char *name, const struct r
 {
     uint64_t bytes = config->layout.bytes;
     uint64_t capacity = largest_capacity(config, room->bytes);
-    const char *owners[] = {[RRI_LIMIT_FILESYSTEM] = rri_shm_directory(),
-                            [RRI_LIMIT_MEMORY] = "the machine's memory",
-                            [RRI_LIMIT_CGROUP] = "this process's cgroup"};
     char advice[96] = "";
     if (capacity)
         rri_append(advice, sizeof advice, "a capacity of %s would fit", rri_number(capacity).text);
@@ -48,7 +44,7 @@ int rri_fail_no_room(struct rri_config *config, const char *name, const struct r
     name = rri_is_unnamed(name) ? NULL : name;
     return rri_fail(RR_NO_SPACE, "%s%s%s needs %s, but %s has %s free; %s",
                     name ? "table \"" : "the table", name ? name : "", name ? "\"" : "",
-                    rri_bytes(bytes).text, owners[room->limit], rri_bytes(room->bytes).text,
+                    rri_bytes(bytes).text, rri_limit_name(room->limit), rri_bytes(room->bytes).text,
                     advice);
 }
 

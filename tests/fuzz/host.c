@@ -90,12 +90,13 @@ static char *reserve(char *at, size_t bytes)
 static bool map_in_arena(int fd, uint64_t offset, uint64_t bytes, int protection,
                          struct rri_mapping *mapping)
 {
-    if (!takes_shortcuts || rri_add_sat(bytes, 4 * RRI_HUGE_PAGE) > ARENA_BYTES - arena.used)
+    if (!takes_shortcuts ||
+        rri_add_sat(bytes, 4 * rri_huge_page_bytes()) > ARENA_BYTES - arena.used)
         return false;
     if (!arena.start)
         arena.start = reserve(NULL, ARENA_BYTES);
-    char *at = arena.start + arena.used + RRI_HUGE_PAGE;
-    at += (offset - (uintptr_t)at) % RRI_HUGE_PAGE;
+    char *at = arena.start + arena.used + rri_huge_page_bytes();
+    at += (offset - (uintptr_t)at) % rri_huge_page_bytes();
     size_t length = rri_round_up(bytes, rri_page_bytes());
     if (mmap(at, length, protection, MAP_SHARED | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
         return false;
@@ -131,7 +132,7 @@ static bool lend(uint64_t bytes, struct rri_mapping *mapping)
     if (!takes_shortcuts || bytes == 0 || bytes > LONGEST_LOAN || loan->is_out)
         return false;
     if (!loan->at) {
-        loan->at = reserve(NULL, 2 * RRI_HUGE_PAGE + LONGEST_LOAN) + RRI_HUGE_PAGE;
+        loan->at = reserve(NULL, 2 * rri_huge_page_bytes() + LONGEST_LOAN) + rri_huge_page_bytes();
         EQ(mprotect(loan->at, LONGEST_LOAN, PROT_READ | PROT_WRITE), 0);
         ASAN_POISON_MEMORY_REGION(loan->at, LONGEST_LOAN);
     }

@@ -119,6 +119,99 @@ TEST(namespaces, a_replaced_table_gives_up_its_room_only_if_nobody_uses_it)
     join_or_skip(child_start(replace_on_a_small_tmpfs, NULL));
 }
 
+enum {
+    RIVALS = 4
+};
+
+static void create_or_open_together(void *shared)
+{
+    _Atomic uint64_t *ids = shared;
+    uint64_t turn = ++ids[0];
+    while (ids[0] < RIVALS)
+        sched_yield();
+    ids[turn] = rr_table_id(
+        row_table(40 * ROWS_PER_MIB, CREATE(.name = "t", .if_exists = RR_IF_EXISTS_OPEN)));
+}
+
+static void race_on_a_small_tmpfs(void *unused)
+{
+    (void)unused;
+    enter_namespaces(0);
+    cover(scratch_dir(), "size=64m");
+    for (int round = 0; round < 5; round++) {
+        _Atomic uint64_t *ids = shared_memory((RIVALS + 1) * sizeof *ids);
+        pid_t rivals[RIVALS];
+        for (size_t i = 0; i < RIVALS; i++)
+            rivals[i] = child_start(create_or_open_together, ids);
+        for (size_t i = 0; i < RIVALS; i++)
+            child_join(rivals[i]);
+        for (size_t i = 1; i < RIVALS; i++)
+            EQ(ids[i], ids[RIVALS]);
+        OK(rr_remove("t"));
+    }
+}
+
+TEST(namespaces, of_creators_whose_table_fits_once_one_creates_and_the_others_open)
+{
+    join_or_skip(child_start(race_on_a_small_tmpfs, NULL));
+}
+
+static bool pause_load(void *unused, uint64_t done, uint64_t total)
+{
+    (void)unused, (void)done, (void)total;
+    child_pause();
+    return false;
+}
+
+static void load_and_pause(void *path)
+{
+    (void)rr_load(path, LOAD(.name = "t", .capacity = 40 * ROWS_PER_MIB),
+                  CHECKPOINT(.progress = pause_load), &(rr_table *){NULL});
+}
+
+static void create_large(void *unused)
+{
+    (void)unused;
+    row_table(40 * ROWS_PER_MIB, CREATE(.name = "t", .if_exists = RR_IF_EXISTS_OPEN));
+}
+
+static void outlive_a_creator(void *path)
+{
+    enter_namespaces(0);
+    const char *tables = text("%s/tables", scratch_dir());
+    EQ(mkdir(tables, 0700), 0);
+    cover(tables, "size=96m");
+    setenv("REPLAYRING_DIR", tables, 1);
+    rr_table *small = row_table(16 * ROWS_PER_MIB, NULL);
+    add_rows(new_writer(small, NULL), 0, 10);
+    save(small, path);
+    pid_t loader = child_start_until_pause(load_and_pause, path);
+    FAILS(try_create(200 * ROWS_PER_MIB), RR_NO_SPACE, "capacity");
+    pid_t waiter = child_start(create_large, NULL);
+    usleep(100000);
+    EQ(waitpid(waiter, NULL, WNOHANG), 0);
+    child_kill(loader);
+    child_join(waiter);
+}
+
+TEST(namespaces, a_creator_that_waits_for_another_goes_on_when_that_is_killed)
+{
+    join_or_skip(child_start(outlive_a_creator, (void *)checkpoint_path("c")));
+}
+
+static void create_without_o_tmpfile(void *unused)
+{
+    (void)unused;
+    enter_namespaces(CLONE_NEWIPC);
+    require(mount("mqueue", scratch_dir(), "mqueue", 0, NULL) == 0);
+    FAILS(try_create(8), RR_SYSTEM, "O_TMPFILE", "gVisor", scratch_dir());
+}
+
+TEST(namespaces, a_filesystem_without_o_tmpfile_is_named_as_the_cause)
+{
+    join_or_skip(child_start(create_without_o_tmpfile, NULL));
+}
+
 static void save_to_a_small_disk(void *directory)
 {
     const char *path = directory;

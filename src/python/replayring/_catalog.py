@@ -1,5 +1,6 @@
 """Creates, plans, opens, loads and removes tables."""
 
+import grp
 import inspect
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ def create(
     stall_timeout: float | None = 0,
     chunk_rows: int | None = None,
     mode: int = 0o600,
+    group: str | int | None = None,
     numa: Numa = "auto",
     huge_pages: bool = False,
 ) -> Table:
@@ -62,7 +64,7 @@ def create(
     stall_timeout: the seconds that a writer waits for a stalled reader before it makes that
         reader start again. None is for ever.
     chunk_rows: the rows in a chunk, a power of two; the most that one lease covers.
-    mode: the permissions of the table's file.
+    mode, group: the permissions of the table's file, and its group, by name or number.
     numa: where the memory goes: "local", a node, a list of one per writer, "interleave", or None
         for the kernel's choice. "auto" deals several writers over the nodes, and never fails.
     huge_pages: makes creation slower and sampling faster. Needs Linux 6.1.
@@ -107,7 +109,7 @@ def _describe(
         raise SchemaError("samples_per_insert: expected a number above 0, or None for no pacing")
     options |= _capacity(capacity)
     options["episodes"] = isinstance(fields, _fields.Episodes)
-    options |= _placement(options.get("numa", "auto"))
+    options |= _placement(options.get("numa", "auto")) | _group(options.get("group"))
     return tuple(leaf.options() for leaf in leaves), options
 
 
@@ -122,6 +124,15 @@ def _capacity(capacity: Any) -> dict[str, Any]:
     _check_order(capacity, "capacity")
     several = np.iterable(capacity) and not isinstance(capacity, str | bytes)
     return {"capacities" if several else "capacity": capacity}
+
+
+def _group(group: Any) -> dict[str, Any]:
+    if not isinstance(group, str):
+        return {"group": group}
+    try:
+        return {"group": int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid}
+    except (KeyError, ValueError):
+        raise SchemaError(f"group: this host has no group {group!r:.80}") from None
 
 
 def _placement(numa: Any) -> dict[str, Any]:
@@ -162,6 +173,7 @@ def load(
     stall_timeout: float | Literal["saved"] | None = "saved",
     chunk_rows: int | None = None,
     mode: int = 0o600,
+    group: str | int | None = None,
     numa: Numa = "auto",
     huge_pages: bool = False,
     io: Io = "auto",
@@ -181,7 +193,7 @@ def load(
     del options["capacity"], options["numa"]
     if isinstance(stall_timeout, str) and stall_timeout == "saved":
         del options["stall_timeout"]
-    options |= _capacity(capacity) | _placement(numa)
+    options |= _capacity(capacity) | _placement(numa) | _group(group)
     table, result = _core.load(*_checkpoints.arguments(**options))
     table._loaded = Checkpoint(**result)
     return table

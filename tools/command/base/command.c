@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <grp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -179,6 +180,16 @@ void flag_mode(const struct arguments *arguments, const char *name, uint32_t *mo
     if (!read_octal(value, &number) || number > 0777)
         refuse_value(arguments, name, "octal such as 660");
     *mode = (uint32_t)number;
+}
+
+void flag_group(const struct arguments *arguments, const char *name, uint64_t *group)
+{
+    const char *value = flag_value(arguments, name);
+    const struct group *named = value ? getgrnam(value) : NULL;
+    if (named)
+        *group = named->gr_gid;
+    else if (value && (value[strspn(value, "0123456789")] || !read_count(value, group)))
+        refuse_value(arguments, name, "the name or number of one of this host's groups");
 }
 
 bool is_word(const char *value, const char *word)

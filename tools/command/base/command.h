@@ -46,6 +46,7 @@ void flag_rows(const struct arguments *arguments, const char *name, uint64_t *ro
 void flag_bytes(const struct arguments *arguments, const char *name, uint64_t *bytes);
 void flag_limit(const struct arguments *arguments, const char *name, uint64_t *count); /* from 0 */
 void flag_mode(const struct arguments *arguments, const char *name, uint32_t *mode);
+void flag_group(const struct arguments *arguments, const char *name, uint64_t *group);
 
 /* Whether a flag's value is this word, in any case, and with a dash or an underscore. */
 bool is_word(const char *value, const char *word);

@@ -28,6 +28,7 @@ static rr_create_opts read_options(const struct arguments *arguments)
     flag_count(arguments, "readers", RR_MAX_READERS, &opts.readers);
     flag_count(arguments, "leases", RR_MAX_LEASES, &opts.leases);
     flag_mode(arguments, "mode", &opts.mode);
+    flag_group(arguments, "group", &opts.group);
     opts.prioritized = flag_value(arguments, "prioritized");
     opts.remote = flag_value(arguments, "remote");
     return opts;
@@ -124,6 +125,7 @@ const struct command create_command = {
               {"prioritized", NULL, "give each row a priority"},
               {"remote", NULL, "let its seats take rows from other hosts"},
               {"mode", "OCTAL", "the table's permissions (default 600)"},
+              {"group", "GROUP", "the group that those are for, by name or number"},
               {"replace", NULL, "take the name of a table that exists"},
               {"exist-ok", NULL, "keep a table that exists, if it is the same"}},
     .run = run,

@@ -31,6 +31,7 @@ static int run(const struct arguments *arguments)
     flag_rows(arguments, "capacity", &opts.capacity);
     flag_bytes(arguments, "memory", &opts.memory);
     flag_mode(arguments, "mode", &opts.mode);
+    flag_group(arguments, "group", &opts.group);
     opts.huge_pages = flag_value(arguments, "huge-pages");
     flag_numa(arguments, &opts, &node);
 
@@ -62,6 +63,7 @@ const struct command load_command = {
               {"capacity", "ROWS", "in place of the saved one; the newest rows are kept"},
               {"memory", "BYTES", "for compressed and variable-length values, likewise"},
               {"mode", "OCTAL", "the table's permissions (default 600)"},
+              {"group", "GROUP", "the group that those are for, by name or number"},
               {"numa", "WHERE", "auto (the default), none, local, interleave or a node"},
               {"huge-pages", NULL, "slower to load, and faster to sample"},
               IO_FLAG},

@@ -30,6 +30,7 @@ static const Option field_options[] = {
     {"name", MEMBER(name, OPTION_TEXT)}, \
     {"if_exists", MEMBER(if_exists, OPTION_CHOICE), CHOICES("error", "open", "replace")}, \
     {"mode", MEMBER(mode, OPTION_U32)}, \
+    {"group", MEMBER(group, OPTION_U64)}, \
     {"min_size", MEMBER(min_size, OPTION_U64)}, \
     {"stall_timeout", MEMBER(stall_timeout_ns, OPTION_SECONDS)}, \
     {"chunk_rows", MEMBER(chunk_rows, OPTION_U32), .minimum = 1}, \
