@@ -1,6 +1,7 @@
-/* The first process of the virtual machines that `tools/dev numa` boots. It prints TAP.
+/* Placement, in virtual machines with several NUMA nodes.
  *
  * Where pages lie is asked of the kernel here, page by page, and not taken from stats. */
+#include "guest/init.h"
 #include "support/child.h"
 #include "support/refuse.h"
 #include "support/rows.h"
@@ -16,12 +17,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
-#include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <termios.h>
 #include <unistd.h>
 
 #define NODES 3
@@ -332,15 +330,7 @@ static void auto_spills_from_a_small_node_and_says_so(void)
     check_share(table, 2, 0.2, 0.2);
 }
 
-#define CASE(machine, body)                                                                        \
-    {                                                                                              \
-        machine, #body, body                                                                       \
-    }
-
-static struct test {
-    const char *machine, *name;
-    void (*body)(void);
-} tests[] = {
+static const struct guest_test tests[] = {
     CASE("even", node_number_holds_every_page),
     CASE("even", local_is_the_node_of_the_creator),
     CASE("even", list_puts_each_writer_on_its_node),
@@ -365,42 +355,7 @@ static struct test {
     CASE("uneven", auto_spills_from_a_small_node_and_says_so),
 };
 
-static void mount_new(const char *type, const char *path, const char *options)
+int main(void)
 {
-    mkdir(path, 0755);
-    EQ(mount(type, path, type, 0, options), 0);
-}
-
-static void run_test(void *test)
-{
-    scratch_begin_test();
-    ((struct test *)test)->body();
-}
-
-int main(int argc, char **argv)
-{
-    if (getpid() != 1 || argc != 2) {
-        fputs("this is the init of a virtual machine: run `tools/dev numa`\n", stderr);
-        return 2;
-    }
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    setenv("REPLAYRING_DIR", "/tables", 1);
-    /* libnuma reads these as it is loaded, so start again once they are there. */
-    if (access("/proc/self", F_OK) != 0) {
-        mount_new("proc", "/proc", NULL);
-        mount_new("sysfs", "/sys", NULL);
-        return execv(argv[0], argv);
-    }
-    int count = 0;
-    for (struct test *test = tests; test < tests + COUNT(tests); test++) {
-        if (strcmp(test->machine, argv[1]) != 0)
-            continue;
-        mount_new("tmpfs", "/tables", "size=90%");
-        int ending = child_wait(child_start(run_test, test));
-        printf("%sok %d - %s\n", ending == 0 ? "" : "not ", ++count, test->name);
-        EQ(umount("/tables"), 0);
-    }
-    printf("1..%d\n", count);
-    tcdrain(STDOUT_FILENO);
-    return reboot(RB_POWER_OFF);
+    return guest_main(tests, COUNT(tests));
 }

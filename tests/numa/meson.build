@@ -1,10 +1,5 @@
-# Run by `tools/dev numa`, inside a virtual machine.
-executable(
-  'guest',
-  'guest.c',
-  dependencies: [replayring_static_dep, support_dep],
-  build_by_default: false,
-)
+# Run by `tools/dev guest`, inside a virtual machine.
+executable('guest', 'guest.c', dependencies: guest_dep, build_by_default: false)
 
 if criterion_dep.found()
   test('placement', executable('placement', 'host.c', dependencies: [replayring_static_dep, harness_dep]))

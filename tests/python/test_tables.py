@@ -1,12 +1,14 @@
 """Creating, finding, describing and closing tables."""
 
 import doctest
+import grp
 import inspect
 import os
 import pickle
 import re
 import threading
 import weakref
+from functools import partial
 
 import pytest
 import serials
@@ -169,3 +171,25 @@ def test_all_that_is_public_has_a_docstring():
     for handle in (rr.Table, rr.Writer, rr.VectorWriter, rr.Sampler, rr.Follower, rr.Batch):
         for name, member in inspect.getmembers(handle):
             assert name.startswith("_") or member.__doc__, (handle, name)
+
+
+def test_a_table_is_given_to_a_group_by_name_or_number(tmp_path):
+    allowed = grp.getgrall() if os.geteuid() == 0 else map(grp.getgrgid, os.getgroups())
+    others = [group for group in allowed if group.gr_gid not in (0, os.getegid())]
+    if not others:
+        pytest.skip("this user is in one group only")
+    name, _, number, _ = others[0]
+    rr.create({"x": "int8"}, 8).save(tmp_path / "saved")
+    for group in name, number, str(number):
+        options = {"name": "t", "if_exists": "replace", "group": group, "mode": 0o660}
+        for make in partial(rr.create, {"x": "int8"}, 8), partial(rr.load, tmp_path / "saved"):
+            make(**options)
+            file = os.stat(os.environ["REPLAYRING_DIR"] + "/replayring.t")
+            assert (file.st_gid, file.st_mode & 0o777) == (number, 0o660)
+
+
+def test_a_group_that_is_unknown_or_gets_no_rights_is_refused():
+    with pytest.raises(rr.SchemaError, match="no group 'no such'"):
+        rr.create({"x": "int8"}, 8, group="no such", mode=0o660)
+    with pytest.raises(rr.SchemaError, match="no rights"):
+        rr.create({"x": "int8"}, 8, group=500)

@@ -1,4 +1,4 @@
-"""NUMA placement, in virtual machines with several nodes."""
+"""NUMA placement, real cgroups and restarts, in virtual machines."""
 
 import guest
 from suites import Tally
