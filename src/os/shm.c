@@ -120,15 +120,6 @@ int rri_shm_set_group(int fd, uint32_t group)
                            group);
 }
 
-void rri_shm_discard(int fd)
-{
-    int error = errno;
-    struct stat file;
-    if (fd >= 0 && fstat(fd, &file) == 0 && file.st_nlink == 0)
-        (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, file.st_size);
-    errno = error;
-}
-
 int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes)
 {
     /* A signal undoes the whole call, so a call must be short enough to fit between two. */

@@ -20,9 +20,6 @@ int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd);
 
 int rri_shm_set_group(int fd, uint32_t group);
 
-/* Frees the memory of a file that never got a name, which nothing may touch again. Keeps errno. */
-void rri_shm_discard(int fd);
-
 /* Gives a range its memory, so that touching it can never give SIGBUS. */
 int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes);
 

@@ -21,6 +21,10 @@
 #define PATIENCE_NS UINT64_C(10000000000)
 #define PATIENCE_NS_PER_BYTE 50
 
+/* A creator that fails or dies loses its booking first, and its memory within this time. */
+#define FREEING_NS UINT64_C(500000000)
+#define FREEING_BYTES_PER_NS 4
+
 static int fail_exists(const rr_table *table)
 {
     return rri_fail(RR_EXISTS,
@@ -71,14 +75,20 @@ static void explain(const struct rri_wait *wait, char *text, size_t size)
 static int book_room(rr_table *table, const char *path, bool replace, struct rri_lock *booking)
 {
     struct rri_wait wait = {.timeout_ns = RR_FOREVER, .explain = explain};
-    for (int64_t began = rri_now();;) {
+    uint64_t began = (uint64_t)rri_now();
+    uint64_t others = 0;
+    for (uint64_t last_seen = began;;) {
         uint64_t random;
         RRI_TRY(rri_entropy(&random));
         rri_book(booking, random, table->config.layout.bytes);
-        uint64_t others = rri_booked_by_others(booking);
-        if ((uint64_t)(rri_now() - began) > PATIENCE_NS + others * PATIENCE_NS_PER_BYTE)
-            others = 0;
-        int status = make_room(table, path, replace, others);
+        uint64_t booked = rri_booked_by_others(booking);
+        uint64_t now = (uint64_t)rri_now();
+        if (booked >= others || now - last_seen > FREEING_NS + others / FREEING_BYTES_PER_NS) {
+            others = booked;
+            last_seen = now;
+        }
+        bool is_patient = now - began < PATIENCE_NS + others * PATIENCE_NS_PER_BYTE;
+        int status = make_room(table, path, replace, is_patient ? others : 0);
         if (status != RR_BUSY)
             return status;
         rri_lock_close(booking);
@@ -187,9 +197,6 @@ static int create_or_open(rr_table *fresh, const struct rri_file_opts *opts, rri
         status = fill(context, fresh);
     if (status == RR_OK)
         status = publish(fresh, opts->if_exists == RR_IF_EXISTS_REPLACE);
-    /* The memory of a table that failed is free before another creator looks at the room. */
-    if (status < 0)
-        rri_shm_discard(fresh->shared.fd);
     rri_lock_close(&booking);
     if (status == RR_OK) {
         *table = rr_retain(fresh);

@@ -63,7 +63,7 @@ def test_cgroup_limit_is_shown():
     """
     mark, words = finding(doctor_after(script), "cgroup")
     assert mark == "warning"
-    assert re.search("room for 500.0 MiB.*\n.*--memory", words)
+    assert re.search("room for 496.0 MiB.*\n.*--memory", words)
 
 
 # Answers as the real one does, from $REMOVE_IPC and $LINGER. Without a value, the call fails.
