@@ -68,6 +68,7 @@
 #include "replayring/parcel.h"
 #include "replayring/sample.h"
 #include "replayring/table.h"
+#include "replayring/update.h"
 #include "replayring/write.h"
 
 #undef RR_BEGIN

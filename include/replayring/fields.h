@@ -71,7 +71,10 @@ typedef struct rr_field {
      * or leased. It is a power of two up to RR_MAX_ALIGN, or 0 for the size of the dtype. The field
      * must be of a fixed size, and not compressed. */
     uint8_t align;
-    uint8_t reserved[24]; /* zero */
+    /* rr_update() can change the value after it is written. The field must be of a fixed size, not
+     * compressed, and no observation of episodes. It cannot be leased, nor sought by. */
+    bool is_mutable;
+    uint8_t reserved[23]; /* zero */
 } rr_field;
 
 /* Returns the bytes in one value of a field. The field must be one that the library returned. */

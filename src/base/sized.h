@@ -17,6 +17,7 @@
     X(rr_open_opts, RR_OPEN_OPTS_INIT, 32)                                                         \
     X(rr_writer_opts, RR_WRITER_OPTS_INIT, 32)                                                     \
     X(rr_write_opts, RR_WRITE_OPTS_INIT, 64)                                                       \
+    X(rr_updater_opts, RR_UPDATER_OPTS_INIT, 16)                                                   \
     X(rr_sampler_opts, RR_SAMPLER_OPTS_INIT, 120)                                                  \
     X(rr_sample_opts, RR_SAMPLE_OPTS_INIT, 56)                                                     \
     X(rr_get_opts, RR_GET_OPTS_INIT, 40)                                                           \

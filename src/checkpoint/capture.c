@@ -93,7 +93,8 @@ static int fix_head(struct task *task, uint64_t *wanted)
     if (rri_settings_of(task->table)->episodes)
         saved->steps = rri_min(count_steps(task), saved->head);
     task->damaged |=
-        rri_mul_sat(saved->head, rri_max(ring->row_bytes, sizeof(float))) > RRI_MAX_POSITION;
+        rri_mul_sat(saved->head, rri_max(rri_max(ring->row_bytes, task->table->boxes.bytes),
+                                         sizeof(float))) > RRI_MAX_POSITION;
     task->damaged |= task->heap && saved->heap_end - saved->heap_start >
                                        (uint64_t)task->heap->chunks << task->heap->chunk_shift;
     return task->damaged ? rri_fail_damaged(task->table) : RR_OK;
@@ -203,6 +204,23 @@ static void read_rows(const struct rri_ring *ring, uint64_t position, uint64_t b
     }
 }
 
+/* A box that a stripe's end divides is copied to `held` first, so that its parts are of one moment.
+ */
+static void read_boxes(struct task *task, uint64_t position, uint64_t bytes, char *to, char *held)
+{
+    const struct rri_boxes *boxes = &task->table->boxes;
+    for (uint64_t done = 0; done < bytes;) {
+        uint64_t within = (position + done) % boxes->bytes;
+        uint64_t part = rri_min(boxes->bytes - within, bytes - done);
+        if (within == 0)
+            rri_read_box(boxes, task->ring, (position + done) / boxes->bytes, 0, boxes->bytes,
+                         part == boxes->bytes ? to + done : held, &task->damaged);
+        if (part < boxes->bytes)
+            memcpy(to + done, held + within, part);
+        done += part;
+    }
+}
+
 /* What is yet to be copied of a lane. */
 static struct rri_stretch rest_of(const struct rri_manifest *manifest, const struct task *task,
                                   enum rri_lane lane)
@@ -223,7 +241,7 @@ static int copy_share(struct rri_capture *capture, struct task *task, enum rri_l
 {
     const struct rri_manifest *manifest = &capture->dir->manifest;
     struct rri_segment_writer *writer =
-        lane == RRI_LANE_PRIORITIES ? &capture->priorities : &capture->rows;
+        rri_lane_changes(lane) ? &capture->changing : &capture->rows;
     for (uint64_t share = task->share[lane]; share > 0 && bytes_left(manifest, task, lane) > 0;) {
         char *to;
         uint64_t room;
@@ -237,6 +255,8 @@ static int copy_share(struct rri_capture *capture, struct task *task, enum rri_l
         RRI_CRASH_POINT("save.copying");
         if (lane == RRI_LANE_PRIORITIES)
             read_priorities(task->table, task->ring, at, bytes, to);
+        else if (lane == RRI_LANE_BOXES)
+            read_boxes(task, at, bytes, to, capture->box);
         else
             read_rows(lane == RRI_LANE_HEAP ? task->heap : task->ring, at, bytes, to,
                       &task->damaged);
@@ -249,6 +269,9 @@ static int copy_share(struct rri_capture *capture, struct task *task, enum rri_l
         task->next[lane] = at + bytes;
         task->begun = true;
         share -= bytes;
+        /* Another ring's turn would overwrite the box that is held. */
+        if (lane == RRI_LANE_BOXES && share == 0)
+            share = rri_round_up(at + bytes, task->table->boxes.bytes) - (at + bytes);
     }
     return task->damaged ? rri_fail_damaged(task->table) : RR_OK;
 }
@@ -259,7 +282,7 @@ static uint64_t plan_lane(const struct rri_capture *capture, struct task *tasks,
     const struct rri_manifest *manifest = &capture->dir->manifest;
     uint64_t total = 0;
     for (uint32_t i = 0; i < rri_ring_count(capture->table); i++) {
-        if (lane != RRI_LANE_PRIORITIES)
+        if (!rri_lane_changes(lane))
             tasks[i].next[lane] = rri_stretch_of(manifest, &capture->kept[i], lane).end;
         uint64_t bytes = bytes_left(manifest, &tasks[i], lane);
         tasks[i].share[lane] =
@@ -293,13 +316,14 @@ static int try_capture(struct rri_capture *capture, struct task *tasks, uint64_t
 {
     struct rri_checkpoint_dir *dir = capture->dir;
     RRI_TRY(fix_heads(capture, tasks, wanted));
-    capture->priorities.expected = plan_lane(capture, tasks, RRI_LANE_PRIORITIES);
+    capture->changing.expected =
+        plan_lane(capture, tasks, RRI_LANE_PRIORITIES) + plan_lane(capture, tasks, RRI_LANE_BOXES);
     capture->rows.expected =
         plan_lane(capture, tasks, RRI_LANE_ROWS) + plan_lane(capture, tasks, RRI_LANE_HEAP);
-    dir->total = dir->done + capture->priorities.expected + capture->rows.expected;
+    dir->total = dir->done + capture->changing.expected + capture->rows.expected;
     /* Priorities go first: they are few, and a row is of no use without its own. */
     RRI_TRY(copy_lanes(capture, tasks, RRI_LANE_PRIORITIES, RRI_LANE_PRIORITIES));
-    return copy_lanes(capture, tasks, RRI_LANE_ROWS, RRI_LANE_HEAP);
+    return copy_lanes(capture, tasks, RRI_LANE_ROWS, RRI_LANE_BOXES);
 }
 
 static int fail_overtaken(const struct rri_capture *capture)
@@ -327,7 +351,7 @@ static int capture_enough(struct rri_capture *capture, struct task *tasks, uint6
         if (copied > most || rri_retries_are_spent(&retries))
             return verdict == RRI_COPY_POOR ? RR_OK : fail_overtaken(capture);
         manifest->header.counts[RRI_ARRAY_PIECES] = kept_pieces;
-        rri_segment_rewind(&capture->priorities);
+        rri_segment_rewind(&capture->changing);
         rri_segment_rewind(&capture->rows);
         RRI_TRY(rri_report_progress(capture->dir, 0));
     }
@@ -338,7 +362,10 @@ int rri_capture(struct rri_capture *capture)
     const rr_table *table = capture->table;
     struct task *tasks = calloc(rri_ring_count(table), sizeof *tasks);
     uint64_t *wanted = calloc(rri_ring_count(table), sizeof *wanted);
-    int status = tasks && wanted ? capture_enough(capture, tasks, wanted) : rri_fail_memory();
+    capture->box = malloc(table->boxes.bytes + 1);
+    int status = tasks && wanted && capture->box ? capture_enough(capture, tasks, wanted)
+                                                 : rri_fail_memory();
+    free(capture->box);
     free(wanted);
     free(tasks);
     /* Last, so that it is at least each priority that was saved. */

@@ -13,11 +13,12 @@
 struct rri_capture {
     const rr_table *table;
     struct rri_checkpoint_dir *dir;
-    const struct rri_manifest *old;       /* the checkpoint that is there; zeroed if none is */
-    struct rri_saved_ring *kept;          /* of each ring: what the directory has already */
-    struct rri_segment_writer priorities; /* apart, since each save replaces them all */
-    struct rri_segment_writer rows;       /* and heaps */
-    uint64_t wanted; /* the rows that the table held when its heads were fixed */
+    const struct rri_manifest *old;     /* the checkpoint that is there; zeroed if none is */
+    struct rri_saved_ring *kept;        /* of each ring: what the directory has already */
+    struct rri_segment_writer changing; /* priorities and boxes, which each save replaces */
+    struct rri_segment_writer rows;     /* and heaps */
+    char *box;                          /* room for one */
+    uint64_t wanted;                    /* the rows that the table held when its heads were fixed */
 };
 
 /* Fixes the heads, and writes all that is not kept. The new manifest gets the rings' bounds, the

@@ -13,7 +13,8 @@ static struct rri_saved_field saved_field(const struct rri_schema *schema, size_
                                     .stacked = field->stacked,
                                     .flags = (field->finite ? RRI_SAVED_FINITE : 0) |
                                              (field->compress ? RRI_SAVED_COMPRESS : 0) |
-                                             (field->text ? RRI_SAVED_TEXT : 0),
+                                             (field->text ? RRI_SAVED_TEXT : 0) |
+                                             (field->is_mutable ? RRI_SAVED_MUTABLE : 0),
                                     .offset = schema->columns[index].offset,
                                     .align = field->align};
     memcpy(saved.shape, field->shape, sizeof saved.shape);
@@ -29,6 +30,7 @@ int rri_config_to_manifest(const struct rri_config *config, struct rri_manifest 
     to->features = from->features;
     to->table_id = config->id;
     to->row_bytes = config->schema.row.bytes;
+    to->box_bytes = config->schema.row.box_bytes;
     RRI_EACH_SAVED_SETTING(RRI_COPY_SETTING)
     for (size_t i = 0; i < config->schema.count; i++) {
         struct rri_saved_field field = saved_field(&config->schema, i);
@@ -81,7 +83,8 @@ static int decode(struct rri_config *config, const struct rri_manifest *manifest
                             .finite = saved->flags & RRI_SAVED_FINITE,
                             .compress = saved->flags & RRI_SAVED_COMPRESS,
                             .text = saved->flags & RRI_SAVED_TEXT,
-                            .align = saved->align};
+                            .align = saved->align,
+                            .is_mutable = saved->flags & RRI_SAVED_MUTABLE};
         memcpy(field->shape, saved->shape, sizeof field->shape);
     }
     rri_config_point_at_names(config, manifest->names, rri_count_of(manifest, RRI_ARRAY_NAMES));
@@ -96,6 +99,7 @@ int rri_config_from_manifest(struct rri_config *config, const struct rri_manifes
         return status == RR_INVALID ? RR_CORRUPT : status;
     /* Rows are saved as they lie in memory, so the two must agree on where each field is. */
     bool same = config->schema.row.bytes == manifest->header.row_bytes &&
+                config->schema.row.box_bytes == manifest->header.box_bytes &&
                 config->settings.block_bytes == manifest->header.block_bytes &&
                 config->settings.features == manifest->header.features;
     for (size_t i = 0; i < config->schema.count; i++) {

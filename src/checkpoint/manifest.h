@@ -46,7 +46,15 @@ RRI_INLINE uint64_t rri_lane_unit(const struct rri_manifest *manifest, enum rri_
 {
     if (lane == RRI_LANE_ROWS)
         return manifest->header.row_bytes;
+    if (lane == RRI_LANE_BOXES)
+        return manifest->header.box_bytes;
     return manifest->header.prioritized ? sizeof(float) : 0;
+}
+
+/* Whether a lane's bytes change after their row is written. Each save then writes them all. */
+RRI_INLINE bool rri_lane_changes(enum rri_lane lane)
+{
+    return lane == RRI_LANE_PRIORITIES || lane == RRI_LANE_BOXES;
 }
 
 /* Positions [start, end) of a lane. */

@@ -109,6 +109,17 @@ static int restore_rows(const rr_table *table, const struct rri_ring *ring, uint
                          start + (position - first_seq * ring->row_bytes));
 }
 
+/* In a new table each place has the box of its own number, and a ring's chunks are in order. */
+static int restore_boxes(const rr_table *table, const struct rri_ring *ring, uint64_t position,
+                         const char *data, uint64_t bytes)
+{
+    uint64_t first_seq = rri_chunk_start(ring, rri_ring_bounds(ring).oldest);
+    uint64_t start = table->config.layout.sections[RRI_BOXES].offset +
+                     table->boxes.first_place[ring->index] * table->boxes.bytes;
+    return rri_shm_write(table->shared.fd, data, bytes,
+                         start + (position - first_seq * table->boxes.bytes));
+}
+
 static int restore_piece(void *context, const struct rri_piece *piece, uint64_t position,
                          const char *data, uint64_t bytes)
 {
@@ -116,6 +127,8 @@ static int restore_piece(void *context, const struct rri_piece *piece, uint64_t 
     const struct rri_ring *ring = &table->rings[piece->ring];
     if (piece->lane == RRI_LANE_ROWS)
         return restore_rows(table, ring, position, data, bytes);
+    if (piece->lane == RRI_LANE_BOXES)
+        return restore_boxes(table, ring, position, data, bytes);
     if (piece->lane == RRI_LANE_HEAP)
         return restore_rows(table, rri_heap_of(table, ring), position, data, bytes);
     restore_priorities(table, ring, position / sizeof(float), data, bytes / sizeof(float));

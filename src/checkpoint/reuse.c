@@ -51,7 +51,7 @@ static int keep_pieces(struct rri_manifest *fresh, const rr_table *table,
     }
     for (uint64_t i = 0; i < rri_count_of(old, RRI_ARRAY_PIECES); i++) {
         const struct rri_piece *piece = &old->pieces[i];
-        if (piece->lane != RRI_LANE_PRIORITIES && kept[piece->ring].head)
+        if (!rri_lane_changes(piece->lane) && kept[piece->ring].head)
             RRI_TRY(rri_manifest_append(fresh, RRI_ARRAY_PIECES, piece, 1));
     }
     RRI_TRY(rri_manifest_append(fresh, RRI_ARRAY_SEGMENTS, old->segments,

@@ -89,7 +89,7 @@ static int prepare(struct save *save, const rr_table *table)
     capture->table = table;
     capture->dir = dir;
     capture->old = &save->old;
-    capture->priorities.segments = capture->rows.segments = segments;
+    capture->changing.segments = capture->rows.segments = segments;
     capture->kept = calloc(rri_ring_count(table), sizeof *capture->kept);
     if (!capture->kept)
         return rri_fail_memory();
@@ -124,7 +124,7 @@ static int write_checkpoint(struct save *save)
 {
     struct rri_checkpoint_dir *dir = &save->dir;
     RRI_TRY(rri_capture(&save->capture));
-    RRI_TRY(rri_segment_writer_finish(&save->capture.priorities));
+    RRI_TRY(rri_segment_writer_finish(&save->capture.changing));
     RRI_TRY(rri_segment_writer_finish(&save->capture.rows));
     RRI_TRY(rri_report_progress(dir, dir->total));
     RRI_TRY(rri_check_after_copy(dir, save->capture.table, &save->old, save->capture.kept));
@@ -177,7 +177,7 @@ int rr_save(rr_table *table, const char *path, const rr_checkpoint_opts *opts)
         status = RR_OK;
     }
     rri_queue_close(&save->dir.queue);
-    rri_segment_writer_close(&save->capture.priorities);
+    rri_segment_writer_close(&save->capture.changing);
     rri_segment_writer_close(&save->capture.rows);
     /* In a forked child, the files are the parent's. */
     if (!save->may_stand && rri_lock_is_ours(&save->dir.directory.lock))

@@ -91,8 +91,7 @@ static enum rri_outcome copy_newest(struct request *request, bool by_lease)
 static int try_latest(struct request *request, struct rri_wait *wait)
 {
     const struct rri_shared_words *shared = &request->table->shared;
-    bool may_lease = shared->lease_count && !shared->read_only && request->view->single &&
-                     !request->view->uses_heap;
+    bool may_lease = shared->lease_count && !shared->read_only && rri_is_bare_row(request->view);
     bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
 
     if (rri_ring_head(request->ring) <= request->least)

@@ -88,9 +88,10 @@ int rr_lease_rows(rr_follower *follower, size_t max_rows, int64_t timeout_ns, rr
                         table->name);
     if (follower->unroll)
         return rri_fail(RR_INVALID, "unrolls cannot be leased; open a follower with no `length`");
-    if (follower->view->uses_heap)
-        return rri_fail(RR_INVALID, "compressed and variable-length fields cannot be leased; leave "
-                                    "them out of the follower's `fields`");
+    if (!rri_is_bare_row(follower->view))
+        return rri_fail(RR_INVALID,
+                        "%s fields cannot be leased; leave them out of the follower's `fields`",
+                        follower->view->uses_heap ? "compressed and variable-length" : "mutable");
     if (follower->view->gathered < follower->view->count)
         return rri_fail(RR_INVALID, "\"first\" is not stored, so it cannot be leased; leave it out "
                                     "of the follower's `fields`");

@@ -51,6 +51,9 @@ int rri_search_for_value(const rr_table *table, const char *name, rr_buf value,
         return RR_INVALID;
     const rr_field *field = &schema->fields[index];
     size_t bytes = rr_dtype_size(field->dtype);
+    if (field->is_mutable)
+        return rri_fail(RR_INVALID, "field \"%s\" is mutable, so its order may change under a seek",
+                        name);
     if (schema->columns[index].storage != RRI_IN_ROW || schema->columns[index].bytes != bytes)
         return rri_fail(
             RR_INVALID, "field \"%s\" is %s%s; a seek needs a scalar that is not compressed", name,

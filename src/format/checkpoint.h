@@ -62,7 +62,8 @@ struct rri_manifest_header {
     uint64_t block_bytes;
     uint64_t features; /* see features.h */
     uint64_t later_counts[RRI_ARRAYS - RRI_FIRST_ARRAYS];
-    uint8_t unused[16];
+    uint64_t box_bytes; /* needs RRI_FEATURE_MUTABLE */
+    uint8_t unused[8];
 };
 
 struct rri_saved_field {
@@ -70,7 +71,7 @@ struct rri_saved_field {
     uint32_t ndim;
     uint32_t stacked;
     uint32_t flags;
-    uint64_t offset; /* in a row */
+    uint64_t offset; /* in a row, or in a box */
     int64_t shape[12];
     uint8_t align; /* needs RRI_FEATURE_ALIGN */
     uint8_t unused[7];
@@ -79,7 +80,8 @@ struct rri_saved_field {
 enum {
     RRI_SAVED_FINITE = 1,
     RRI_SAVED_COMPRESS = 2,
-    RRI_SAVED_TEXT = 4, /* needs RRI_FEATURE_TEXT */
+    RRI_SAVED_TEXT = 4,    /* needs RRI_FEATURE_TEXT */
+    RRI_SAVED_MUTABLE = 8, /* needs RRI_FEATURE_MUTABLE */
 };
 
 /* The checkpoint holds rows [oldest, head), and bytes [heap_start, heap_end) of their heap. */
@@ -112,6 +114,7 @@ enum rri_lane {
     RRI_LANE_PRIORITIES, /* row n's is the float at 4n */
     RRI_LANE_ROWS,       /* row n starts at n * row_bytes */
     RRI_LANE_HEAP,
+    RRI_LANE_BOXES, /* row n's starts at n * box_bytes */
     RRI_LANES,
 };
 

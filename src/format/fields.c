@@ -116,6 +116,19 @@ static int check_alignment(const rr_field *field)
     return RR_OK;
 }
 
+static int check_mutable(const rr_field *field, bool is_observation)
+{
+    if (field->compress || rri_is_variable(field))
+        return rri_fail(RR_INVALID, "field \"%s\" is %s, so it cannot be mutable", field->name,
+                        field->compress ? "compressed" : "variable-length");
+    if (is_observation)
+        return rri_fail(RR_INVALID,
+                        "field \"%s\": an observation of episodes belongs to two steps, so it "
+                        "cannot be mutable; make it one of the `extras`",
+                        field->name);
+    return RR_OK;
+}
+
 static int check_stacked(const rr_field *field, bool is_observation)
 {
     if (!is_observation)
@@ -209,6 +222,8 @@ int rri_check_fields(const struct rri_settings *settings, const rr_field *fields
     if (settings->episodes)
         RRI_TRY(check_episode_fields(fields, settings->field_count, obs_count));
     for (size_t i = 0; i < settings->field_count; i++) {
+        if (fields[i].is_mutable)
+            RRI_TRY(check_mutable(&fields[i], i < obs_count));
         if (fields[i].stacked)
             RRI_TRY(check_stacked(&fields[i], i < obs_count));
     }

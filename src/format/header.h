@@ -68,9 +68,10 @@ struct rri_stored_field {
     uint16_t finite;
     uint16_t compress;
     int64_t shape[12];
-    uint8_t text;  /* needs RRI_FEATURE_TEXT */
-    uint8_t align; /* needs RRI_FEATURE_ALIGN */
-    uint8_t unused[14];
+    uint8_t text;       /* needs RRI_FEATURE_TEXT */
+    uint8_t align;      /* needs RRI_FEATURE_ALIGN */
+    uint8_t is_mutable; /* needs RRI_FEATURE_MUTABLE */
+    uint8_t unused[13];
 };
 
 static_assert(sizeof(struct rri_stored_header) == 768, "table format");

@@ -63,12 +63,12 @@ static void append_section(struct rri_layout *layout, size_t section, uint64_t b
 }
 
 int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *geometry,
-                uint64_t row_bytes, uint64_t name_bytes, struct rri_layout *layout)
+                const struct rri_row_layout *row, uint64_t name_bytes, struct rri_layout *layout)
 {
     uint64_t capacity = rri_capacities_of(settings, geometry).total;
     *layout = (struct rri_layout){
         .capacity = capacity,
-        .row_bytes = row_bytes,
+        .row_bytes = row->bytes,
         .log_entries = settings->prioritized ? log_entries_for(capacity) : 0,
         .heads_per_seat = (uint32_t)rri_round_up(settings->streams * (settings->memory ? 2 : 1),
                                                  RRI_LINE / sizeof(struct rri_head)),
@@ -92,6 +92,9 @@ int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *
             (sizes.directory_bytes + sizes.heap_directory_bytes) * settings->streams;
         bytes[RRI_ROWS] = rri_add_sat(bytes[RRI_ROWS], sizes.seat_bytes);
         layout->leaves += sizes.leaves * settings->streams;
+        layout->places = rri_add_sat(layout->places, rri_mul_sat((uint64_t)geometry[seat].chunks
+                                                                     << geometry[seat].chunk_shift,
+                                                                 settings->streams));
     }
     if (settings->prioritized)
         bytes[RRI_PRIORITIES] = rri_mul_sat(layout->leaves, sizeof(uint64_t));
@@ -99,6 +102,11 @@ int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *
         bytes[RRI_SEAT_SOURCES] = sizeof(struct rri_seat_sources) * settings->writers;
         bytes[RRI_RING_LINKS] =
             sizeof(struct rri_ring_links) * settings->writers * settings->streams;
+    }
+    if (row->box_bytes) {
+        bytes[RRI_UPDATER] = sizeof(struct rri_updater_seat);
+        bytes[RRI_BOX_WORDS] = rri_mul_sat(layout->places, sizeof(uint64_t));
+        bytes[RRI_BOXES] = rri_mul_sat(rri_add_sat(layout->places, 1), row->box_bytes);
     }
 
     for (size_t section = 0; section < RRI_SECTIONS; section++) {
@@ -109,7 +117,12 @@ int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *
 
     if (layout->bytes > INT64_MAX)
         return rri_fail(RR_INVALID, "the size of %s rows of %s overflows",
-                        rri_number(capacity).text, rri_bytes(row_bytes).text);
+                        rri_number(capacity).text, rri_bytes(row->bytes + row->box_bytes).text);
+    /* The other half of a box word is its counter. */
+    if (row->box_bytes && layout->places > UINT32_MAX)
+        return rri_fail(
+            RR_INVALID,
+            "with a mutable field, a table's capacity is limited to about 4,000,000,000");
     /* An entry of a log names a leaf in 32 bits. */
     if (settings->prioritized && layout->leaves > UINT32_MAX)
         return rri_fail(RR_INVALID,

@@ -2,7 +2,7 @@
 #ifndef RR_FORMAT_LAYOUT_H
 #define RR_FORMAT_LAYOUT_H
 
-#include "format/header.h"
+#include "format/columns.h"
 
 /* A section keeps its number for good. The rows lie last in the file, and the others before them by
  * number. A feature's section takes the next number, and a table that does not use the feature must
@@ -22,6 +22,9 @@ enum rri_section {
     RRI_ROWS = 11, /* each seat's rows start on a page, so that its writer can map them alone */
     RRI_SEAT_SOURCES = 12,
     RRI_RING_LINKS = 13,
+    RRI_UPDATER = 14,
+    RRI_BOX_WORDS = 15,
+    RRI_BOXES = 16,
     RRI_SECTIONS,
 };
 
@@ -49,6 +52,7 @@ struct rri_layout {
     uint64_t capacity;
     uint64_t row_bytes;
     uint64_t leaves;         /* words of priority, if the table is prioritized */
+    uint64_t places;         /* for rows, in all chunks of all rings */
     uint32_t log_entries;    /* per slot; a power of two */
     uint32_t heads_per_seat; /* those of its rings, then those of its heaps */
     uint32_t cursors_per_consumer;
@@ -56,7 +60,7 @@ struct rri_layout {
 
 /* For settings and a geometry that passed limits.h. RR_INVALID: the table is too large. */
 int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *geometry,
-                uint64_t row_bytes, uint64_t name_bytes, struct rri_layout *layout);
+                const struct rri_row_layout *row, uint64_t name_bytes, struct rri_layout *layout);
 
 /* What each ring of one seat takes. */
 struct rri_ring_sizes {

@@ -152,6 +152,18 @@ struct rri_seat {
     _Atomic uint32_t node; /* that its rings were placed on, plus 1; written by the creator */
 };
 
+/* Of a table with mutable fields. The counts are of all its updaters together. */
+struct rri_updater_seat {
+    alignas(RRI_LINE) struct rri_owner owner;
+    _Atomic uint64_t takeovers;
+    _Atomic uint64_t updated;
+    _Atomic uint64_t late;
+};
+
+/* A box word has a counter from this bit up. The bits below, XORed with the word's own index, are
+ * the number of a box. So zeros give each place the box of its own number. */
+#define RRI_BOX_TICK (UINT64_C(1) << 32)
+
 enum rri_slot_kind {
     RRI_TABLE_SLOT,
     RRI_SAMPLER_SLOT,
@@ -206,6 +218,7 @@ static_assert(offsetof(struct rri_control, band_changes) == 704, "shared layout"
 static_assert(sizeof(struct rri_head) == 32, "shared layout");
 static_assert(sizeof(struct rri_owner) == 40, "shared layout");
 static_assert(sizeof(struct rri_seat) == 64, "shared layout");
+static_assert(sizeof(struct rri_updater_seat) == 64, "shared layout");
 static_assert(sizeof(struct rri_slot) == 256, "shared layout");
 static_assert(offsetof(struct rri_slot, taken) == 192, "shared layout");
 static_assert(sizeof(struct rri_lease_word) == 64, "shared layout");
@@ -213,6 +226,7 @@ static_assert(sizeof(struct rri_consumer) == 64, "shared layout");
 
 /* The bytes of the file that carry liveness locks. They have nothing to do with its contents. */
 #define RRI_USER_BYTE UINT64_C(0)
+#define RRI_UPDATER_BYTE (UINT64_C(5) << 32)
 #define RRI_SEAT_BYTE(index) ((UINT64_C(1) << 32) + (index))
 #define RRI_SLOT_BYTE(index) ((UINT64_C(2) << 32) + (index))
 #define RRI_CONSUMER_BYTE(index) ((UINT64_C(3) << 32) + (index))

@@ -192,7 +192,7 @@ static const char *span_fault(const rr_table *table, const struct rri_ring *ring
     const struct rri_ring *heap = rri_heap_of(table, ring);
     for (const struct rri_column *at = schema->columns; at < schema->columns + schema->count;
          at++) {
-        if (at->storage == RRI_IN_ROW)
+        if (!rri_is_in_heap(at))
             continue;
         struct rri_span span = rri_row_span(row, at->offset);
         struct rri_encoded value;
@@ -271,6 +271,15 @@ static int check_ring(struct checker *checker, const struct rri_ring *ring)
     return RR_OK;
 }
 
+static int check_boxes(struct checker *checker)
+{
+    uint64_t spare;
+    int status = rri_find_spare(&checker->table->boxes, &spare);
+    if (status == RR_CORRUPT)
+        fault(checker, "%s", rr_last_error());
+    return status == RR_CORRUPT ? RR_OK : status;
+}
+
 static int check_contents(struct checker *checker)
 {
     const rr_table *table = checker->table;
@@ -281,7 +290,7 @@ static int check_contents(struct checker *checker)
         check_lease(checker, i);
     for (uint32_t i = 0; i < rri_ring_count(table); i++)
         RRI_TRY(check_ring(checker, &table->rings[i]));
-    return RR_OK;
+    return table->updater ? check_boxes(checker) : RR_OK;
 }
 
 static int conclude(const struct checker *checker)

@@ -47,14 +47,19 @@ static void sum_rewards(struct walk *walk, uint64_t first, double *sums, size_t 
 {
     const struct rri_schema *schema = rri_schema_of(walk->table);
     rr_dtype dtype = schema->fields[schema->reward].dtype;
+    const struct rri_column *column = &schema->columns[schema->reward];
     size_t size = rr_dtype_size(dtype);
     size_t elements = reward_elements(walk->table);
     memset(sums, 0, count * sizeof *sums);
     for (uint64_t seq = first; seq < walk->end; seq++) {
-        const char *reward =
-            rri_ring_row(walk->ring, seq, &walk->damaged) + schema->columns[schema->reward].offset;
-        for (size_t i = 0; i < elements; i++)
-            sums[count > 1 ? i : 0] += rri_read_number(dtype, reward + i * size);
+        const char *row = rri_ring_row(walk->ring, seq, &walk->damaged);
+        for (size_t i = 0, at = column->offset; i < elements; i++, at += size) {
+            char copy[sizeof(double)];
+            if (column->storage == RRI_IN_BOX)
+                rri_read_box(&walk->table->boxes, walk->ring, seq, at, size, copy, &walk->damaged);
+            sums[count > 1 ? i : 0] +=
+                rri_read_number(dtype, column->storage == RRI_IN_BOX ? copy : row + at);
+        }
     }
 }
 

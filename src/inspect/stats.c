@@ -85,7 +85,7 @@ static void put_totals(struct rri_json *json, const rr_table *table)
         {"size", counters.held},
         {"capacity", rr_table_capacity(table)},
         {"bytes", counters.bytes},
-        {"row_bytes", rri_schema_of(table)->row.bytes},
+        {"row_bytes", rri_schema_of(table)->row.bytes + rri_schema_of(table)->row.box_bytes},
         {"inserted", counters.inserted},
         {"sampled", counters.sampled},
         {"evicted", counters.evicted},
@@ -115,6 +115,7 @@ static void put_field(struct rri_json *json, const struct rri_clients *clients, 
     rri_json_bool(json, "compress", field->compress);
     rri_json_bool(json, "text", field->text);
     rri_json_count(json, "align", field->align);
+    rri_json_bool(json, "mutable", field->is_mutable);
     rri_json_close(json, "}");
 }
 
@@ -243,6 +244,17 @@ static void put_priorities(struct rri_json *json, const rr_table *table)
     rri_json_close(json, "}");
 }
 
+static void put_updater(struct rri_json *json, const rr_table *table)
+{
+    if (!rri_json_open_if(json, "updater", table->updater))
+        return;
+    put_owner(json, rri_updater_owner(table));
+    rri_json_count(json, "updated", RRI_PEEK(&table->updater->updated));
+    rri_json_count(json, "late", RRI_PEEK(&table->updater->late));
+    rri_json_count(json, "takeovers", RRI_PEEK(&table->updater->takeovers));
+    rri_json_close(json, "}");
+}
+
 static void put_pacing(struct rri_json *json, const rr_table *table)
 {
     const struct rri_settings *settings = rri_settings_of(table);
@@ -312,6 +324,7 @@ int rr_stats(const rr_table *table, char **json)
     put_endings(&out, table);
     rri_put_recent_episodes(&out, table);
     put_priorities(&out, table);
+    put_updater(&out, table);
     put_pacing(&out, table);
     put_checkpoint(&out, table);
     put_memory(&out, table);

@@ -74,10 +74,13 @@ void rri_encode_row(struct rri_draft *draft, const rr_table *table, const struct
         float priority = rri_priority_in(RRI_PEEK(&table->priorities[rri_leaf(ring, seq)]));
         append(draft, &priority, sizeof priority);
     }
+    if (table->updater && fields == schema->count)
+        rri_read_box(&table->boxes, ring, seq, 0, table->boxes.bytes, draft->box, &draft->damaged);
     for (size_t i = 0; i < fields; i++) {
         const struct rri_column *column = &schema->columns[i];
-        if (column->storage == RRI_IN_ROW)
-            append(draft, row + column->offset, column->stored);
+        if (!rri_is_in_heap(column))
+            append(draft, (column->storage == RRI_IN_BOX ? draft->box : row) + column->offset,
+                   column->stored);
         else
             encode_from_heap(draft, rri_heap_of(table, ring), row, column, &draft->keys[i],
                              &variable_room);

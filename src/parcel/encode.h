@@ -11,6 +11,7 @@ struct rri_draft {
     size_t used;
     size_t room;
     const uint8_t **keys; /* by field: the last that the present run has sent, in the heap */
+    char *box;            /* room for a copy of one */
     bool damaged;         /* something of a row was impossible */
 };
 

@@ -283,7 +283,8 @@ static int set_up(rr_packer *packer, rr_table *table, const rr_packer_opts *opts
     RRI_TRY(rr_follower_open(table, &following, &packer->follower));
     packer->streams = calloc(streams, sizeof *packer->streams);
     packer->draft.keys = calloc(rri_schema_of(table)->count, sizeof *packer->draft.keys);
-    if (!packer->streams || !packer->draft.keys)
+    packer->draft.box = malloc(table->boxes.bytes + 1);
+    if (!packer->streams || !packer->draft.keys || !packer->draft.box)
         return rri_fail_memory();
     for (uint32_t i = 0; i < streams; i++) {
         struct outgoing *stream = &packer->streams[i];
@@ -334,6 +335,7 @@ void rr_packer_close(rr_packer *packer)
     rr_follower_close(packer->follower);
     free(packer->streams);
     free(packer->draft.keys);
+    free(packer->draft.box);
     free(packer->draft.bytes);
     free(packer);
 }

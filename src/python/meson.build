@@ -35,11 +35,12 @@ extension_sources = files(
   'ext/handle/open.c',
   'ext/handle/type.c',
   'ext/handle/wait.c',
-  # Writer and VectorWriter.
+  # Writer, VectorWriter and Updater.
   'ext/writers/call.c',
   'ext/writers/episodes.c',
   'ext/writers/final_obs.c',
   'ext/writers/rows.c',
+  'ext/writers/updater.c',
   'ext/writers/writer.c',
   # Sampler, Follower, leases and latest().
   'ext/readers/draw.c',

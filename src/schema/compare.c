@@ -20,6 +20,8 @@ static struct field_text describe_field(const struct rri_schema *schema, size_t 
     rri_append(words.text, sizeof words.text, "\"%.200s\" %s%s%s", field->name,
                field->text ? "str" : rri_type_of(field).text, field->finite ? " finite" : "",
                field->compress ? " compressed" : "");
+    if (field->is_mutable)
+        rri_append(words.text, sizeof words.text, " mutable");
     if (field->stacked)
         rri_append(words.text, sizeof words.text, " stacked=%u", field->stacked);
     if (field->align)

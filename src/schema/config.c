@@ -47,7 +47,8 @@ static uint64_t features_used(const struct rri_config *config)
                         (config->settings.remote ? RRI_FEATURE_REMOTE : 0);
     for (size_t i = 0; i < config->schema.count; i++) {
         const rr_field *field = &config->schema.fields[i];
-        features |= (field->text ? RRI_FEATURE_TEXT : 0) | (field->align ? RRI_FEATURE_ALIGN : 0);
+        features |= (field->text ? RRI_FEATURE_TEXT : 0) | (field->align ? RRI_FEATURE_ALIGN : 0) |
+                    (field->is_mutable ? RRI_FEATURE_MUTABLE : 0);
     }
     return features;
 }
@@ -71,8 +72,8 @@ int rri_config_take_fields(struct rri_config *config)
 int rri_config_finish(struct rri_config *config)
 {
     RRI_TRY(rri_check_sizes(&config->settings, &config->schema.row, config->geometry));
-    return rri_lay_out(&config->settings, config->geometry, config->schema.row.bytes,
-                       config->name_bytes, &config->layout);
+    return rri_lay_out(&config->settings, config->geometry, &config->schema.row, config->name_bytes,
+                       &config->layout);
 }
 
 void rri_config_free(struct rri_config *config)

@@ -36,7 +36,8 @@ void rri_config_to_header(const struct rri_config *config, char *to)
                                           .finite = field->finite,
                                           .compress = field->compress,
                                           .text = field->text,
-                                          .align = field->align};
+                                          .align = field->align,
+                                          .is_mutable = field->is_mutable};
         memcpy(stored.shape, field->shape, sizeof stored.shape);
         to = mempcpy(to, &stored, sizeof stored);
     }
@@ -67,7 +68,8 @@ static int decode(struct rri_config *config, const struct rri_stored_header *hea
                             .finite = stored[i].finite,
                             .compress = stored[i].compress,
                             .text = stored[i].text,
-                            .align = stored[i].align};
+                            .align = stored[i].align,
+                            .is_mutable = stored[i].is_mutable};
         memcpy(field->shape, stored[i].shape, sizeof field->shape);
     }
     rri_config_point_at_names(config, (const char *)header + names_at,

@@ -28,7 +28,7 @@ int rri_schema_finish(struct rri_schema *schema, const struct rri_settings *sett
         memset(field->shape + field->ndim, 0, (RR_MAX_DIMS - field->ndim) * sizeof *field->shape);
         if (settings->episodes && strcmp(field->name, "discount") == 0)
             schema->discount = &schema->columns[i];
-        if (!schema->first_in_heap && schema->columns[i].storage != RRI_IN_ROW)
+        if (!schema->first_in_heap && rri_is_in_heap(&schema->columns[i]))
             schema->first_in_heap = &schema->columns[i];
     }
     return RR_OK;

@@ -12,7 +12,7 @@ static uint32_t choose_chunk_shift(const struct rri_config *config, uint64_t cap
 {
     if (config->settings.chunk_rows)
         return rri_log2_down(config->settings.chunk_rows);
-    uint64_t row_bytes = config->schema.row.bytes;
+    uint64_t row_bytes = config->schema.row.bytes + config->schema.row.box_bytes;
     uint64_t spares = 4 + (uint64_t)config->settings.leases;
     uint64_t rows = rri_max(capacity / (64 * spares), rri_min(16, capacity / (16 * spares)));
     uint64_t least_bytes = rri_min(16384, 4 * LARGE_CHUNK / (spares * config->ring_count));
@@ -23,8 +23,8 @@ static uint32_t choose_chunk_shift(const struct rri_config *config, uint64_t cap
 static struct rri_geometry choose_geometry(const struct rri_config *config, uint64_t capacity)
 {
     struct rri_geometry geometry = {capacity, choose_chunk_shift(config, capacity), 0};
-    uint64_t chunk_bytes =
-        rri_mul_sat(config->schema.row.bytes, UINT64_C(1) << geometry.chunk_shift);
+    uint64_t chunk_bytes = rri_mul_sat(config->schema.row.bytes + config->schema.row.box_bytes,
+                                       UINT64_C(1) << geometry.chunk_shift);
     uint64_t spares = chunk_bytes > LARGE_CHUNK ? 1 : 2;
     geometry.chunks =
         (uint32_t)rri_min(rri_least_chunks(&config->settings, &geometry) + spares, UINT32_MAX);

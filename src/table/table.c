@@ -75,6 +75,24 @@ static void find_rings(rr_table *table)
     }
 }
 
+static int find_boxes(rr_table *table)
+{
+    struct rri_boxes *boxes = &table->boxes;
+    *boxes = (struct rri_boxes){.words = section(table, RRI_BOX_WORDS),
+                                .first = section(table, RRI_BOXES),
+                                .bytes = rri_schema_of(table)->row.box_bytes,
+                                .first_place =
+                                    calloc(rri_ring_count(table), sizeof *boxes->first_place)};
+    if (!boxes->first_place)
+        return rri_fail_memory();
+    for (uint32_t i = 0; i < rri_ring_count(table); i++) {
+        boxes->first_place[i] = boxes->places;
+        boxes->places += (uint64_t)table->rings[i].chunks << table->rings[i].chunk_shift;
+    }
+    table->updater = section(table, RRI_UPDATER);
+    return RR_OK;
+}
+
 int rri_table_map(rr_table *table)
 {
     struct rri_extent rows = table->config.layout.sections[RRI_ROWS];
@@ -103,6 +121,8 @@ int rri_table_map(rr_table *table)
         table->sources = section(table, RRI_SEAT_SOURCES);
         table->links = section(table, RRI_RING_LINKS);
     }
+    if (rri_schema_of(table)->row.box_bytes)
+        RRI_TRY(find_boxes(table));
     RRI_TRY(rri_config_to_opts(&table->config, &table->public_opts));
     table->public_opts.name = rri_is_unnamed(table->name) ? NULL : table->name;
     table->public_opts.mode = table->mode;
@@ -175,6 +195,7 @@ void rr_close(rr_table *table)
     rri_config_free(&table->config);
     free((uint64_t *)table->public_opts.capacities);
     free(RRI_PEEK(&table->latest_view));
+    free(table->boxes.first_place);
     free(table->rings);
     free(table->name);
     free(table->path);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "os/shm.h"
+#include "ring/boxes.h"
 #include "ring/outcome.h"
 #include "ring/ring.h"
 #include "ring/slot.h"
@@ -29,6 +30,8 @@ struct rr_table {
     _Atomic uint64_t *priorities;
     struct rri_seat_sources *sources; /* these two only if it is `remote`: see remote.h */
     struct rri_ring_links *links;
+    struct rri_updater_seat *updater; /* these two only if a field is mutable */
+    struct rri_boxes boxes;
     uint32_t ring_bits; /* an id is `seq << ring_bits | ring` */
     bool monitor;
     bool prefault;
@@ -115,6 +118,11 @@ RRI_INLINE struct rri_owner_status rri_seat_owner(const rr_table *table, uint32_
 /* Appends what state the writers are in, for one who waits for them. Returns how many of them are
  * in the calling process. */
 uint32_t rri_append_writers(char *text, size_t size, const rr_table *table);
+
+RRI_INLINE struct rri_owner_status rri_updater_owner(const rr_table *table)
+{
+    return rri_look_at_owner(&table->updater->owner, table->shared.fd, RRI_UPDATER_BYTE);
+}
 
 RRI_INLINE int rri_fail_damaged(const rr_table *table)
 {

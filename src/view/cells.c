@@ -1,63 +1,8 @@
 #include "view/cells.h"
 
-#include "schema/numbers.h"
+#include "view/boxed.h"
 #include "view/offsets.h"
-
-RRI_INLINE const char *row_of_step(struct rri_cells *cells, size_t cell, uint32_t step)
-{
-    return rri_neighbour(cells->rings[cell], cells->rows[RRI_OWN_ROW][cell], cells->seqs[cell],
-                         step, &cells->damaged);
-}
-
-/* Nearly all rewards are float32, and need no call. */
-RRI_INLINE double number_at(rr_dtype dtype, const char *element)
-{
-    float value;
-    if (RRI_UNLIKELY(dtype != RR_FLOAT32))
-        return rri_read_number(dtype, element);
-    memcpy(&value, element, sizeof value);
-    return value;
-}
-
-/* What a step multiplies the weight of all later rewards by. */
-RRI_INLINE double factor_of(const struct rri_view *view, const char *row)
-{
-    const struct rri_column *own = rri_schema_of(view->table)->discount;
-    return own ? view->gamma * number_at(RR_FLOAT32, row + own->offset) : view->gamma;
-}
-
-static void sum_return(const struct rri_view *view, const struct rri_output_plan *plan,
-                       struct rri_cells *cells, size_t cell, char *to)
-{
-    const struct rri_schema *schema = rri_schema_of(view->table);
-    rr_dtype dtype = schema->fields[schema->reward].dtype;
-    size_t size = rr_dtype_size(dtype);
-    for (size_t at = 0; at < plan->column->stored; at += size) {
-        double sum = 0;
-        double scale = 1;
-        for (uint32_t i = 0; i < cells->steps[cell]; i++) {
-            const char *row = row_of_step(cells, cell, i);
-            sum += scale * number_at(dtype, row + plan->column->offset + at);
-            scale *= factor_of(view, row);
-        }
-        float narrow = (float)sum;
-        if (dtype == RR_FLOAT64)
-            to = (char *)memcpy(to, &sum, sizeof sum) + sizeof sum;
-        else
-            to = (char *)memcpy(to, &narrow, sizeof narrow) + sizeof narrow;
-    }
-}
-
-static float discount_of(const struct rri_view *view, struct rri_cells *cells, size_t cell)
-{
-    double discount = cells->steps[cell] && !(cells->flags[cell] & RRI_TERMINATED);
-    bool has_own = rri_schema_of(view->table)->discount;
-    /* The loop for small steps gives a cell its rows, and no place in its ring. */
-    for (uint32_t i = 0; i < cells->steps[cell]; i++)
-        discount *= factor_of(view, has_own && i ? row_of_step(cells, cell, i)
-                                                 : cells->rows[RRI_OWN_ROW][cell]);
-    return (float)discount;
-}
+#include "view/returns.h"
 
 /* `flag` is one bit. */
 static void write_flags(char *to, const uint8_t *flags, size_t count, unsigned flag)
@@ -93,15 +38,13 @@ static void write_output(const struct rri_view *view, const struct rri_output_pl
             rri_write_offset_flags(plan, cells, i, plan->flag, to);
         break;
     case RRI_OUTPUT_RETURN:
-        for (size_t i = from; i < end; i++, to += plan->cell_bytes)
-            sum_return(view, plan, cells, i, to);
+        rri_write_returns(view, plan, cells, from, end - from, to);
         break;
     case RRI_OUTPUT_FLAG:
         write_flags(to, cells->flags + from, end - from, plan->flag);
         break;
     case RRI_OUTPUT_DISCOUNT:
-        for (size_t i = from; i < end; i++, to += sizeof(float))
-            memcpy(to, &(float){discount_of(view, cells, i)}, sizeof(float));
+        rri_write_discounts(view, cells, from, end - from, to);
         break;
     case RRI_OUTPUT_STEPS:
         memcpy(to, cells->steps + from, (end - from) * sizeof(int32_t));
@@ -125,8 +68,12 @@ void rri_write_cells(const struct rri_view *view, struct rri_cells *cells, size_
             if (view->plans[i].kind == RRI_OUTPUT_OFFSETS)
                 rri_prefetch_offsets(&view->plans[i], cells, from);
         }
-        for (size_t i = 0; i < view->count; i++)
-            write_output(view, &view->plans[i], cells, from, end, &out[i], at);
+        for (size_t i = 0; i < view->count; i++) {
+            if (RRI_LIKELY(!view->plans[i].boxed))
+                write_output(view, &view->plans[i], cells, from, end, &out[i], at);
+        }
+        if (RRI_UNLIKELY(view->box_read_count))
+            rri_write_boxed(view, cells, from, end, out, at);
     }
     for (size_t i = 0; cells->masks && i < view->count; i++) {
         const struct rri_output_plan *plan = &view->plans[i];

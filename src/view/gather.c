@@ -226,7 +226,7 @@ static void gather_rows(const struct rri_view *view, const char *const *rows, si
 size_t rri_gather(const struct rri_view *view, const struct rri_bounds *bounds,
                   struct rri_picks *picks, size_t from, size_t to)
 {
-    if (view->single && !view->uses_heap) {
+    if (rri_is_bare_row(view)) {
         gather_rows(view, picks->rows + from, to - from, picks->out, picks->at + from);
         return to;
     }

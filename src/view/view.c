@@ -52,6 +52,11 @@ static void add_output(struct draft *draft, rr_field field, struct rri_output_pl
     view->plans[view->count++] = plan;
 }
 
+static bool has_boxed_discount(const struct rri_schema *schema)
+{
+    return schema->discount && schema->discount->storage == RRI_IN_BOX;
+}
+
 static void add_field(struct draft *draft, size_t index, const char *name, enum rri_source source)
 {
     const struct rri_view *view = draft->view;
@@ -70,14 +75,16 @@ static void add_field(struct draft *draft, size_t index, const char *name, enum 
         .repeats_first = pad == RR_PAD_EDGE || (pad == RR_PAD_RESET && observed),
         .repeats_last = pad == RR_PAD_EDGE,
         .variable = column->storage == RRI_VARIABLE,
+        .boxed = column->storage == RRI_IN_BOX,
     };
     field.name = name;
     if (plan.offset_count)
         add_axis(&field, plan.offset_count);
-    if (plan.offset_count > 1 || plan.frames > 1 || column->storage != RRI_IN_ROW)
+    if (plan.offset_count > 1 || plan.frames > 1 || rri_is_in_heap(column))
         plan.kind = RRI_OUTPUT_OFFSETS;
     if (view->n_step > 1 && index == schema->reward) {
         plan.kind = RRI_OUTPUT_RETURN;
+        plan.boxed |= has_boxed_discount(schema);
         field.dtype = field.dtype == RR_FLOAT64 ? RR_FLOAT64 : RR_FLOAT32;
     }
     add_output(draft, field, plan);
@@ -111,7 +118,8 @@ static void add_outputs(struct draft *draft)
     }
     if (opts->gamma != RR_UNSET) {
         add_output(draft, (rr_field){.name = "discount", .dtype = RR_FLOAT32},
-                   (struct rri_output_plan){.kind = RRI_OUTPUT_DISCOUNT});
+                   (struct rri_output_plan){.kind = RRI_OUTPUT_DISCOUNT,
+                                            .boxed = has_boxed_discount(schema)});
         add_output(draft, (rr_field){.name = "steps", .dtype = RR_INT32},
                    (struct rri_output_plan){.kind = RRI_OUTPUT_STEPS});
     }
@@ -222,10 +230,10 @@ static void plan_copying(struct rri_view *view)
     size_t start = view->single && view->gathered ? SIZE_MAX : 0;
     size_t end = 1;
     for (size_t i = 0; i < view->gathered; i++) {
-        const struct rri_column *column = view->plans[i].column;
+        const struct rri_column *column = view->plans[i].boxed ? NULL : view->plans[i].column;
         cell_bytes = rri_add_sat(cell_bytes, view->plans[i].cell_bytes);
         view->variable |= view->plans[i].variable;
-        view->uses_heap |= column && column->storage != RRI_IN_ROW;
+        view->uses_heap |= column && rri_is_in_heap(column);
         start = rri_min(start, column ? column->offset : 0);
         end = rri_max(end, column ? column->offset + column->stored : 0);
     }
@@ -241,13 +249,43 @@ static void plan_copying(struct rri_view *view)
     view->prefetch_behind = row->obs_tail;
 }
 
+static int by_distance(const void *left, const void *right)
+{
+    int32_t a = ((const struct rri_box_read *)left)->distance;
+    int32_t b = ((const struct rri_box_read *)right)->distance;
+    return (a > b) - (a < b);
+}
+
+static void list_box_reads(struct rri_view *view)
+{
+    for (uint32_t output = 0; output < view->count; output++) {
+        const struct rri_output_plan *plan = &view->plans[output];
+        for (uint32_t which = 0; plan->boxed && which < plan->offset_count; which++)
+            view->box_reads[view->box_read_count++] =
+                (struct rri_box_read){plan->offsets ? plan->offsets[which] : 0, output, which};
+    }
+    qsort(view->box_reads, view->box_read_count, sizeof *view->box_reads, by_distance);
+}
+
 /* For transitions that gather.c has a loop of their own for. */
 static bool is_small_step(const struct rri_view *view, const rr_sampler_opts *opts)
 {
     const struct rri_schema *schema = rri_schema_of(view->table);
     bool has_options = opts->length || opts->offsets || opts->complete || opts->from_start;
     return view->episodes && !has_options && view->reach == 1 && !view->stack &&
-           !schema->row.history && !view->uses_heap && schema->row.bytes < 512;
+           !schema->row.history && !view->uses_heap && !view->box_read_count &&
+           schema->row.bytes < 512;
+}
+
+/* The most values that a cell may take from boxes, with a return and a discount. */
+static size_t most_box_reads(const struct rri_schema *schema, const rr_sampler_opts *opts)
+{
+    size_t reads = schema->row.box_bytes ? 2 : 0;
+    for (const rr_field *field = schema->fields; field < schema->fields + schema->count; field++) {
+        const rr_offsets *entry = opts->offsets ? rri_offsets_of(opts, field->name) : NULL;
+        reads += !field->is_mutable ? 0 : entry ? entry->count : 1;
+    }
+    return reads;
 }
 
 static int allocate(const rr_table *table, struct draft *draft)
@@ -260,12 +298,14 @@ static int allocate(const rr_table *table, struct draft *draft)
     size_t offsets = 0;
     for (size_t i = 0; i < opts->offset_count; i++)
         offsets += opts->offsets[i].count;
+    size_t box_reads = most_box_reads(schema, opts);
     size_t names = 0;
     for (size_t i = 0; i < schema->obs_count; i++)
         names += sizeof NEXT + strlen(schema->fields[i].name);
     struct rri_view *view = draft->view =
         calloc(1, sizeof *view + fields * sizeof(rr_field) + most * sizeof *view->plans + zeros +
-                      sizeof(int32_t) + offsets * sizeof(int32_t) + names);
+                      sizeof(int32_t) + offsets * sizeof(int32_t) +
+                      box_reads * sizeof *view->box_reads + names);
     if (!view)
         return rri_fail_memory();
     view->outputs = (rr_field *)(view + 1);
@@ -276,7 +316,8 @@ static int allocate(const rr_table *table, struct draft *draft)
     int32_t *next = draft->offsets = (int32_t *)(rest + rri_round_up(zeros, sizeof(int32_t)));
     for (size_t i = 0; i < opts->offset_count; i++)
         next = mempcpy(next, opts->offsets[i].steps, opts->offsets[i].count * sizeof *next);
-    draft->names = (char *)next;
+    view->box_reads = (struct rri_box_read *)next;
+    draft->names = (char *)(view->box_reads + box_reads);
     return RR_OK;
 }
 
@@ -311,6 +352,7 @@ static int make_view(const rr_table *table, const rr_sampler_opts *opts, bool ha
     }
     find_reach(view, opts);
     plan_copying(view);
+    list_box_reads(view);
     view->small_step = is_small_step(view, opts);
     *made = view;
     return RR_OK;

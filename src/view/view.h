@@ -54,7 +54,15 @@ struct rri_output_plan {
     bool repeats_first; /* before the episode's start, or else it gives zeros */
     bool repeats_last;  /* and after its end */
     bool variable;
+    bool boxed; /* it comes from a mutable field, so boxed.c makes it */
     uint8_t flag;
+};
+
+/* One value of a cell that comes from a box. */
+struct rri_box_read {
+    int32_t distance; /* of its row from the cell's own */
+    uint32_t output;
+    uint32_t which; /* of the output's offsets */
 };
 
 struct rri_view {
@@ -64,10 +72,12 @@ struct rri_view {
     struct rri_output_plan *plans;
     size_t count;
     size_t gathered; /* the outputs that the gather makes: all but a follower's "first" */
+    struct rri_box_read *box_reads; /* by rising distance */
+    size_t box_read_count;
 
     bool episodes;
     bool single;     /* one plain row, which can be drawn whenever it is live */
-    bool small_step; /* one step of an episode, in small rows, with no stack and no heap */
+    bool small_step; /* one step of an episode, in small rows, with no stack, heap or box */
     bool uses_heap;
     bool variable; /* some output is variable-length, so views are written in order */
     bool partial;
@@ -89,6 +99,12 @@ struct rri_view {
     const struct rri_patcher *patcher;
     const char *zeros; /* a row that stands in for padding; NULL until some call needs it */
 };
+
+/* Whether each output of a view of one plain row lies in that row. */
+RRI_INLINE bool rri_is_bare_row(const struct rri_view *view)
+{
+    return view->single && !view->uses_heap && !view->box_read_count;
+}
 
 /* A step's number modulo this is 0 only for the first. */
 #define RRI_ONLY_AT_START UINT64_MAX

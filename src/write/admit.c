@@ -54,9 +54,17 @@ static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_f
     return opened == RRI_OPENED ? RR_OK : rri_fail_damaged(writer->table);
 }
 
+static int open_rows(struct rri_write *write, struct rri_stream *stream, bool may_fail)
+{
+    RRI_TRY(open_chunk(write, &stream->fill, may_fail));
+    if (write->writer->duties & RRI_FILL_BOXES)
+        rri_take_boxes(&write->writer->table->boxes, &stream->fill.ring, stream->fill.head);
+    return RR_OK;
+}
+
 int rri_write_continue(struct rri_write *write, struct rri_stream *stream)
 {
-    return open_chunk(write, &stream->fill, false);
+    return open_rows(write, stream, false);
 }
 
 static int await_room(struct rri_write *write, enum rri_reason reason)
@@ -120,7 +128,7 @@ int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
             continue;
         RRI_TRY(pass_limit(write, stream, stream->fill.head + target->rows));
         if (stream->fill.room == 0)
-            RRI_TRY(open_chunk(write, &stream->fill, true));
+            RRI_TRY(open_rows(write, stream, true));
         /* A block's last byte stays free, so that only rri_leave_block() brings the head to its
          * end. */
         if (writer->duties & RRI_FILL_HEAP && stream->heap.room <= target->heap_bytes)

@@ -171,7 +171,7 @@ static int write_step(struct rri_write *write, const struct rri_tick *tick, size
                     : tick->truncated[position] ? RRI_TRUNCATED
                                                 : 0;
     if (flags == RRI_TERMINATED && writer->schema->discount)
-        memset(stream->fill.next + writer->schema->discount->offset, 0, sizeof(float));
+        memset(rri_next_value(writer, stream, writer->schema->discount), 0, sizeof(float));
     stream->phase = flags ? RRI_EPISODE_ENDED : RRI_IN_EPISODE;
     stream->step++;
     stream->steps++;

@@ -89,6 +89,15 @@ void rri_leave_block(const rr_writer *writer, struct rri_stream *stream, uint64_
         stream->encoders[i].key = NULL;
 }
 
+char *rri_next_box(const rr_writer *writer, const struct rri_stream *stream)
+{
+    const struct rri_boxes *boxes = &writer->table->boxes;
+    /* Readers report the damage. */
+    bool damaged = false;
+    uint64_t place = rri_place_of(boxes, &stream->fill.ring, stream->fill.head, &damaged);
+    return rri_box_named(boxes, place, RRI_PEEK(&boxes->words[place]), &damaged);
+}
+
 /* Points the next row at a value that lies in the heap's open block, and publishes its bytes. */
 static void publish_value(struct rri_stream *stream, const struct rri_column *column,
                           const struct rri_encoded *value, size_t raw_bytes)

@@ -1,4 +1,4 @@
-/* Storing a row's values, in the row or in its heap: see table/heap.h. */
+/* Storing a row's values: in the row, in its box, or in its heap (see table/heap.h). */
 #ifndef RR_WRITE_HEAP_H
 #define RR_WRITE_HEAP_H
 
@@ -32,17 +32,29 @@ void rri_store_in_heap(const rr_writer *writer, struct rri_stream *stream, size_
 void rri_store_encoded(const rr_writer *writer, struct rri_stream *stream, size_t field,
                        const struct rri_encoded *value);
 
+/* The box of the stream's next row. Nobody swaps it until that is published. */
+char *rri_next_box(const rr_writer *writer, const struct rri_stream *stream);
+
+/* Where the stream's next row keeps a field that is not in the heap. */
+RRI_INLINE char *rri_next_value(const rr_writer *writer, const struct rri_stream *stream,
+                                const struct rri_column *column)
+{
+    return (RRI_LIKELY(column->storage == RRI_IN_ROW) ? stream->fill.next
+                                                      : rri_next_box(writer, stream)) +
+           column->offset;
+}
+
 /* Puts one frame of a field in the stream's next row, whose heap has room. NULL stores zeros. */
 RRI_INLINE void rri_store(const rr_writer *writer, struct rri_stream *stream, size_t field,
                           const char *frame)
 {
     const struct rri_column *column = &writer->schema->columns[field];
-    if (column->storage != RRI_IN_ROW)
+    if (rri_is_in_heap(column))
         rri_store_in_heap(writer, stream, field, frame);
     else if (frame)
-        rri_copy(stream->fill.next + column->offset, frame, column->stored);
+        rri_copy(rri_next_value(writer, stream, column), frame, column->stored);
     else
-        memset(stream->fill.next + column->offset, 0, column->stored);
+        memset(rri_next_value(writer, stream, column), 0, column->stored);
 }
 
 /* Whether one of the stream's live rows holds this frame of a field. */

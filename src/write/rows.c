@@ -74,21 +74,21 @@ static int write_run(struct rri_write *write, const rr_buf *values, size_t rows,
 {
     rr_writer *writer = write->writer;
     const struct rri_schema *schema = writer->schema;
-    bool uses_heap = writer->duties & RRI_FILL_HEAP;
+    bool one_by_one = writer->duties & (RRI_FILL_HEAP | RRI_FILL_BOXES);
     for (size_t i = 0; i < write->target_count; i++) {
         write->targets[i].rows = 1;
         write->targets[i].heap_bytes = heap_bytes(schema, values, i * rows + *done);
     }
     uint64_t run;
     RRI_TRY(rri_write_admit(write, true, &run));
-    run = uses_heap ? 1 : rri_min(run, rows - *done);
+    run = one_by_one ? 1 : rri_min(run, rows - *done);
     for (size_t i = 0; i < write->target_count; i++) {
         struct rri_stream *stream = write->targets[i].stream;
         size_t position = i * rows + *done;
-        for (size_t field = 0; uses_heap && field < schema->count; field++)
+        for (size_t field = 0; one_by_one && field < schema->count; field++)
             rri_store(writer, stream, field,
                       (const char *)values[field].data + position * schema->columns[field].bytes);
-        if (!uses_heap)
+        if (!one_by_one)
             copy_rows(writer, stream->fill.next, values, position, run);
         rri_publish(writer, writer->duties & ~RRI_KEEP_EPISODES, write->opts, stream, position,
                     run);
@@ -183,7 +183,7 @@ int rr_reserve(rr_writer *writer, rr_buf *values, size_t field_count, const rr_w
     RRI_TRY(rri_write_admit(&write, true, NULL));
     for (size_t i = 0; i < field_count; i++)
         values[i] =
-            (rr_buf){stream->fill.next + schema->columns[i].offset, schema->columns[i].bytes};
+            (rr_buf){rri_next_value(writer, stream, &schema->columns[i]), schema->columns[i].bytes};
     stream->reserved_at = stream->fill.head + 1;
     stream->reserved_priority = write.opts->priority_count ? *write.opts->priorities : -1;
     if (write.opts->ids)
@@ -200,7 +200,8 @@ int rr_commit(rr_writer *writer, const rr_write_opts *opts)
     if (stream->reserved_at != stream->fill.head + 1)
         return rri_fail(RR_INVALID, "stream %u has no reserved row to commit", write.opts->stream);
     for (size_t i = 0; writer->duties & RRI_CHECK_VALUES && i < schema->count; i++)
-        RRI_TRY(rri_check_contents(schema, i, stream->fill.next + schema->columns[i].offset, 1));
+        RRI_TRY(
+            rri_check_contents(schema, i, rri_next_value(writer, stream, &schema->columns[i]), 1));
     RRI_TRY(rri_write_check_priorities(&write, 1));
     rr_write_opts both = *write.opts;
     if (!both.priority_count && stream->reserved_priority >= 0) {

@@ -117,7 +117,7 @@ static unsigned duties_of(const rr_table *table, const rr_writer_opts *opts)
            (opts->paced && rri_is_paced(table) ? RRI_HEED_PACING : 0) |
            (rri_settings_of(table)->prioritized ? RRI_SET_PRIORITIES : 0) |
            (checks ? RRI_CHECK_VALUES : 0) | (table->heaps ? RRI_FILL_HEAP : 0) |
-           (rri_has_digest(table) ? RRI_KEEP_DIGEST : 0);
+           (rri_has_digest(table) ? RRI_KEEP_DIGEST : 0) | (table->updater ? RRI_FILL_BOXES : 0);
 }
 
 int rri_writer_open(rr_table *table, const rr_writer_opts *opts, struct rri_seat_claim claim,

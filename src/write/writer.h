@@ -23,6 +23,7 @@ enum rri_duty {
     RRI_CHECK_VALUES = 8, /* that they are finite, of a whole number of items, text, or discounts */
     RRI_FILL_HEAP = 16,
     RRI_KEEP_DIGEST = 32,
+    RRI_FILL_BOXES = 64,
 };
 
 enum rri_phase {

@@ -162,10 +162,7 @@ model_flaws = {
   'no_timer_for_late_alert': ['a_sleeper', 'row_wakes_its_waiter'],
   'no_timer_for_stopped_waker': ['a_sleeper', 'row_wakes_its_waiter'],
   'no_timer_for_wiped_count': ['a_released_writer', 'row_wakes_its_waiter'],
-}
 
-# The library has no boxes yet, so docs/ordering.md does not list these.
-model_box_flaws = {
   'relaxed_box_swap': ['boxes', 'saved_row_is_right'],
   'relaxed_box_word_load': ['boxes', 'saved_row_is_right'],
   'no_acquire_after_advance': ['boxes', 'stores_to_box_are_ordered'],
@@ -185,7 +182,7 @@ model_box_flaws = {
   'liveness_before_box_word': ['boxes', 'update_lands_on_its_row'],
   'spare_not_sought': ['boxes', 'every_box_has_one_owner'],
 }
-foreach name, flaw : model_flaws + model_box_flaws
+foreach name, flaw : model_flaws
   is_small = flaw[0] in model_small
   configuration = is_small ? model_small[flaw[0]] : [model_large[flaw[0]], '--large']
   test(

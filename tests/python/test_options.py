@@ -30,7 +30,11 @@ def members(struct):
     body = re.search(rf"struct {struct} \{{(.*?)\}}", code, re.S)[1]
     names = re.findall(r"(\w+)(?:\[\w+\])?;", body)
     ignored = re.compile(r"size|ndim|reserved\w*|\w+_count")
-    return {name.removesuffix("_ns") for name in names if not ignored.fullmatch(name)}
+    return {
+        name.removesuffix("_ns").removeprefix("is_")
+        for name in names
+        if not ignored.fullmatch(name)
+    }
 
 
 def accepted(call):

@@ -3,13 +3,14 @@
 #include "readers/readers.h"
 #include "support/warnings.h"
 #include "tables/table.h"
+#include "writers/updater.h"
 #include "writers/writer.h"
 
 static bool add_types(PyObject *module)
 {
-    PyTypeObject *const types[] = {
-        &handle_type,   &table_type, &writer_type, &vector_writer_type, &sampler_type,
-        &follower_type, &batch_type, &packer_type, &unpacker_type,      NULL};
+    PyTypeObject *const types[] = {&handle_type,  &table_type,    &writer_type, &vector_writer_type,
+                                   &sampler_type, &follower_type, &batch_type,  &updater_type,
+                                   &packer_type,  &unpacker_type, NULL};
     bool ok = PyType_Ready(&allocation_type) == 0 && PyType_Ready(&lease_type) == 0;
     for (size_t i = 0; ok && types[i]; i++) {
         ok = PyModule_AddType(module, types[i]) == 0;

@@ -12,7 +12,18 @@ from collections.abc import Mapping as _Mapping
 from ._catalog import Plan, create, load, open, plan, remove
 from ._checkpoints import Checkpoint, check_checkpoint
 from ._core import VERSION as _VERSION
-from ._core import Batch, Follower, Packer, Sampler, Unpacker, VectorWriter, Writer, gc, tables
+from ._core import (
+    Batch,
+    Follower,
+    Packer,
+    Sampler,
+    Unpacker,
+    Updater,
+    VectorWriter,
+    Writer,
+    gc,
+    tables,
+)
 from ._episodes import Location
 from ._errors import (
     Busy,
@@ -59,6 +70,7 @@ __all__ = [
     "Table",
     "Timeout",
     "Unpacker",
+    "Updater",
     "VectorWriter",
     "Writer",
     "check_checkpoint",

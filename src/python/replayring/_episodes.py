@@ -43,7 +43,7 @@ class Location:
     ended: NDArray[np.bool_]
 
 
-def _as_array(value: ArrayLike, name: str) -> NDArray[Any]:
+def as_array(value: ArrayLike, name: str) -> NDArray[Any]:
     """The extension checks that its elements are whole numbers."""
     try:
         return np.asarray(_values.plain(value))
@@ -56,13 +56,13 @@ def _columns(records: NDArray[np.void]) -> dict[str, Any]:
 
 
 def locate(table: "Table", ids: ArrayLike) -> Location:
-    given = _as_array(ids, "ids")
+    given = as_array(ids, "ids")
     records = np.frombuffer(table._locate(given.ravel()), _LOCATION)
     return Location(**_columns(records.reshape(given.shape)))
 
 
 def shift(table: "Table", ids: ArrayLike, steps: ArrayLike) -> NDArray[np.int64]:
-    starts, distances = _as_array(ids, "ids"), _as_array(steps, "steps")
+    starts, distances = as_array(ids, "ids"), as_array(steps, "steps")
     try:
         starts, distances = np.broadcast_arrays(starts, distances)
     except ValueError:
@@ -75,7 +75,7 @@ def shift(table: "Table", ids: ArrayLike, steps: ArrayLike) -> NDArray[np.int64]
 
 
 def priorities(table: "Table", ids: ArrayLike) -> NDArray[np.float64]:
-    given = _as_array(ids, "ids")
+    given = as_array(ids, "ids")
     return np.frombuffer(table._priorities(given.ravel()), np.float64).reshape(given.shape)
 
 

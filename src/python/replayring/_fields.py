@@ -53,6 +53,7 @@ class Leaf:
     finite: bool = False
     compress: bool = False
     align: int | None = None
+    mutable: bool = False
 
     def options(self) -> dict[str, Any]:
         options = asdict(self)
@@ -75,6 +76,7 @@ class Field:
     finite: refuses NaN and infinity.
     align: each value starts at a multiple of this many bytes, a power of two up to 64. It is for
         structs that C fills in place or leases.
+    mutable: `Table.updater()` can change the value after it is written.
     """
 
     __slots__ = ("_leaves",)
@@ -88,6 +90,7 @@ class Field:
         compress: bool = False,
         finite: bool = False,
         align: int | None = None,
+        mutable: bool = False,
     ) -> None:
         changes: dict[str, Any] = {}
         if dtype is not None:
@@ -96,10 +99,8 @@ class Field:
             changes["stacked"] = stacked
         if align is not None:
             changes["align"] = align
-        if _values.as_flag(compress, "compress"):
-            changes["compress"] = True
-        if _values.as_flag(finite, "finite"):
-            changes["finite"] = True
+        flags = {"compress": compress, "finite": finite, "mutable": mutable}
+        changes |= {name: True for name, flag in flags.items() if _values.as_flag(flag, name)}
         leaves = leaves_of(spec)
         for leaf in leaves:
             if (changes.get("dtype", leaf.dtype) == TEXT) != (leaf.dtype == TEXT):
@@ -141,6 +142,10 @@ class Field:
     @property
     def align(self) -> int | None:
         return self._leaf.align
+
+    @property
+    def mutable(self) -> bool:
+        return self._leaf.mutable
 
     def __eq__(self, other: object) -> bool:
         return self._leaves == other._leaves if isinstance(other, Field) else NotImplemented

@@ -113,6 +113,13 @@ class Table(_core.TableBase):
         options = {"index": index, "autoreset": mode, "timeout": timeout, "paced": paced}
         return self._vector_writer({**options, "prefault": prefault})
 
+    def updater(self, *, timeout: float | None = 5) -> _core.Updater:
+        """Becomes the one that may change the table's mutable fields.
+
+        Raises `Busy` if another still is after `timeout` seconds.
+        """
+        return self._updater({"timeout": timeout})
+
     def sampler(
         self,
         *,

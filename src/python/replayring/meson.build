@@ -32,6 +32,7 @@ package_files = [
   '_nesting.py',
   '_shortage.py',
   '_table.py',
+  '_updating.py',
   '_values.py',
   '_views.py',
   '_warnings.py',

@@ -71,12 +71,14 @@ static bool read_option(const char *word, rr_field *field, struct phrase *proble
         field->finite = true;
     else if (is_word(word, "compress") || is_word(word, "compressed"))
         field->compress = true;
+    else if (is_word(word, "mutable"))
+        field->is_mutable = true;
     else if (strncmp(word, "align=", 6) == 0 && read_count(word + 6, &align) &&
              align <= RR_MAX_ALIGN)
         field->align = (uint8_t)align;
     else {
-        *problem = phrase("\"%.80s\" is not finite, compress or align=BYTES (up to %d); another "
-                          "field needs an argument of its own",
+        *problem = phrase("\"%.80s\" is not finite, compress, mutable or align=BYTES (up to %d); "
+                          "another field needs an argument of its own",
                           word, RR_MAX_ALIGN);
         return false;
     }

@@ -33,10 +33,11 @@ static PyObject *describe_fields(const rr_field *fields, size_t count)
             }
         }
         const char *dtype = field->text ? "str" : rr_dtype_name(field->dtype);
-        PyObject *entry = Py_BuildValue(
-            "{sy ss sN sI sO sO si}", "name", field->name, "dtype", dtype, "shape", shape,
-            "stacked", field->stacked, "finite", field->finite ? Py_True : Py_False, "compress",
-            field->compress ? Py_True : Py_False, "align", field->align);
+        PyObject *entry = Py_BuildValue("{sy ss sN sI sO sO si sO}", "name", field->name, "dtype",
+                                        dtype, "shape", shape, "stacked", field->stacked, "finite",
+                                        field->finite ? Py_True : Py_False, "compress",
+                                        field->compress ? Py_True : Py_False, "align", field->align,
+                                        "mutable", field->is_mutable ? Py_True : Py_False);
         if (!entry || PyList_SetItem(list, (Py_ssize_t)i, entry) < 0) {
             Py_CLEAR(list);
         }

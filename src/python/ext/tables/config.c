@@ -18,6 +18,7 @@ static const Option field_options[] = {
     {"finite", OPTION(rr_field, finite, OPTION_BOOL)},
     {"text", OPTION(rr_field, text, OPTION_BOOL)},
     {"align", OPTION(rr_field, align, OPTION_ALIGNMENT)},
+    {"mutable", OPTION(rr_field, is_mutable, OPTION_BOOL)},
     {0},
 };
 

@@ -6,6 +6,7 @@
 #include "tables/call.h"
 #include "tables/checkpoint.h"
 #include "tables/steps.h"
+#include "writers/updater.h"
 #include "writers/writer.h"
 
 #include <structmember.h>
@@ -253,6 +254,7 @@ static PyMethodDef methods[] = {
     {"_list_episodes", (PyCFunction)table_list_episodes, METH_NOARGS, NULL},
     {"_writer", (PyCFunction)open_writer, METH_O, NULL},
     {"_vector_writer", (PyCFunction)open_vector_writer, METH_O, NULL},
+    {"_updater", (PyCFunction)open_updater, METH_O, NULL},
     {"_sampler", (PyCFunction)open_sampler, METH_O, NULL},
     {"_follower", (PyCFunction)open_follower, METH_O, NULL},
     {"_packer", (PyCFunction)open_packer, METH_O, NULL},
