@@ -1,6 +1,7 @@
 """Stable-Baselines3, PyTorch, TensorDict, JAX and Ray, in an environment of their own."""
 
 import os
+from pathlib import Path
 
 import host
 import suites
@@ -15,7 +16,11 @@ VENV = host.BUILD / "frameworks-venv"
 
 
 def run(slow: bool) -> suites.Tally:
+    return run_tests(TESTS)
+
+
+def run_tests(tests: Path) -> suites.Tally:
     host.fill_venv(VENV, TESTS / "requirements.txt")
     PLAIN.compile()
     path = f"{VENV / 'bin'}{os.pathsep}{PLAIN.environment()['PATH']}"
-    return suites.pytest(PLAIN, True, str(TESTS), env={"PATH": path, "OMP_NUM_THREADS": "1"})
+    return suites.pytest(PLAIN, True, str(tests), env={"PATH": path, "OMP_NUM_THREADS": "1"})
