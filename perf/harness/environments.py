@@ -107,7 +107,10 @@ ALE = Environment("ale", ("ale-py", "gymnasium", "opencv-python-headless"))
 CHARTS = Environment("charts", ("matplotlib",))
 _TORCH_PEERS = ("stable-baselines3", "sb3-extra-buffers", "tianshou", "torchrl", "rlox")
 _TORCH = Torch("torch", ("torch==2.13.0", *_TORCH_PEERS, "lz4", "zstd", "numpy"))
+_MINARI = Environment("minari", ("minari", "h5py", "pyarrow", "pillow", "numpy"))
 _BY_LIBRARY = {
+    "minari": _MINARI,
+    "ours_datasets": _MINARI,
     "cpprb": Environment("cpprb", ("cpprb", "numpy")),
     "sb3": _TORCH,
     "sb3_extra": _TORCH,

@@ -18,8 +18,10 @@ PEERS = {
     "iceoryx": "iceoryx",
     "iceoryx2": "iceoryx2",
     "pipe": "pipe",
+    "minari": "Minari",
 }
-NAMES = {"ours": "replayring", "ours_c": "replayring", "numpy": "NumPy", "bare": "bare C", **PEERS}
+NAMES = dict.fromkeys(["ours", "ours_c", "ours_datasets"], "replayring")
+NAMES |= {"numpy": "NumPy", "bare": "bare C", **PEERS}
 OURS, NUMPY, BARE = NAMES["ours"], NAMES["numpy"], NAMES["bare"]
 
 
