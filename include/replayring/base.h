@@ -70,6 +70,7 @@ typedef enum rr_warning {
     RR_WARN_REPLACED,    /* the table's name is another table's now */
     RR_WARN_OTHER_SEAT,  /* rr_latest() was given no seat, and several may have rows */
     RR_WARN_THREADS,     /* a read acknowledges the rows that another thread read */
+    RR_WARN_RECOVERED,   /* a table was being written when the host went down */
 } rr_warning;
 
 /* A warning hook hears of input that is allowed but is probably a mistake. The message is one line,

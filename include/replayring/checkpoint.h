@@ -102,12 +102,13 @@ typedef struct rr_load_opts {
     bool huge_pages;
     uint8_t reserved[3]; /* zero */
     uint64_t group;
+    const char *file;
 } rr_load_opts;
 
 /* clang-format off */
 #define RR_LOAD_OPTS_INIT \
     {sizeof(rr_load_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 0, NULL, 0, 0, RR_AS_SAVED, \
-     RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false, {0}, 0}
+     RR_AS_SAVED, RR_AS_SAVED, RR_AS_SAVED, 0, RR_NUMA_AUTO, NULL, 0, false, {0}, 0, NULL}
 /* clang-format on */
 RR_API void rr_load_opts_init(rr_load_opts *opts, size_t size);
 

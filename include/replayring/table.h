@@ -70,12 +70,17 @@ typedef struct rr_create_opts {
     /* The id of the group that the file is given to, so that its members can share the table as
      * `mode` allows. With 0 it has the group that any new file there would. */
     uint64_t group;
+    /* In place of `name`: the path of a file on a disk, which may be far larger than memory. Calls
+     * on such a table may wait for the disk. It outlives a reboot once its writers and its updater
+     * have closed, and closing one syncs the file. It needs ext4, XFS or tmpfs, and takes no
+     * `numa`, `huge_pages` or `prefault`. RR_IF_EXISTS_REPLACE replaces only a table. */
+    const char *file;
 } rr_create_opts;
 
 /* clang-format off */
 #define RR_CREATE_OPTS_INIT \
     {sizeof(rr_create_opts), NULL, RR_IF_EXISTS_ERROR, 0600, 1, 1, 256, 0, NULL, 1, 0, 0, 0, \
-     NULL, 0, 0, 0, 0, false, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL, 0}
+     NULL, 0, 0, 0, 0, false, false, false, false, {0}, RR_NUMA_AUTO, 0, NULL, 0, NULL}
 /* clang-format on */
 RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 
@@ -120,16 +125,20 @@ typedef struct rr_open_opts {
     /* Takes the page faults of the whole table now, and not at the first read of each page. So do
      * the writers that are opened from this handle. */
     bool prefault;
-    uint8_t reserved[6]; /* zero */
+    /* Accepts a `file` that was being written when the host went down, if rr_check() passes, with a
+     * warning. If the power was lost, some of its rows may still be wrong. */
+    bool recover;
+    uint8_t reserved[5]; /* zero */
+    const char *file;    /* the path of a table on a disk; the call's `name` is then NULL */
 } rr_open_opts;
 
 /* clang-format off */
-#define RR_OPEN_OPTS_INIT {sizeof(rr_open_opts), 0, 0, false, false, {0}}
+#define RR_OPEN_OPTS_INIT {sizeof(rr_open_opts), 0, 0, false, false, false, {0}, NULL}
 /* clang-format on */
 RR_API void rr_open_opts_init(rr_open_opts *opts, size_t size);
 
 /* Opens the table with this name. It gives RR_NOT_FOUND if there is none within the timeout, and
- * RR_CORRUPT if the file is damaged or is no table. */
+ * RR_CORRUPT if the file is damaged, is no table, or was being written when the host went down. */
 RR_API int rr_open(const char *name, const rr_open_opts *opts, rr_table **table);
 RR_API void rr_close(rr_table *table);
 
@@ -138,6 +147,9 @@ RR_API rr_table *rr_retain(rr_table *table);
 
 /* Removes the table's name. Open handles keep working, and the memory is freed with the last. */
 RR_API int rr_remove(const char *name);
+
+/* The same for a table on a disk. It gives RR_EXISTS, and removes nothing, if that is no table. */
+RR_API int rr_remove_file(const char *file);
 
 /* Lists the tables' names, sorted, in an array that ends in NULL. The caller frees the array, and
  * not the names in it. */
@@ -156,7 +168,8 @@ RR_API int rr_shutdown(rr_table *table);
  * every turn. */
 RR_API bool rr_is_shut_down(const rr_table *table);
 
-/* These describe a table. What they return lasts as long as the handle.
+/* These describe a table. What they return lasts as long as the handle. The name of a table on a
+ * disk is the absolute path of its file.
  *
  * The options are those that the table was made with, except `group`, and `numa`, `nodes` and
  * `huge_pages`, which rr_stats() describes. Their `size` is the library's own, and in an older

@@ -7,6 +7,7 @@
 #include "os/sleep.h"
 #include "ring/read.h"
 #include "ring/wait.h"
+#include "table/ahead.h"
 #include "table/counts.h"
 #include "table/heap.h"
 #include "table/remote.h"
@@ -237,6 +238,21 @@ static uint64_t bytes_left(const struct rri_manifest *manifest, const struct tas
     return rest.end - rest.start;
 }
 
+/* Asks a disk for the `bytes` that are about to be copied, and for the stripe after them. */
+static void ask_ahead(const struct rri_manifest *manifest, const struct task *task,
+                      enum rri_lane lane, uint64_t at, uint64_t bytes)
+{
+    const rr_table *table = task->table;
+    uint64_t end =
+        rri_min(at + bytes + manifest->header.stripe_bytes, rest_of(manifest, task, lane).end);
+    struct rri_requests requests = {0};
+    if (lane == RRI_LANE_ROWS || lane == RRI_LANE_HEAP)
+        rri_request_run(&requests, lane == RRI_LANE_HEAP ? task->heap : task->ring, at, end - at);
+    for (uint64_t next = at; lane == RRI_LANE_BOXES && next < end; next += table->boxes.bytes)
+        rri_request_box(&requests, table, task->ring, next / table->boxes.bytes);
+    rri_requests_end(&requests);
+}
+
 static int copy_share(struct rri_capture *capture, struct task *task, enum rri_lane lane)
 {
     const struct rri_manifest *manifest = &capture->dir->manifest;
@@ -252,6 +268,8 @@ static int copy_share(struct rri_capture *capture, struct task *task, enum rri_l
         uint64_t bytes = rri_min(rri_min(room, share), bytes_left(manifest, task, lane));
         if (bytes == 0)
             break;
+        if (task->table->shared.on_disk)
+            ask_ahead(manifest, task, lane, at, bytes);
         RRI_CRASH_POINT("save.copying");
         if (lane == RRI_LANE_PRIORITIES)
             read_priorities(task->table, task->ring, at, bytes, to);

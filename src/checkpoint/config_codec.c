@@ -26,8 +26,8 @@ int rri_config_to_manifest(const struct rri_config *config, struct rri_manifest 
     const struct rri_settings *from = &config->settings;
     struct rri_manifest_header *to = &manifest->header;
     memcpy(to->magic, RRI_MANIFEST_MAGIC, RRI_MAGIC_BYTES);
-    to->format = rri_version_for(from->features);
-    to->features = from->features;
+    to->features = from->features & ~RRI_FEATURE_DISK;
+    to->format = rri_version_for(to->features);
     to->table_id = config->id;
     to->row_bytes = config->schema.row.bytes;
     to->box_bytes = config->schema.row.box_bytes;

@@ -5,9 +5,9 @@
 #include "checkpoint/manifest_file.h"
 #include "checkpoint/restore.h"
 #include "checkpoint/segment_reader.h"
-#include "os/room.h"
 #include "schema/options.h"
 #include "table/create.h"
+#include "table/plan.h"
 
 #include <stdlib.h>
 
@@ -58,6 +58,7 @@ static int change_config(struct rri_config *config, const struct rri_config *sav
     if (changes->capacity || changes->capacities)
         opts.capacities = changes->capacities;
     opts.chunk_rows = changes->chunk_rows;
+    opts.file = changes->file;
     if (changes->memory)
         opts.memory = changes->memory;
     if (changes->min_size != RR_AS_SAVED)
@@ -85,15 +86,19 @@ static int fill(void *context, rr_table *table)
 
 /* If the table that is to be replaced has to go first to make room, it must not go for a
  * checkpoint that turns out to be damaged. */
-static int verify_before_replacing(struct rri_checkpoint_dir *dir, const struct rri_config *config)
+static int verify_before_replacing(struct rri_checkpoint_dir *dir, const struct rri_config *config,
+                                   const struct rri_file_opts *file_opts)
 {
     struct rri_room room;
-    RRI_TRY(rri_room(&room));
+    RRI_TRY(rri_room_for_new(file_opts, &room));
     return config->layout.bytes > room.bytes ? rri_read_segments(dir, NULL, NULL) : RR_OK;
 }
 
-static bool is_taken(const char *name)
+static bool is_taken(const struct rri_file_opts *opts)
 {
+    const char *name = opts->name;
+    if (opts->file)
+        return rri_shm_exists(opts->file);
     char *path = NULL;
     bool taken = name && rri_shm_path(name, &path) == RR_OK && rri_shm_exists(path);
     free(path);
@@ -110,13 +115,13 @@ static int load(struct rri_checkpoint_dir *dir, struct rri_config *config,
     RRI_TRY(rri_manifest_trim(&dir->manifest));
     bool replaces = false;
     if (file_opts->if_exists == RR_IF_EXISTS_REPLACE) {
-        RRI_TRY(verify_before_replacing(dir, config));
-        replaces = is_taken(file_opts->name);
+        RRI_TRY(verify_before_replacing(dir, config, file_opts));
+        replaces = is_taken(file_opts);
     }
     int loaded = rri_table_create(config, file_opts, fill, dir, table);
-    if (loaded < 0 && replaces && !is_taken(file_opts->name))
+    if (loaded < 0 && replaces && !is_taken(file_opts))
         return rri_fail(loaded, "%s; the old table \"%s\" had been removed to make room",
-                        rr_last_error(), file_opts->name);
+                        rr_last_error(), file_opts->file ? file_opts->file : file_opts->name);
     RRI_TRY(loaded);
     uint64_t rows = rri_manifest_rows(&dir->manifest);
     rri_report_result(dir, saved_bytes, loaded ? rows : 0, loaded ? saved_rows - rows : 0);

@@ -5,6 +5,7 @@
 #include "ring/bell.h"
 #include "ring/lease.h"
 #include "table/presence.h"
+#include "view/ahead.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -52,7 +53,7 @@ int rr_latest_outputs(rr_table *table, const rr_field **outputs, size_t *output_
 /* Pins, and picks the newest view. Rows that a reset wrote are none. */
 static bool pin_newest(struct request *request)
 {
-    rri_pin(&request->table->shared, request->claim->slot);
+    rri_pin_claim(&request->table->shared, request->claim);
     struct rri_bounds bounds = rri_ring_bounds(request->ring);
     request->lowest = rri_max(request->least, bounds.oldest);
     for (uint64_t end = bounds.head; end > request->lowest; end--) {
@@ -72,6 +73,7 @@ static enum rri_outcome copy_newest(struct request *request, bool by_lease)
         return whole && !picks->damaged ? RRI_NOTHING_TO_READ : rri_outcome_of(picks, false);
     }
     if (!by_lease) {
+        rri_read_ahead(request->view, picks, 0, 1);
         rri_gather(request->view, NULL, picks, 0, 1);
         return rri_outcome_of(picks, rri_pin_held(request->claim) ||
                                          rri_pick_survived(request->view, picks, 0));
@@ -91,7 +93,8 @@ static enum rri_outcome copy_newest(struct request *request, bool by_lease)
 static int try_latest(struct request *request, struct rri_wait *wait)
 {
     const struct rri_shared_words *shared = &request->table->shared;
-    bool may_lease = shared->lease_count && !shared->read_only && rri_is_bare_row(request->view);
+    bool may_lease = shared->lease_count && !shared->read_only && !shared->on_disk &&
+                     rri_is_bare_row(request->view);
     bool by_lease = may_lease && request->ring->row_bytes >= LONG_COPY;
 
     if (rri_ring_head(request->ring) <= request->least)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "follow/call.h"
 #include "ring/epoch.h"
+#include "table/ahead.h"
 
 #include <stdlib.h>
 
@@ -63,6 +64,7 @@ static int lease_next(rr_follower *follower, struct rri_wait *wait, void *contex
                                    rri_rows_left_in_chunk(ring, first));
             rri_advance(follower, position, first + lease->count, first + lease->count,
                         lease->count);
+            rri_ask_for_rows(table, ring, first, first + lease->count);
             return 1;
         }
         int recovered = outcome == RRI_NO_LEASE ? rri_slot_recover_leases(&table->shared) : 1;

@@ -1,6 +1,7 @@
 #include "follow/run.h"
 
 #include "table/counts.h"
+#include "view/ahead.h"
 
 /* Rows looked at under one pin, of which resets may leave few to copy. */
 #define MOST_ROWS (4 * RRI_GROUP)
@@ -11,6 +12,12 @@ static uint64_t pick_run(const struct rri_view *view, const struct rri_ring *rin
                          size_t *most)
 {
     size_t count = 0;
+    if (view->needs) {
+        size_t asked = rri_min(*most, rri_sub_sat(bounds->head, seq));
+        for (size_t i = 0; i < asked; i++)
+            rri_pick(picks, i, ring, seq + i);
+        rri_read_ahead(view, picks, 0, asked);
+    }
     for (uint64_t end = rri_min(bounds->head, seq + MOST_ROWS); seq < end && count < *most; seq++) {
         if (view->single)
             rri_pick(picks, count++, ring, seq);
@@ -38,7 +45,7 @@ enum rri_outcome rri_copy_run(rr_follower *follower, const struct rri_wait *wait
     const struct rri_view *view = follower->view;
     struct rri_position *position = &run->position;
     const struct rri_ring *ring = position->ring;
-    rri_pin(&follower->table->shared, follower->slot);
+    rri_pin_claim(&follower->table->shared, &follower->reader->claim);
     struct rri_bounds bounds = rri_ring_bounds(ring);
     uint64_t first = rri_first_readable(follower, position, &bounds, wait);
     uint64_t end = pick_run(view, ring, &bounds, first, picks, &run->count);

@@ -21,10 +21,11 @@
 #define RRI_FEATURE_DISCOUNT UINT64_C(4) /* steps have the field "discount" */
 #define RRI_FEATURE_REMOTE UINT64_C(8)   /* seats may have sources */
 #define RRI_FEATURE_MUTABLE UINT64_C(16) /* a field lies in a box */
+#define RRI_FEATURE_DISK UINT64_C(32)    /* of a table, and never of a checkpoint: it has marks */
 
 #define RRI_KNOWN_FEATURES                                                                         \
     (RRI_FEATURE_TEXT | RRI_FEATURE_ALIGN | RRI_FEATURE_DISCOUNT | RRI_FEATURE_REMOTE |            \
-     RRI_FEATURE_MUTABLE)
+     RRI_FEATURE_MUTABLE | RRI_FEATURE_DISK)
 
 RRI_INLINE uint32_t rri_version_for(uint64_t features)
 {

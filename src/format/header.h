@@ -24,8 +24,9 @@ struct rri_settings {
     uint64_t block_bytes;
     uint32_t episodes : 1;
     uint32_t prioritized : 1;
-    uint32_t remote : 1; /* needs RRI_FEATURE_REMOTE */
-    uint32_t unused_flags : 29;
+    uint32_t remote : 1;  /* needs RRI_FEATURE_REMOTE */
+    uint32_t on_disk : 1; /* needs RRI_FEATURE_DISK; it is set if the table has a `file` */
+    uint32_t unused_flags : 28;
     uint32_t field_count;
     uint32_t writers;
     uint32_t streams;

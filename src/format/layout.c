@@ -24,6 +24,11 @@ uint64_t rri_heap_bytes(const struct rri_settings *settings, uint64_t ring_rows,
     return (uint64_t)((__uint128_t)settings->memory * ring_rows / table_rows);
 }
 
+static uint64_t page_of(const struct rri_settings *settings)
+{
+    return settings->on_disk ? RRI_DISK_PAGE : rri_page_bytes();
+}
+
 struct rri_ring_sizes rri_ring_sizes(const struct rri_settings *settings,
                                      const struct rri_layout *layout,
                                      const struct rri_geometry *seat)
@@ -43,7 +48,8 @@ struct rri_ring_sizes rri_ring_sizes(const struct rri_settings *settings,
     sizes.heap_directory_bytes =
         rri_round_up(sizes.heap_directory_entries * sizeof(uint32_t), RRI_LINE);
     uint64_t stream_bytes = rri_add_sat(sizes.ring_bytes, sizes.blocks * settings->block_bytes);
-    sizes.seat_bytes = rri_round_up(rri_mul_sat(stream_bytes, settings->streams), rri_page_bytes());
+    sizes.seat_bytes =
+        rri_round_up(rri_mul_sat(stream_bytes, settings->streams), page_of(settings));
     return sizes;
 }
 
@@ -108,12 +114,15 @@ int rri_lay_out(const struct rri_settings *settings, const struct rri_geometry *
         bytes[RRI_BOX_WORDS] = rri_mul_sat(layout->places, sizeof(uint64_t));
         bytes[RRI_BOXES] = rri_mul_sat(rri_add_sat(layout->places, 1), row->box_bytes);
     }
+    if (settings->on_disk)
+        bytes[RRI_MARKS] = sizeof(uint64_t) * (settings->writers + 1);
 
     for (size_t section = 0; section < RRI_SECTIONS; section++) {
         if (section < RRI_ROWS || (section > RRI_ROWS && bytes[section]))
-            append_section(layout, section, bytes[section], RRI_LINE);
+            append_section(layout, section, bytes[section],
+                           settings->on_disk ? RRI_DISK_PAGE : RRI_LINE);
     }
-    append_section(layout, RRI_ROWS, bytes[RRI_ROWS], rri_page_bytes());
+    append_section(layout, RRI_ROWS, bytes[RRI_ROWS], page_of(settings));
 
     if (layout->bytes > INT64_MAX)
         return rri_fail(RR_INVALID, "the size of %s rows of %s overflows",

@@ -25,8 +25,13 @@ enum rri_section {
     RRI_UPDATER = 14,
     RRI_BOX_WORDS = 15,
     RRI_BOXES = 16,
+    RRI_MARKS = 17, /* a word for each seat, and then one for the updater */
     RRI_SECTIONS,
 };
+
+/* On a disk, each section and each seat's rows start at a multiple of this, the largest page that a
+ * host may have. So the file opens on any, and the kernel writes no rows back for a pin's sake. */
+#define RRI_DISK_PAGE 65536
 
 /* Beside the blocks that a heap keeps: the one being filled, and one that readers may still be in.
  */

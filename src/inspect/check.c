@@ -11,6 +11,7 @@
 #include "ring/lease.h"
 #include "ring/read.h"
 #include "schema/header.h"
+#include "table/ahead.h"
 #include "table/counts.h"
 #include "table/heap.h"
 #include "table/remote.h"
@@ -228,6 +229,8 @@ static void check_rows(struct checker *checker, const struct rri_ring *ring)
     struct rri_bounds bounds = rri_ring_bounds(ring);
     for (uint64_t seq = bounds.head; seq-- > rri_max(bounds.oldest, checker->first_row);) {
         bool has_predecessor = rri_settings_of(checker->table)->episodes && seq > bounds.oldest;
+        rri_scan_down(checker->table, ring, seq, rri_max(bounds.oldest, checker->first_row),
+                      bounds.head);
         const char *wrong = row_fault(checker->table, ring, seq, has_predecessor);
         if (!wrong)
             continue;

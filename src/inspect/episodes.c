@@ -4,6 +4,7 @@
 
 #include "ring/read.h"
 #include "schema/numbers.h"
+#include "table/ahead.h"
 
 #include <stdlib.h>
 
@@ -52,6 +53,7 @@ static void sum_rewards(struct walk *walk, uint64_t first, double *sums, size_t 
     size_t elements = reward_elements(walk->table);
     memset(sums, 0, count * sizeof *sums);
     for (uint64_t seq = first; seq < walk->end; seq++) {
+        rri_scan_up(walk->table, walk->ring, seq, first, walk->end);
         const char *row = rri_ring_row(walk->ring, seq, &walk->damaged);
         for (size_t i = 0, at = column->offset; i < elements; i++, at += size) {
             char copy[sizeof(double)];

@@ -1,7 +1,7 @@
 /* The ids that a table holds, and where an id came from. */
 #include "format/row.h"
 #include "ring/read.h"
-#include "table/table.h"
+#include "table/ahead.h"
 
 #include <stdlib.h>
 
@@ -12,6 +12,8 @@ static size_t list_ring(const rr_table *table, const struct rri_ring *ring, int6
     bool episodes = rri_settings_of(table)->episodes;
     size_t count = 0;
     for (uint64_t seq = bounds.oldest + episodes; seq < bounds.head; seq++) {
+        if (episodes)
+            rri_scan_up(table, ring, seq, bounds.oldest + 1, bounds.head);
         if (!episodes || rri_row_step(rri_ring_row(ring, seq, damaged)) != 0)
             ids[count++] = rri_id(table, ring->index, seq);
     }

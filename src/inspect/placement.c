@@ -26,9 +26,10 @@ static void put_pages(struct rri_json *json, const rr_table *table)
 {
     uint64_t bytes = table->config.layout.bytes;
     uint32_t found[RRI_MAX_NODES] = {0};
-    if (rri_host_has_one_node()) {
+    if (rri_host_has_one_node() && !table->shared.on_disk) {
         found[0] = 1;
-    } else if (rri_locate_pages(table->shared.fd, 0, bytes, PAGES_LOOKED_AT, found) != 0) {
+    } else if (table->shared.on_disk ||
+               rri_locate_pages(table->shared.fd, 0, bytes, PAGES_LOOKED_AT, found) != 0) {
         rri_json_null(json, "pages");
         return;
     }

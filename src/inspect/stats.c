@@ -12,6 +12,7 @@
 #include "ring/lease.h"
 #include "table/counts.h"
 #include "table/heap.h"
+#include "table/marks.h"
 #include "table/names.h"
 #include "table/remote.h"
 
@@ -288,6 +289,15 @@ static void put_memory(struct rri_json *json, const rr_table *table)
     rri_json_close(json, "}");
 }
 
+static void put_disk(struct rri_json *json, const rr_table *table)
+{
+    if (!rri_json_open_if(json, "disk", table->shared.on_disk))
+        return;
+    rri_json_text(json, "file", table->path);
+    rri_json_count(json, "unsynced", rri_count_marks(table));
+    rri_json_close(json, "}");
+}
+
 static void put_checkpoint(struct rri_json *json, const rr_table *table)
 {
     const struct rri_control *control = table->shared.control;
@@ -328,6 +338,7 @@ int rr_stats(const rr_table *table, char **json)
     put_pacing(&out, table);
     put_checkpoint(&out, table);
     put_memory(&out, table);
+    put_disk(&out, table);
     rri_put_placement(&out, table);
     put_array(&out, "consumers", &clients, settings->consumer_count, put_consumer);
     rri_json_open(&out, "leases", "{");

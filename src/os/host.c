@@ -34,7 +34,7 @@ static void try_placement(rr_host_info *host, uint64_t room, int node)
 {
     int fd = -1;
     errno = EFBIG;
-    if (rri_shm_create(rri_huge_page_bytes(), 0600, &fd) != RR_OK) {
+    if (rri_shm_create(rri_shm_directory(), rri_huge_page_bytes(), 0600, &fd) != RR_OK) {
         host->numa_error = host->huge_pages_error = errno;
     } else {
         host->numa_error = rri_prefer_node(fd, 0, rri_huge_page_bytes(), node);

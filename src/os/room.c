@@ -162,9 +162,14 @@ static void find_tightest(struct rri_room *room)
 
 int rri_room(struct rri_room *room)
 {
+    return rri_room_in(rri_shm_directory(), room);
+}
+
+int rri_room_in(const char *directory, struct rri_room *room)
+{
     struct statvfs filesystem;
-    if (statvfs(rri_shm_directory(), &filesystem) < 0)
-        return rri_fail_system("cannot examine %s", rri_shm_directory());
+    if (statvfs(directory, &filesystem) < 0)
+        return rri_fail_system("cannot examine %s", directory);
     /* A tmpfs with no size limit reports no blocks at all. */
     room->left[RRI_LIMIT_FILESYSTEM] =
         filesystem.f_blocks ? rri_mul_sat(filesystem.f_bavail, filesystem.f_frsize) : UNKNOWN;

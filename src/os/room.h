@@ -21,6 +21,9 @@ struct rri_room {
  * A margin is left, for page tables, for a save's buffers, and for the process to go on living. */
 int rri_room(struct rri_room *room);
 
+/* The same for another tmpfs. */
+int rri_room_in(const char *directory, struct rri_room *room);
+
 /* Names a limit, to go before "has 1 GiB free". */
 const char *rri_limit_name(enum rri_limit limit);
 

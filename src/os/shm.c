@@ -55,6 +55,8 @@ const char *rri_shm_directory(void)
 
 int rri_shm_path(const char *name, char **path)
 {
+    if (*name == '/')
+        return (*path = strdup(name)) ? RR_OK : rri_fail_memory();
     const char *directory = rri_shm_directory();
     size_t size = strlen(directory) + sizeof "/" PREFIX + strlen(name);
     *path = malloc(size);
@@ -88,22 +90,22 @@ int rri_shm_each(int (*visit)(void *context, const char *name), void *context)
     return status;
 }
 
-int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd)
+int rri_shm_create(const char *directory, uint64_t bytes, uint32_t mode, int *fd)
 {
     /* Past this limit ftruncate() does not just fail: it raises SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
         return rri_fail(RR_NO_SPACE, "the table needs %s, but `ulimit -f` limits a file to %s",
                         rri_bytes(bytes).text, rri_bytes(limit.rlim_cur).text);
-    *fd = rri_open_at(AT_FDCWD, rri_shm_directory(), O_TMPFILE | O_RDWR, 0600);
+    *fd = rri_open_at(AT_FDCWD, directory, O_TMPFILE | O_RDWR, 0600);
     /* A kernel that does not know the flag sees only the O_DIRECTORY in it. */
     if (*fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR))
         return rri_fail_system(
             "tables need O_TMPFILE, which %s does not have; gVisor and NFS "
             "lack it, so use another container runtime, or set REPLAYRING_DIR to a tmpfs",
-            rri_shm_directory());
+            directory);
     if (*fd < 0)
-        return rri_fail_system("cannot create a file in %s", rri_shm_directory());
+        return rri_fail_system("cannot create a file in %s", directory);
     if (ftruncate(*fd, (off_t)bytes) < 0)
         return rri_fail_system("cannot size a file to %s", rri_bytes(bytes).text);
     if (fchmod(*fd, mode) < 0)
@@ -131,7 +133,8 @@ int rri_shm_reserve(int fd, uint64_t offset, uint64_t bytes)
         else if (errno == EINTR)
             at_once = rri_max(at_once / 2, rri_page_bytes());
         else
-            return rri_fail_system("cannot reserve memory in %s", rri_shm_directory());
+            return rri_fail_system("cannot reserve the %s of a table's file",
+                                   rri_bytes(offset + bytes).text);
     }
     return RR_OK;
 }

@@ -9,14 +9,15 @@
  * chdir() loses no table. */
 const char *rri_shm_directory(void);
 
-/* The path of the table with this name, which the caller frees. */
+/* The path of the table with this name, which the caller frees. A table on a disk has its path as
+ * its name. */
 int rri_shm_path(const char *name, char **path);
 
 /* Calls `visit` with the name of each table, until it fails. */
 int rri_shm_each(int (*visit)(void *context, const char *name), void *context);
 
 /* A file with no name yet: if its creator dies, nothing is left. */
-int rri_shm_create(uint64_t bytes, uint32_t mode, int *fd);
+int rri_shm_create(const char *directory, uint64_t bytes, uint32_t mode, int *fd);
 
 int rri_shm_set_group(int fd, uint32_t group);
 

@@ -10,8 +10,9 @@ struct rri_shared_words {
     struct rri_lease_word *leases;
     uint32_t slot_count;
     uint32_t lease_count;
-    int fd;           /* holds no slot's or seat's lock, so it can probe them all */
-    bool read_only;   /* a monitor's: it can neither claim a slot nor arm a bell */
+    int fd;         /* holds no slot's or seat's lock, so it can probe them all */
+    bool read_only; /* a monitor's: it can neither claim a slot nor arm a bell */
+    bool on_disk;
     const char *name; /* the table's, for messages */
     const char *path; /* NULL until the file has its name */
 };

@@ -75,6 +75,7 @@ static int claim_unseen_slot(struct rri_claim *claim)
 int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kind,
                    struct rri_claim *claim)
 {
+    claim->unpinned = shared->on_disk;
     if (shared->read_only)
         return claim_unseen_slot(claim);
     RRI_TRY(rri_lock_open(&claim->lock, shared->fd));

@@ -12,7 +12,8 @@ struct rri_claim {
     struct rri_lock lock;
     struct rri_slot *slot;
     uint32_t index;
-    bool unseen; /* a monitor's: the slot is private memory, so writers see none of its pins */
+    bool unseen;   /* a monitor's: the slot is private memory, so writers see none of its pins */
+    bool unpinned; /* on a disk, where a pin would hold writers up for as long as a read takes */
 };
 
 int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kind,
@@ -21,10 +22,16 @@ int rri_slot_claim(const struct rri_shared_words *shared, enum rri_slot_kind kin
 /* Changes nothing in the table for a claim that is zeroed or inherited. */
 void rri_slot_release(struct rri_claim *claim);
 
+RRI_INLINE void rri_pin_claim(const struct rri_shared_words *shared, const struct rri_claim *claim)
+{
+    if (RRI_LIKELY(!claim->unpinned))
+        rri_pin(shared, claim->slot);
+}
+
 /* Unpins. True if the pin kept writers out; if not, ask read.h which rows were whole. */
 RRI_INLINE bool rri_pin_held(const struct rri_claim *claim)
 {
-    return rri_unpin(claim->slot) && !claim->unseen;
+    return RRI_LIKELY(!claim->unpinned) && rri_unpin(claim->slot) && !claim->unseen;
 }
 
 /* Returns the leases of dead owners. 1 if there were any, else 0 or an error. */

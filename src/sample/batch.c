@@ -1,6 +1,7 @@
 #include "sample/batch.h"
 
 #include "ring/epoch.h"
+#include "view/ahead.h"
 #include "view/gather.h"
 
 #include <math.h>
@@ -43,6 +44,7 @@ static enum rri_outcome draw_uniformly(struct batch *batch, size_t count, uint32
             rri_uniform_choose(&uniform, &survey, &sampler->state, &batch->picks, drawn, &end);
         if (outcome != RRI_SUCCEEDED)
             return outcome;
+        rri_read_ahead(sampler->view, &batch->picks, drawn, end);
         drawn = rri_gather(sampler->view, uniform.bounds, &batch->picks, drawn, end);
     }
     return RRI_SUCCEEDED;
@@ -60,6 +62,7 @@ static enum rri_outcome draw_by_index(struct batch *batch, size_t first, size_t 
         rri_index_choose(index, among, &sampler->state, &batch->picks, count, weights);
     if (outcome != RRI_SUCCEEDED)
         return outcome;
+    rri_read_ahead(sampler->view, &batch->picks, 0, count);
     /* The index holds a view that cannot be drawn only if the pin was revoked. */
     if (rri_gather(sampler->view, index->bounds, &batch->picks, 0, count) != count)
         return RRI_OVERTAKEN;
@@ -103,11 +106,11 @@ static enum rri_outcome draw_run(struct batch *batch, size_t first, size_t count
     rr_sampler *sampler = batch->sampler;
     struct rri_picks *picks = &batch->picks;
     picks->at = batch->start + first;
-    rri_pin(&sampler->table->shared, sampler->claim.slot);
+    rri_pin_claim(&sampler->table->shared, &sampler->claim);
     enum rri_outcome outcome = batch->by_index ? draw_by_index(batch, first, count, ring)
                                                : draw_uniformly(batch, count, ring);
-    bool held = rri_unpin(sampler->claim.slot);
-    if (picks->damaged || (outcome == RRI_NOTHING_TO_READ && !held))
+    bool held = rri_pin_held(&sampler->claim);
+    if (picks->damaged || (outcome == RRI_NOTHING_TO_READ && !held && !sampler->claim.unpinned))
         return rri_outcome_of(picks, false);
     if (outcome != RRI_SUCCEEDED)
         return outcome;

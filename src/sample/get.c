@@ -2,6 +2,7 @@
 #include "base/sized.h"
 #include "ring/epoch.h"
 #include "sample/sampler.h"
+#include "view/ahead.h"
 #include "view/gather.h"
 
 #include <inttypes.h>
@@ -100,15 +101,31 @@ static void prefetch_ids(const rr_table *table, const int64_t *ids, size_t count
     }
 }
 
+/* The same for a disk, which is asked for the whole views. */
+static void ask_for_ids(const struct rri_view *view, const int64_t *ids, size_t count,
+                        struct rri_picks *picks)
+{
+    size_t picked = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index;
+        uint64_t seq;
+        if (rri_split_id(view->table, ids[i], &index, &seq))
+            rri_pick(picks, picked++, &view->table->rings[index], seq);
+    }
+    rri_read_ahead(view, picks, 0, picked);
+}
+
 /* Reads up to one group of views under one pin. Returns how many, from the first on, are done. With
  * `found`, those that cannot be drawn are done too. */
 static size_t get_group(rr_sampler *sampler, const int64_t *ids, size_t count, bool *found,
                         struct rri_picks *picks)
 {
     const struct rri_view *view = sampler->view;
-    if (!view->single)
+    if (view->needs)
+        ask_for_ids(view, ids, count, picks);
+    else if (!view->single)
         prefetch_ids(sampler->table, ids, count);
-    rri_pin(&sampler->table->shared, sampler->claim.slot);
+    rri_pin_claim(&sampler->table->shared, &sampler->claim);
     size_t done = 0;
     for (; done < count; done++) {
         bool picked = pick_id(sampler, ids[done], picks, done);
@@ -120,7 +137,7 @@ static size_t get_group(rr_sampler *sampler, const int64_t *ids, size_t count, b
             rri_pick_nothing(view, picks, done);
     }
     rri_gather(view, NULL, picks, 0, done);
-    bool held = rri_unpin(sampler->claim.slot);
+    bool held = rri_pin_held(&sampler->claim);
     for (size_t i = 0; !held && i < done; i++) {
         if ((!found || found[i]) && !rri_pick_survived(view, picks, i))
             done = i;

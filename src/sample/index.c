@@ -2,6 +2,7 @@
 
 #include "flow/priority.h"
 #include "sample/random.h"
+#include "table/ahead.h"
 #include "table/counts.h"
 
 #include <stdlib.h>
@@ -140,8 +141,11 @@ static void judge_rows(struct rri_index *index, const struct rri_ring *ring, uin
 {
     const struct rri_view *view = index->view;
     struct rri_ring_snapshot snapshot = {.ring = ring, .bounds = &index->bounds[ring->index]};
+    const uint64_t from = seq;
     for (uint64_t leaf = rri_leaf(ring, seq); seq < end; seq++, leaf = next_leaf(ring, leaf)) {
         struct rri_view_extent extent;
+        if (!view->single)
+            rri_scan_up(view->table, ring, seq, from, end);
         set_drawable(index, leaf,
                      view->single ||
                          rri_can_draw(view, &snapshot, rri_ring_row(ring, seq, &snapshot.damaged),

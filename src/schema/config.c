@@ -44,7 +44,8 @@ void rri_config_point_at_names(struct rri_config *config, const char *names, siz
 static uint64_t features_used(const struct rri_config *config)
 {
     uint64_t features = (config->schema.discount ? RRI_FEATURE_DISCOUNT : 0) |
-                        (config->settings.remote ? RRI_FEATURE_REMOTE : 0);
+                        (config->settings.remote ? RRI_FEATURE_REMOTE : 0) |
+                        (config->settings.on_disk ? RRI_FEATURE_DISK : 0);
     for (size_t i = 0; i < config->schema.count; i++) {
         const rr_field *field = &config->schema.fields[i];
         features |= (field->text ? RRI_FEATURE_TEXT : 0) | (field->align ? RRI_FEATURE_ALIGN : 0) |

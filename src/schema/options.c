@@ -11,6 +11,7 @@ int rri_config_from_opts(struct rri_config *config, const rr_field *fields, size
     struct rri_settings *to =
         &(struct rri_settings){.field_count = (uint32_t)rri_min(field_count, UINT32_MAX)};
     RRI_EACH_SETTING(RRI_COPY_SETTING)
+    to->on_disk = from->file != NULL;
     RRI_TRY(rri_config_begin(config, to));
     RRI_REQUIRE(fields);
     memcpy(config->schema.fields, fields, field_count * sizeof *fields);

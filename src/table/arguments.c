@@ -5,8 +5,20 @@
 #include "schema/options.h"
 #include "table/names.h"
 
+int rri_check_fits_disk(const char *option)
+{
+    return option ? rri_fail(RR_INVALID,
+                             "`%s` is for a table in shared memory, and not for a `file`", option)
+                  : RR_OK;
+}
+
 int rri_check_file_opts(const struct rri_file_opts *opts, uint32_t writers)
 {
+    if (opts->file)
+        RRI_TRY(rri_check_fits_disk(opts->name                  ? "name"
+                                    : opts->huge_pages          ? "huge_pages"
+                                    : opts->numa > RR_NUMA_NONE ? "numa"
+                                                                : NULL));
     if (opts->name)
         RRI_TRY(rri_check_new_name(opts->name));
     RRI_TRY(rri_check_range("if_exists", opts->if_exists, 0, RR_IF_EXISTS_REPLACE));

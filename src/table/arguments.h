@@ -9,6 +9,7 @@
 /* The options that say how a new table's file is made. Unlike a config, they are not saved. */
 struct rri_file_opts {
     const char *name;
+    const char *file;
     rr_if_exists if_exists;
     uint32_t mode;
     uint64_t group;
@@ -20,9 +21,12 @@ struct rri_file_opts {
 
 /* Those of an rr_create_opts or an rr_load_opts. */
 #define RRI_FILE_OPTS(opts)                                                                        \
-    (&(const struct rri_file_opts){(opts)->name, (opts)->if_exists, (opts)->mode, (opts)->group,   \
-                                   (opts)->numa, (opts)->node_count, (opts)->nodes,                \
+    (&(const struct rri_file_opts){(opts)->name, (opts)->file, (opts)->if_exists, (opts)->mode,    \
+                                   (opts)->group, (opts)->numa, (opts)->node_count, (opts)->nodes, \
                                    (opts)->huge_pages})
+
+/* Refuses this option for a table on a disk, unless it is NULL. */
+int rri_check_fits_disk(const char *option);
 
 /* Checks what can be checked on any host. */
 int rri_check_file_opts(const struct rri_file_opts *opts, uint32_t writers);

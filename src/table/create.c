@@ -4,14 +4,18 @@
 #include "base/testing.h"
 #include "base/warning.h"
 #include "os/booking.h"
+#include "os/disk.h"
 #include "os/sleep.h"
 #include "ring/wait.h"
 #include "schema/compare.h"
 #include "schema/header.h"
 #include "table/names.h"
+#include "table/open.h"
 #include "table/place.h"
 #include "table/plan.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Other processes take memory too, so the room is looked at again after this many bytes. */
@@ -50,17 +54,19 @@ static int find_predecessor(const char *path, uint64_t *bytes)
 static int make_room(rr_table *table, const char *path, bool replace, uint64_t others)
 {
     uint64_t old_bytes;
+    if (rri_is_file(table->name))
+        RRI_TRY(rri_check_is_table(path));
     if (find_predecessor(path, &old_bytes) == RR_OK && !replace)
         return fail_exists(table);
     (void)rr_gc(NULL);
     struct rri_room room;
-    RRI_TRY(rri_room(&room));
+    RRI_TRY(rri_room_for(table->name, &room));
     uint64_t bytes = table->config.layout.bytes;
     if (others && bytes + others > room.bytes && bytes <= room.bytes + others + old_bytes)
         return RR_BUSY;
     if (bytes > room.bytes && bytes <= rri_add_sat(room.bytes, old_bytes) &&
         rri_remove_if_unused(path))
-        RRI_TRY(rri_room(&room));
+        RRI_TRY(rri_room_for(table->name, &room));
     return bytes > room.bytes ? rri_fail_no_room(&table->config, table->name, &room) : RR_OK;
 }
 
@@ -104,7 +110,7 @@ static int reserve(rr_table *table)
     for (uint64_t done = 0; done < bytes; done += RESERVED_AT_ONCE) {
         struct rri_room room = {.bytes = UINT64_MAX};
         if (done)
-            RRI_TRY(rri_room(&room));
+            RRI_TRY(rri_room_for(table->name, &room));
         if (room.bytes < bytes - done) {
             room.bytes += done;
             return rri_fail_no_room(&table->config, table->name, &room);
@@ -119,16 +125,24 @@ static int build(rr_table *table, const struct rri_file_opts *opts, struct rri_l
 {
     char *path;
     RRI_TRY(rri_shm_path(table->name, &path));
-    int status = book_room(table, path, opts->if_exists == RR_IF_EXISTS_REPLACE, booking);
+    char *directory = rri_directory_of(path);
+    bool replace = opts->if_exists == RR_IF_EXISTS_REPLACE;
+    /* A disk that others fill meanwhile refuses in good order, so its room needs no booking. */
+    int status = !directory   ? rri_fail_memory()
+                 : opts->file ? make_room(table, path, replace, 0)
+                              : book_room(table, path, replace, booking);
+    table->mode = opts->mode;
+    if (status == RR_OK)
+        status =
+            rri_shm_create(directory, table->config.layout.bytes, table->mode, &table->shared.fd);
+    free(directory);
     free(path);
     RRI_TRY(status);
-    table->mode = opts->mode;
-    RRI_TRY(rri_shm_create(table->config.layout.bytes, table->mode, &table->shared.fd));
     if (opts->group)
         RRI_TRY(rri_shm_set_group(table->shared.fd, (uint32_t)opts->group));
     RRI_CRASH_POINT("create.opened");
     if (rri_become_user(table->shared.fd) < 0)
-        return rri_fail_system("cannot lock a file in %s", rri_shm_directory());
+        return rri_fail_system("cannot lock the file of table \"%s\"", table->name);
     RRI_TRY(rri_table_map(table));
     RRI_TRY(rri_place(table, opts, reserve));
     RRI_CRASH_POINT("create.reserved");
@@ -139,11 +153,18 @@ static int build(rr_table *table, const struct rri_file_opts *opts, struct rri_l
 }
 
 /* Only rename() replaces a name atomically. Until then the table passes for an unnamed one, which
- * is swept away if its creator dies. */
+ * is swept away if its creator dies. On a disk it lies beside the old one, and would stay. */
 static int link_over(const rr_table *table, const char *path)
 {
     char *temporary;
-    RRI_TRY(rri_shm_path(rri_made_up_name(table->config.id).text, &temporary));
+    if (!rri_is_file(table->name)) {
+        RRI_TRY(rri_shm_path(rri_made_up_name(table->config.id).text, &temporary));
+    } else {
+        RRI_TRY(rri_check_is_table(path));
+        if (asprintf(&temporary, "%.*s/replayring-new-%016" PRIx64,
+                     (int)(strrchr(path, '/') - path), path, table->config.id) < 0)
+            return rri_fail_memory();
+    }
     int status = rri_shm_link(table->shared.fd, temporary);
     if (status == RR_OK) {
         RRI_CRASH_POINT("replace.linked");
@@ -155,10 +176,20 @@ static int link_over(const rr_table *table, const char *path)
     return status;
 }
 
-/* Gives the file its name. */
+static int sync_name(const char *path)
+{
+    char *directory = rri_directory_of(path);
+    int status = directory ? rri_disk_sync_directory(directory) : rri_fail_memory();
+    free(directory);
+    return status;
+}
+
+/* Gives the file its name. On a disk, no power cut leaves that to a table that is not whole. */
 static int publish(rr_table *table, bool replace)
 {
     char *path;
+    if (table->shared.on_disk)
+        RRI_TRY(rri_disk_sync(table->shared.fd));
     RRI_TRY(rri_shm_path(table->name, &path));
     int status = rri_shm_link(table->shared.fd, path);
     if (status == RR_EXISTS)
@@ -169,12 +200,14 @@ static int publish(rr_table *table, bool replace)
     }
     table->shared.path = table->path = path;
     RRI_CRASH_POINT("create.linked");
-    return RR_OK;
+    return table->shared.on_disk ? sync_name(path) : RR_OK;
 }
 
 static int open_alike(const rr_table *wanted, rr_table **table)
 {
-    RRI_TRY(rr_open(wanted->name, NULL, table));
+    rr_open_opts opts = RR_OPEN_OPTS_INIT;
+    opts.file = rri_is_file(wanted->name) ? wanted->name : NULL;
+    RRI_TRY(rri_table_open(opts.file ? NULL : wanted->name, &opts, table));
     if (rri_config_compare(&(*table)->config, &wanted->config) == RR_OK)
         return RR_OK;
     int status = rri_fail(RR_EXISTS, "table \"%s\" exists, but differs in its %s", wanted->name,
@@ -209,14 +242,19 @@ static int create_or_open(rr_table *fresh, const struct rri_file_opts *opts, rri
 int rri_table_create(struct rri_config *config, const struct rri_file_opts *opts, rri_filler fill,
                      void *context, rr_table **table)
 {
-    if (!opts->name && opts->if_exists == RR_IF_EXISTS_OPEN)
+    if (!opts->name && !opts->file && opts->if_exists == RR_IF_EXISTS_OPEN)
         RRI_TRY(rri_warn(NULL, RR_WARN_UNUSED,
                          "`if_exists` has no effect without a `name`, so this is a new table"));
     while (config->id == 0)
         RRI_TRY(rri_entropy(&config->id));
     config->created = rri_wall_now();
+    char *path = NULL;
+    if (opts->file)
+        RRI_TRY(rri_disk_resolve(opts->file, &path));
+    const char *name = path ? path : opts->name;
     rr_table *fresh;
-    int status = rri_table_new(opts->name ? opts->name : rri_made_up_name(config->id).text, &fresh);
+    int status = rri_table_new(name ? name : rri_made_up_name(config->id).text, &fresh);
+    free(path);
     if (status == RR_OK) {
         fresh->config = *config;
         *config = (struct rri_config){0};

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "format/words.h"
+#include "os/disk.h"
 #include "os/lock.h"
 #include "os/shm.h"
 #include "schema/header.h"
@@ -34,8 +35,25 @@ struct rri_phrase rri_made_up_name(uint64_t table_id)
     return name;
 }
 
+int rri_check_is_table(const char *path)
+{
+    int fd;
+    struct rri_stored_header header;
+    int status = rri_shm_open(path, false, &fd);
+    if (status == RR_NOT_FOUND || status == RR_SYSTEM)
+        return status == RR_NOT_FOUND ? RR_OK : status;
+    bool is_table = status == RR_OK &&
+                    rri_shm_read(fd, header.magic, sizeof header.magic, 0) == 0 &&
+                    memcmp(header.magic, RRI_TABLE_MAGIC, sizeof header.magic) == 0;
+    rri_close(fd);
+    return is_table ? RR_OK
+                    : rri_fail(RR_EXISTS, "%s exists and is no table, so it stays as it is", path);
+}
+
 int rri_fail_no_table(const char *name)
 {
+    if (rri_is_file(name))
+        return rri_fail(RR_NOT_FOUND, "there is no table at %s on this host", name);
     return rri_fail(RR_NOT_FOUND, "there is no table \"%s\" in %s on this host", name,
                     rri_shm_directory());
 }
@@ -112,6 +130,20 @@ int rr_remove(const char *name)
     int status = rri_take_name_away(path, NULL);
     free(path);
     return status == RR_NOT_FOUND ? rri_fail_no_table(name) : status;
+}
+
+int rr_remove_file(const char *file)
+{
+    char *path;
+    RRI_REQUIRE(file);
+    RRI_TRY(rri_disk_resolve(file, &path));
+    int status = rri_check_is_table(path);
+    if (status == RR_OK)
+        status = rri_take_name_away(path, NULL);
+    if (status == RR_NOT_FOUND)
+        status = rri_fail_no_table(path);
+    free(path);
+    return status;
 }
 
 /* Names one after another, each with its NUL. */

@@ -12,6 +12,15 @@
 /* For a table about to be created, which may not look like an unnamed one. */
 int rri_check_new_name(const char *name);
 
+/* A table on a disk has the absolute path of its file as its name. No other name has a slash. */
+RRI_INLINE bool rri_is_file(const char *name)
+{
+    return *name == '/';
+}
+
+/* RR_EXISTS if there is anything but a table at this path. */
+int rri_check_is_table(const char *path);
+
 bool rri_is_unnamed(const char *name);
 struct rri_phrase rri_made_up_name(uint64_t table_id);
 

@@ -1,28 +1,50 @@
-/* Opening a table by its name. */
+#include "table/open.h"
+
 #include "base/sized.h"
-#include "os/room.h"
+#include "os/disk.h"
 #include "ring/wait.h"
 #include "schema/header.h"
+#include "table/arguments.h"
+#include "table/marks.h"
 #include "table/names.h"
-#include "table/table.h"
+#include "table/plan.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* A copy of a table may have holes, which a full filesystem would turn into SIGBUS. */
 static int fill_holes(const rr_table *table, const struct rri_file_info *file)
 {
     uint64_t bytes = file->bytes - file->reserved_bytes;
     struct rri_room room;
-    rri_working_room(&room);
+    if (rri_is_file(table->name))
+        RRI_TRY(rri_room_for(table->name, &room));
+    else
+        rri_working_room(&room);
     if (bytes > room.bytes)
         return rri_fail(RR_NO_SPACE, "%s has holes of %s to fill, but %s has %s free", table->path,
-                        rri_bytes(bytes).text, rri_limit_name(room.limit),
+                        rri_bytes(bytes).text, rri_room_name(table->name, &room),
                         rri_bytes(room.bytes).text);
     return rri_shm_reserve(table->shared.fd, 0, file->bytes);
 }
 
-static int attach(rr_table *table, const char *name, uint64_t wanted_id)
+/* A table of shared memory has no marks, so on a disk it could be wrong in silence. */
+static int check_file(const rr_table *table)
 {
+    if (!rri_settings_of(table)->on_disk)
+        return rri_fail(RR_INVALID,
+                        "%s is a table of shared memory; open it by its name, or save it and load "
+                        "it with a `file`",
+                        table->path);
+    char *directory = rri_directory_of(table->path);
+    int status = directory ? rri_disk_check(directory) : rri_fail_memory();
+    free(directory);
+    return status;
+}
+
+static int attach(rr_table *table, const char *name, const rr_open_opts *opts)
+{
+    uint64_t wanted_id = opts->table_id;
     RRI_TRY(rri_shm_path(name, &table->path));
     table->shared.path = table->path;
     int *fd = &table->shared.fd;
@@ -44,10 +66,16 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
         return rri_fail(RR_NOT_FOUND,
                         "table \"%s\" was replaced: its id is %016" PRIx64 ", not %016" PRIx64,
                         name, table->config.id, wanted_id);
+    if (rri_is_file(name))
+        RRI_TRY(check_file(table));
     table->mode = file.mode;
     if (!table->monitor && file.reserved_bytes < file.bytes)
         RRI_TRY(fill_holes(table, &file));
     RRI_TRY(rri_table_map(table));
+    if (!opts->recover)
+        RRI_TRY(rri_check_marks(table));
+    if (!table->monitor)
+        RRI_TRY(rri_clear_dead_marks(table, false));
     if (table->prefault) {
         rri_prefault(&table->words, !table->monitor);
         rri_prefault(&table->rows, false);
@@ -57,11 +85,15 @@ static int attach(rr_table *table, const char *name, uint64_t wanted_id)
 
 static int open_now(const char *name, const rr_open_opts *opts, rr_table **table)
 {
-    int status = rri_table_new(name, table);
+    char *path = NULL;
+    int status = name ? RR_OK : rri_disk_resolve(opts->file, &path);
+    if (status == RR_OK)
+        status = rri_table_new(name ? name : path, table);
+    free(path);
     if (status == RR_OK) {
         (*table)->monitor = opts->monitor;
         (*table)->prefault = opts->prefault;
-        status = attach(*table, name, opts->table_id);
+        status = attach(*table, (*table)->name, opts);
     }
     if (status < 0 && *table) {
         /* It never was a user, so it must not sweep the table away. */
@@ -77,16 +109,21 @@ static void explain(const struct rri_wait *wait, char *text, size_t size)
     rri_append(text, size, "table \"%s\" to appear", (const char *)wait->context);
 }
 
-int rr_open(const char *name, const rr_open_opts *opts, rr_table **table)
+int rri_table_open(const char *name, const rr_open_opts *opts, rr_table **table)
 {
-    RRI_REQUIRE(table);
     *table = NULL;
-    RRI_TAKE_OPTS(opts, rr_open_opts);
     RRI_CHECK_RESERVED(opts);
     RRI_TRY(rri_check_timeout(opts->timeout_ns));
-    RRI_TRY(rri_check_name("table", name));
-    struct rri_wait wait = {
-        .timeout_ns = opts->timeout_ns, .explain = explain, .context = name, .quiet = true};
+    if (opts->file)
+        RRI_TRY(rri_check_fits_disk(name ? "name" : opts->prefault ? "prefault" : NULL));
+    else if (opts->recover)
+        return rri_fail(RR_INVALID, "`recover` is for a table on a disk, and needs its `file`");
+    else
+        RRI_TRY(rri_check_name("table", name));
+    struct rri_wait wait = {.timeout_ns = opts->timeout_ns,
+                            .explain = explain,
+                            .context = name ? name : opts->file,
+                            .quiet = true};
     for (;;) {
         int status = open_now(name, opts, table);
         if (status != RR_NOT_FOUND)

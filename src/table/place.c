@@ -49,7 +49,8 @@ static int choose(struct placing *placing)
 {
     const struct rri_file_opts *opts = placing->opts;
     placing->applied = RR_NUMA_NONE;
-    if (opts->numa == RR_NUMA_NONE || (opts->numa == RR_NUMA_AUTO && placing->seats == 1))
+    if (opts->file || opts->numa == RR_NUMA_NONE ||
+        (opts->numa == RR_NUMA_AUTO && placing->seats == 1))
         return RR_OK;
     placing->applied = opts->numa == RR_NUMA_INTERLEAVE ? RR_NUMA_INTERLEAVE : RR_NUMA_NODES;
     rri_usable_nodes(&placing->nodes);

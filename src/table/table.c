@@ -1,5 +1,6 @@
 #include "table/table.h"
 
+#include "os/disk.h"
 #include "schema/options.h"
 #include "table/names.h"
 
@@ -123,8 +124,18 @@ int rri_table_map(rr_table *table)
     }
     if (rri_schema_of(table)->row.box_bytes)
         RRI_TRY(find_boxes(table));
+    shared->on_disk = rri_settings_of(table)->on_disk;
+    if (shared->on_disk) {
+        table->marks = section(table, RRI_MARKS);
+        rri_disk_read_no_more(table->rows.at, table->rows.bytes);
+        if (table->updater)
+            rri_disk_read_no_more(table->boxes.first,
+                                  table->config.layout.sections[RRI_BOXES].bytes);
+    }
     RRI_TRY(rri_config_to_opts(&table->config, &table->public_opts));
-    table->public_opts.name = rri_is_unnamed(table->name) ? NULL : table->name;
+    bool is_file = rri_is_file(table->name);
+    table->public_opts.name = is_file || rri_is_unnamed(table->name) ? NULL : table->name;
+    table->public_opts.file = is_file ? table->name : NULL;
     table->public_opts.mode = table->mode;
     return RR_OK;
 }

@@ -32,7 +32,8 @@ struct rr_table {
     struct rri_ring_links *links;
     struct rri_updater_seat *updater; /* these two only if a field is mutable */
     struct rri_boxes boxes;
-    uint32_t ring_bits; /* an id is `seq << ring_bits | ring` */
+    _Atomic uint64_t *marks; /* only on a disk: see marks.h */
+    uint32_t ring_bits;      /* an id is `seq << ring_bits | ring` */
     bool monitor;
     bool prefault;
 

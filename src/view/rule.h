@@ -43,12 +43,6 @@ RRI_INLINE const char *rri_neighbour(const struct rri_ring *ring, const char *ro
     return row + distance * (int64_t)ring->row_bytes;
 }
 
-/* The rows before its own that a view needs. */
-RRI_INLINE uint32_t rri_behind(const struct rri_view *view, uint32_t step)
-{
-    return (uint32_t)rri_max(view->least_behind, rri_min(view->stack, step) + view->stack_history);
-}
-
 /* How many of the `most` plain rows before `seq` are of its tenure. If that began before the oldest
  * row, the count reaches past the oldest. */
 RRI_INLINE uint32_t rri_rows_before(struct rri_ring_snapshot *snapshot, uint64_t seq, uint32_t most)

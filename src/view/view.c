@@ -4,11 +4,14 @@
 #include "base/text.h"
 #include "format/names.h"
 #include "format/row.h"
+#include "view/ahead.h"
 #include "view/options.h"
 
 #include <stdlib.h>
 
 #define BYTES_PER_PIN (1U << 20)
+/* What is asked of a disk at once must still be in memory when its turn comes. */
+#define BYTES_ASKED_AT_ONCE (64U << 20)
 #define COMPUTED_OUTPUTS 6
 #define NEXT "next_"
 
@@ -237,10 +240,11 @@ static void plan_copying(struct rri_view *view)
         start = rri_min(start, column ? column->offset : 0);
         end = rri_max(end, column ? column->offset + column->stored : 0);
     }
-    view->group =
-        rri_min(RRI_GROUP, 1 + BYTES_PER_PIN / rri_max(rri_mul_sat(cell_bytes, view->length), 1));
+    bool on_disk = view->table->shared.on_disk;
+    view->group = rri_min(RRI_GROUP, 1 + (on_disk ? BYTES_ASKED_AT_ONCE : BYTES_PER_PIN) /
+                                             rri_max(rri_mul_sat(cell_bytes, view->length), 1));
     /* Their size is not known, and a long pin would only be revoked. */
-    if (view->variable)
+    if (view->variable && !on_disk)
         view->group = rri_min(view->group, 32);
     view->tile = rri_min(8, 1 + 2048 / rri_max(cell_bytes, 1));
     /* The processor follows a longer row by itself. */
@@ -288,6 +292,22 @@ static size_t most_box_reads(const struct rri_schema *schema, const rr_sampler_o
     return reads;
 }
 
+/* At least rri_need_count(), which is known only later. */
+static size_t most_needs(const rr_table *table, const rr_sampler_opts *opts)
+{
+    int64_t least = 0;
+    int64_t most = 0;
+    for (const rr_offsets *entry = opts->offsets; entry < opts->offsets + opts->offset_count;
+         entry++) {
+        for (uint32_t i = 0; i < entry->count; i++) {
+            least = entry->steps[i] < least ? entry->steps[i] : least;
+            most = entry->steps[i] > most ? entry->steps[i] : most;
+        }
+    }
+    return (size_t)(most - least) + opts->length + opts->n_step + RR_MAX_STACK +
+           rri_rows_behind(&table->config) + 3;
+}
+
 static int allocate(const rr_table *table, struct draft *draft)
 {
     const struct rri_schema *schema = rri_schema_of(table);
@@ -299,19 +319,21 @@ static int allocate(const rr_table *table, struct draft *draft)
     for (size_t i = 0; i < opts->offset_count; i++)
         offsets += opts->offsets[i].count;
     size_t box_reads = most_box_reads(schema, opts);
+    size_t needs = table->shared.on_disk ? most_needs(table, opts) : 0;
     size_t names = 0;
     for (size_t i = 0; i < schema->obs_count; i++)
         names += sizeof NEXT + strlen(schema->fields[i].name);
     struct rri_view *view = draft->view =
-        calloc(1, sizeof *view + fields * sizeof(rr_field) + most * sizeof *view->plans + zeros +
-                      sizeof(int32_t) + offsets * sizeof(int32_t) +
-                      box_reads * sizeof *view->box_reads + names);
+        calloc(1, sizeof *view + fields * sizeof(rr_field) + most * sizeof *view->plans +
+                      needs * sizeof *view->needs + zeros + sizeof(int32_t) +
+                      offsets * sizeof(int32_t) + box_reads * sizeof *view->box_reads + names);
     if (!view)
         return rri_fail_memory();
     view->outputs = (rr_field *)(view + 1);
     view->masks = opts->offsets ? view->outputs + most : NULL;
     view->plans = (struct rri_output_plan *)(view->outputs + fields);
-    char *rest = (char *)(view->plans + most);
+    view->needs = needs ? (struct rri_need *)(view->plans + most) : NULL;
+    char *rest = (char *)(view->plans + most) + needs * sizeof *view->needs;
     view->zeros = zeros ? rest : NULL;
     int32_t *next = draft->offsets = (int32_t *)(rest + rri_round_up(zeros, sizeof(int32_t)));
     for (size_t i = 0; i < opts->offset_count; i++)
@@ -353,6 +375,8 @@ static int make_view(const rr_table *table, const rr_sampler_opts *opts, bool ha
     find_reach(view, opts);
     plan_copying(view);
     list_box_reads(view);
+    if (view->needs)
+        rri_plan_needs(view);
     view->small_step = is_small_step(view, opts);
     *made = view;
     return RR_OK;

@@ -65,6 +65,15 @@ struct rri_box_read {
     uint32_t which; /* of the output's offsets */
 };
 
+/* What a view reads of one of the rows around its own. */
+struct rri_need {
+    size_t from; /* bytes of the row */
+    size_t to;
+    bool header;
+    bool heap;
+    bool box;
+};
+
 struct rri_view {
     const rr_table *table;
     rr_field *outputs;
@@ -96,9 +105,21 @@ struct rri_view {
     size_t prefetch_offset;
     size_t prefetch_bytes;
     size_t prefetch_behind;
+    struct rri_need *needs; /* on a disk, from the oldest row that it may need; else NULL */
     const struct rri_patcher *patcher;
     const char *zeros; /* a row that stands in for padding; NULL until some call needs it */
 };
+
+/* The rows before its own that a view needs. */
+RRI_INLINE uint32_t rri_behind(const struct rri_view *view, uint32_t step)
+{
+    return (uint32_t)rri_max(view->least_behind, rri_min(view->stack, step) + view->stack_history);
+}
+
+RRI_INLINE uint64_t rri_need_count(const struct rri_view *view)
+{
+    return (uint64_t)rri_behind(view, UINT32_MAX) + view->reach + 1;
+}
 
 /* Whether each output of a view of one plain row lies in that row. */
 RRI_INLINE bool rri_is_bare_row(const struct rri_view *view)

@@ -5,6 +5,7 @@
 #include "flow/pace.h"
 #include "flow/priority.h"
 #include "os/sleep.h"
+#include "write/blank.h"
 #include "write/heap.h"
 
 static void explain_wait(const struct rri_wait *wait, char *text, size_t size)
@@ -51,14 +52,22 @@ static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_f
     }
     rri_wait_end(&write->wait);
     writer->stalled_since = 0;
-    return opened == RRI_OPENED ? RR_OK : rri_fail_damaged(writer->table);
+    if (opened != RRI_OPENED)
+        return rri_fail_damaged(writer->table);
+    if (writer->table->shared.on_disk)
+        rri_blank_chunk(writer, fill);
+    return RR_OK;
 }
 
 static int open_rows(struct rri_write *write, struct rri_stream *stream, bool may_fail)
 {
     RRI_TRY(open_chunk(write, &stream->fill, may_fail));
-    if (write->writer->duties & RRI_FILL_BOXES)
-        rri_take_boxes(&write->writer->table->boxes, &stream->fill.ring, stream->fill.head);
+    const rr_writer *writer = write->writer;
+    if (!(writer->duties & RRI_FILL_BOXES))
+        return RR_OK;
+    rri_take_boxes(&writer->table->boxes, &stream->fill.ring, stream->fill.head);
+    if (writer->table->shared.on_disk)
+        rri_blank_boxes(writer, &stream->fill);
     return RR_OK;
 }
 

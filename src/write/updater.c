@@ -2,12 +2,17 @@
 #include "base/sized.h"
 #include "base/text.h"
 #include "format/row.h"
+#include "table/ahead.h"
+#include "table/marks.h"
 #include "write/call.h"
 
 #include <stdlib.h>
 
 /* The words of rows this far ahead are asked for. */
 #define AHEAD 8
+
+/* A disk is asked for this many rows' boxes at once. */
+#define ASKED_AT_ONCE 256
 
 struct rr_updater {
     rr_table *table;
@@ -43,6 +48,7 @@ static int take_seat(rr_updater *updater, int64_t timeout_ns)
     if (status == RR_CORRUPT)
         return rri_fail(status, "table \"%s\" is damaged: %s", table->name, rr_last_error());
     RRI_TRY(status);
+    RRI_TRY(rri_set_mark(table, rri_updater_mark(table)));
     rri_tally(&table->updater->takeovers, RRI_PEEK(&table->updater->owner.pid) != 0);
     rri_owner_enter(&table->updater->owner);
     updater->seated = true;
@@ -77,8 +83,10 @@ void rr_updater_close(rr_updater *updater)
 {
     if (!updater)
         return;
-    if (updater->seated && rri_lock_is_ours(&updater->lock))
+    if (updater->seated && rri_lock_is_ours(&updater->lock)) {
         rri_owner_leave(&updater->table->updater->owner);
+        rri_clear_mark(updater->table, rri_updater_mark(updater->table));
+    }
     rri_lock_close(&updater->lock);
     rr_close(updater->table);
     free(updater);
@@ -133,6 +141,25 @@ static void prefetch_word(const rr_table *table, int64_t id)
             &table->boxes.words[rri_place_of(&table->boxes, &table->rings[ring], seq, &damaged)]);
 }
 
+/* Each row's box is read, if only as the next spare, and for episodes so is its header. */
+static void ask_disk(const rr_table *table, const int64_t *ids, size_t count)
+{
+    struct rri_requests boxes = {0};
+    struct rri_requests headers = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ring;
+        uint64_t seq;
+        bool damaged;
+        if (!rri_split_id(table, ids[i], &ring, &seq))
+            continue;
+        rri_request_box(&boxes, table, &table->rings[ring], seq);
+        if (rri_settings_of(table)->episodes)
+            rri_request(&headers, rri_ring_row(&table->rings[ring], seq, &damaged), 1);
+    }
+    rri_requests_end(&boxes);
+    rri_requests_end(&headers);
+}
+
 static void fill_box(const struct rri_schema *schema, char *box, const char *old,
                      const rr_buf *values, size_t position)
 {
@@ -179,6 +206,8 @@ int rr_update(rr_updater *updater, const int64_t *ids, size_t count, const rr_bu
     RRI_TRY(check_ids(table, ids, count));
     bool damaged = false;
     for (size_t i = 0; i < count; i++) {
+        if (table->shared.on_disk && i % ASKED_AT_ONCE == 0)
+            ask_disk(table, ids + i, rri_min(ASKED_AT_ONCE, count - i));
         if (i + AHEAD < count)
             prefetch_word(table, ids[i + AHEAD]);
         uint32_t ring;

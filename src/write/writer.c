@@ -4,8 +4,10 @@
 #include "base/sized.h"
 #include "flow/consumer.h"
 #include "flow/pace.h"
+#include "os/disk.h"
 #include "table/arguments.h"
 #include "table/counts.h"
+#include "table/marks.h"
 #include "write/heap.h"
 #include "write/publish.h"
 #include "write/seat.h"
@@ -72,6 +74,9 @@ static int take_seat(rr_writer *writer, bool prefault)
     for (size_t i = 0; i < writer->schema->count; i++)
         writer->copiers[i] = rri_copier_for(writer->schema->columns[i].stored, rri_simd());
     RRI_TRY(rri_map(table->shared.fd, extent.offset, extent.bytes, true, &writer->rows));
+    if (table->shared.on_disk)
+        rri_disk_read_no_more(writer->rows.at, writer->rows.bytes);
+    RRI_TRY(rri_set_mark(table, writer->index));
     if (prefault) {
         rri_prefault(&table->words, true);
         rri_prefault(&writer->rows, true);
@@ -104,6 +109,7 @@ static int check_options(const rr_table *table, const rr_writer_opts *opts)
                         table->name, seats - 1, opts->index);
     if ((unsigned)opts->autoreset > RR_AUTORESET_DISABLED)
         return rri_fail(RR_INVALID, "%d is no autoreset mode", (int)opts->autoreset);
+    RRI_TRY(rri_check_fits_disk(opts->prefault && table->shared.on_disk ? "prefault" : NULL));
     return rri_check_timeout(opts->timeout_ns);
 }
 
@@ -200,6 +206,7 @@ void rr_writer_close(rr_writer *writer)
         RRI_CRASH_POINT("seat.closing");
         rri_owner_leave(&writer->seat->owner);
         rri_announce_cuts(writer);
+        rri_clear_mark(writer->table, writer->index);
     }
     rri_lock_close(&writer->lock);
     rri_heaps_close(writer);

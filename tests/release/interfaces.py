@@ -86,7 +86,20 @@ def broken_facts(recorded, present):
         for struct, size in struct_sizes(recorded)
         if struct in SIZED_STRUCTS and size < sizes[struct]
     }
-    return sorted(set(recorded) - set(present) - outgrown)
+    return sorted(set(recorded) - set(present) - outgrown - relaxed_calls(recorded, present))
+
+
+def relaxed_calls(recorded, present):
+    """The recorded calls whose last required parameter has got a default, in the same place."""
+    relaxed = set()
+    for match in filter(None, (re.fullmatch(r"([\w.]+)\((.+)\)", fact) for fact in recorded)):
+        *first, last = match[2].split(", ")
+        optional = rf"{match[1]} takes {last}=.* at {len(first)}"
+        if f"{match[1]}({', '.join(first)})" in present and any(
+            re.fullmatch(optional, fact) for fact in present
+        ):
+            relaxed.add(match[0])
+    return relaxed
 
 
 def parameter_facts(name, arguments):

@@ -13,6 +13,7 @@ from ._checkpoints import Checkpoint, Directory, Io, Progress
 from ._errors import NotFound, SchemaError
 from ._table import Table, open_with
 
+File = Directory
 IfExists = Literal["error", "open", "replace"]
 Numa = Literal["auto", "local", "interleave"] | int | Iterable[int] | None
 
@@ -22,6 +23,7 @@ def create(
     capacity: int | Iterable[int],
     *,
     name: str | None = None,
+    file: File | None = None,
     if_exists: IfExists = "error",
     writers: int = 1,
     streams: int = 1,
@@ -48,6 +50,7 @@ def create(
         such dicts; or what `episodes()` or `like()` returns.
     capacity: in rows, split evenly over all rings and rounded up; or a list, one per writer.
     name: a named table lasts until `remove()`. An unnamed one goes with its last user.
+    file: in place of `name`, the path of a file on a disk, which may be far larger than memory.
     if_exists: "open" takes an existing table that has the same fields and options.
     writers, streams: how many seats there are, and how many rings each has.
     readers: how many samplers and followers may be open at once.
@@ -108,6 +111,7 @@ def _describe(
     if options.get("samples_per_insert") == 0:
         raise SchemaError("samples_per_insert: expected a number above 0, or None for no pacing")
     options |= _capacity(capacity)
+    options["file"] = _checkpoints.encoded_file(options.get("file"))
     options["episodes"] = isinstance(fields, _fields.Episodes)
     options |= _placement(options.get("numa", "auto")) | _group(options.get("group"))
     return tuple(leaf.options() for leaf in leaves), options
@@ -149,21 +153,37 @@ def _placement(numa: Any) -> dict[str, Any]:
 
 
 def open(
-    name: str, *, timeout: float | None = 0, monitor: bool = False, prefault: bool = False
+    name: str | None = None,
+    *,
+    file: File | None = None,
+    timeout: float | None = 0,
+    monitor: bool = False,
+    prefault: bool = False,
+    recover: bool = False,
 ) -> Table:
     """Opens a table. Waits `timeout` seconds for it to appear, then raises `NotFound`.
 
     monitor: needs only the right to read, and changes nothing. Such a handle serves stats, saves,
         `latest()`, and followers that have no name and take no lease.
     prefault: takes the table's page faults now, and so do the handle's writers.
+    file: in place of `name`, a table on a disk.
+    recover: accepts one that was being written when the host went down, if its structure is sound.
     """
-    return open_with(name, timeout, 0, monitor, prefault)
+    _check_one_given(name, file)
+    where = {"name": name, "file": _checkpoints.encoded_file(file)}
+    return open_with(monitor, prefault, timeout=timeout, recover=recover, **where)
+
+
+def _check_one_given(name: Any, file: Any) -> None:
+    if (name is None) == (file is None):
+        raise SchemaError("expected either the name of a table, or its file=")
 
 
 def load(
     path: Directory,
     *,
     name: str | None = None,
+    file: File | None = None,
     capacity: int | Iterable[int] | None = None,
     if_exists: IfExists = "error",
     memory: int | None = None,
@@ -191,6 +211,7 @@ def load(
     """
     options = dict(locals())
     del options["capacity"], options["numa"]
+    options["file"] = _checkpoints.encoded_file(file)
     if isinstance(stall_timeout, str) and stall_timeout == "saved":
         del options["stall_timeout"]
     options |= _capacity(capacity) | _placement(numa) | _group(group)
@@ -199,11 +220,15 @@ def load(
     return table
 
 
-def remove(name: str, *, missing_ok: bool = False) -> None:
-    """Removes a table's name. Open handles keep working, and its memory goes with the last."""
+def remove(name: str | None = None, *, file: File | None = None, missing_ok: bool = False) -> None:
+    """Removes a table's name or file. Open handles go on, and its room goes with the last."""
     missing_ok = _values.as_flag(missing_ok, "missing_ok")
+    _check_one_given(name, file)
     try:
-        _core.remove(name)
+        if name is None:
+            _core.remove_file(_checkpoints.encoded(file, "file", "file"))
+        else:
+            _core.remove(name)
     except NotFound:
         if not missing_ok:
             raise

@@ -37,15 +37,23 @@ class Checkpoint:
     uring_errno: int
 
 
+def encoded(path: Any, name: str, kind: str) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike) or b"\0" in os.fsencode(path):
+        raise SchemaError(f"{name}: expected the path of a {kind}, got {path!r:.80}")
+    return os.fsencode(path)
+
+
+def encoded_file(file: Any) -> bytes | None:
+    return None if file is None else encoded(file, "file", "file")
+
+
 def arguments(
     path: Directory, progress: Progress | None, **options: Any
 ) -> tuple[bytes, dict[str, Any], Progress | None]:
     """What the extension's calls take."""
-    if not isinstance(path, str | bytes | os.PathLike) or b"\0" in os.fsencode(path):
-        raise SchemaError(f"path: expected the path of a directory, got {path!r:.80}")
     if progress is not None and not callable(progress):
         raise SchemaError(f"progress: expected a function or None, got {progress!r:.80}")
-    return os.fsencode(path), options, progress
+    return encoded(path, "path", "directory"), options, progress
 
 
 def check_checkpoint(

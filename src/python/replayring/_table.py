@@ -3,6 +3,7 @@
 import enum
 import json
 import operator
+import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,7 +22,7 @@ Pad = Literal["reset", "zero", "edge"]
 
 
 class Table(_core.TableBase):
-    """A table in shared memory, from `create()`, `open()` or `load()`.
+    """A table in shared memory or on a disk, from `create()`, `open()` or `load()`.
 
     `len()` counts its rows, or for episodes its steps. Threads may share it. It pickles as a
     reference, so it can be passed to other processes of this machine.
@@ -41,6 +42,11 @@ class Table(_core.TableBase):
         """Sizes, counters, and who holds and waits for what, as `replayring stats --json` has."""
         stats: dict[str, Any] = json.loads(self._stats())
         return stats
+
+    @property
+    def file(self) -> str | None:
+        """The absolute path of a table on a disk, which is also its `name`; or else None."""
+        return self.name if self.name.startswith("/") else None
 
     @property
     def loaded(self) -> Checkpoint | None:
@@ -338,10 +344,8 @@ def _stack_entries(stack: Mapping[Any, Any]) -> Iterator[tuple[Path, int]]:
         yield path, value
 
 
-def open_with(
-    name: str, timeout: float | None, table_id: int, monitor: bool, prefault: bool
-) -> Table:
-    table = _core.open(name, timeout, table_id, monitor, prefault)
+def open_with(monitor: bool, prefault: bool, **options: Any) -> Table:
+    table = _core.open({"monitor": monitor, "prefault": prefault, **options})
     if monitor or prefault:
         table._opened_with = (monitor, prefault)
     return table
@@ -355,4 +359,5 @@ def _reopen(
     prefault: bool = False,
 ) -> Table:
     _nesting.remember(table_id, hints or {})
-    return open_with(name, 0, table_id, monitor, prefault)
+    where = {"file": os.fsencode(name)} if name.startswith("/") else {"name": name}
+    return open_with(monitor, prefault, id=table_id, **where)

@@ -69,16 +69,23 @@ static int attempt_open(void *context, int64_t Py_UNUSED(timeout_ns))
     return rr_open(call->name, &call->opts, &call->table);
 }
 
-static PyObject *catalog_open(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *catalog_open(PyObject *Py_UNUSED(module), PyObject *options)
 {
+    static const Option known[] = {
+        {"name", OPTION(OpenCall, name, OPTION_TEXT)},
+        {"file", OPTION(OpenCall, opts.file, OPTION_TEXT)},
+        {"timeout", OPTION(OpenCall, opts.timeout_ns, OPTION_SECONDS)},
+        {"id", OPTION(OpenCall, opts.table_id, OPTION_U64)},
+        {"monitor", OPTION(OpenCall, opts.monitor, OPTION_BOOL)},
+        {"prefault", OPTION(OpenCall, opts.prefault, OPTION_BOOL)},
+        {"recover", OPTION(OpenCall, opts.recover, OPTION_BOOL)},
+        {0},
+    };
     OpenCall call = {.opts = RR_OPEN_OPTS_INIT};
-    PyObject *name, *timeout, *id, *monitor, *prefault;
-    bool ok = PyArg_ParseTuple(args, "OOOOO", &name, &timeout, &id, &monitor, &prefault) &&
-              to_truth(monitor, "monitor", &call.opts.monitor) &&
-              to_truth(prefault, "prefault", &call.opts.prefault) &&
-              to_text(name, "name", &call.name) && to_timeout(timeout, &call.opts.timeout_ns) &&
-              to_integer(id, "id", 0, UINT64_MAX, &call.opts.table_id) &&
+    PyObject *keepalive = PyList_New(0);
+    bool ok = keepalive && read_options(options, known, &call, keepalive) &&
               succeeded(run_without_gil(NULL, attempt_open, &call, call.opts.timeout_ns));
+    Py_XDECREF(keepalive);
     return ok ? table_wrap(call.table) : NULL;
 }
 
@@ -97,6 +104,12 @@ static PyObject *catalog_remove(PyObject *Py_UNUSED(module), PyObject *argument)
 {
     const char *name = NULL;
     return to_text(argument, "name", &name) ? none_unless_failed(rr_remove(name)) : NULL;
+}
+
+static PyObject *catalog_remove_file(PyObject *Py_UNUSED(module), PyObject *argument)
+{
+    const char *file = NULL;
+    return to_text(argument, "file", &file) ? none_unless_failed(rr_remove_file(file)) : NULL;
 }
 
 static PyObject *catalog_tables(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored))
@@ -123,10 +136,11 @@ static PyObject *catalog_gc(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ign
 PyMethodDef catalog_functions[] = {
     {"create", catalog_create, METH_VARARGS, "create(fields, options, /)\n--\n\n"},
     {"plan", catalog_plan, METH_VARARGS, "plan(fields, options, /)\n--\n\n"},
-    {"open", catalog_open, METH_VARARGS, "open(name, timeout, id, monitor, prefault, /)\n--\n\n"},
+    {"open", catalog_open, METH_O, "open(options, /)\n--\n\n"},
     {"load", catalog_load, METH_VARARGS, "load(path, options, progress, /)\n--\n\n"},
     {"check", checkpoint_check, METH_VARARGS, "check(path, options, progress, /)\n--\n\n"},
     {"remove", catalog_remove, METH_O, "remove(name, /)\n--\n\n"},
+    {"remove_file", catalog_remove_file, METH_O, "remove_file(file, /)\n--\n\n"},
     {"tables", catalog_tables, METH_NOARGS, "tables()\n--\n\nThe names of all tables, sorted."},
     {"gc", catalog_gc, METH_NOARGS,
      "gc()\n--\n\nRemoves the unnamed tables whose users were all killed. Returns how many."},

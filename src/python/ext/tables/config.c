@@ -29,6 +29,7 @@ static const Option field_options[] = {
 /* clang-format off */
 #define SHARED_OPTIONS(Config, MEMBER) \
     {"name", MEMBER(name, OPTION_TEXT)}, \
+    {"file", MEMBER(file, OPTION_TEXT)}, \
     {"if_exists", MEMBER(if_exists, OPTION_CHOICE), CHOICES("error", "open", "replace")}, \
     {"mode", MEMBER(mode, OPTION_U32)}, \
     {"group", MEMBER(group, OPTION_U64)}, \

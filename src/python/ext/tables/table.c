@@ -39,7 +39,8 @@ PyObject *table_wrap(rr_table *table)
     if (!self) {
         return NULL;
     }
-    self->name = decode_name(rr_table_name(table));
+    const char *file = rr_table_opts(table)->file;
+    self->name = file ? PyUnicode_DecodeFSDefault(file) : decode_name(rr_table_name(table));
     self->id = rr_table_id(table);
     self->capacity = rr_table_capacity(table);
     self->episodes = (char)rr_table_opts(table)->episodes;

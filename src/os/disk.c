@@ -1,0 +1,214 @@
+#include "os/disk.h"
+
+#include "base/error.h"
+#include "os/process.h"
+#include "os/shm.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* The kernel cuts one piece of advice short at a device's limit, which may be as low as this. */
+#define ASKED_AT_ONCE (UINT64_C(128) << 10)
+
+#define ZEROS 65536
+#define ZEROS_AT_ONCE 64
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+char *rri_directory_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? strndup(path, rri_max((size_t)(slash - path), 1)) : strdup(".");
+}
+
+int rri_disk_resolve(const char *file, char **path)
+{
+    const char *slash = strrchr(file, '/');
+    const char *last = slash ? slash + 1 : file;
+    *path = NULL;
+    if (!*last)
+        return rri_fail(RR_INVALID, "`file` must be the path of a file, not \"%s\"", file);
+    *path = realpath(file, NULL);
+    if (*path)
+        return RR_OK;
+    char *directory = errno == ENOENT ? rri_directory_of(file) : NULL;
+    char *resolved = directory ? realpath(directory, NULL) : NULL;
+    int status = RR_OK;
+    if (!resolved)
+        status = directory && errno == ENOENT
+                     ? rri_fail(RR_NOT_FOUND, "there is no directory %s for the table %s",
+                                directory, last)
+                     : rri_fail_system("cannot find %s", file);
+    else if (asprintf(path, "%s/%s", resolved[1] ? resolved : "", last) < 0)
+        status = rri_fail_memory();
+    *path = status < 0 ? NULL : *path;
+    free(resolved);
+    free(directory);
+    return status;
+}
+
+#define COPIES_ON_WRITE "it needs new room to overwrite a row, so a full disk would kill the writer"
+#define IS_REMOTE "its locks and mappings are not shared as a local file's are"
+
+static const struct {
+    uint32_t type;
+    const char *name;
+    const char *fault; /* NULL if it can be trusted */
+} filesystems[] = {
+    {EXT4_SUPER_MAGIC, "ext4", NULL},
+    {0x58465342, "XFS", NULL},
+    {TMPFS_MAGIC, "tmpfs", NULL},
+    {BTRFS_SUPER_MAGIC, "Btrfs", COPIES_ON_WRITE},
+    {0x2fc12fc1, "ZFS", COPIES_ON_WRITE},
+    {0xca451a4e, "bcachefs", COPIES_ON_WRITE},
+    {F2FS_SUPER_MAGIC, "F2FS", COPIES_ON_WRITE},
+    {NFS_SUPER_MAGIC, "NFS", IS_REMOTE},
+    {0xff534d42, "CIFS", IS_REMOTE},
+    {0xfe534d42, "SMB", IS_REMOTE},
+    {0x00c36400, "Ceph", IS_REMOTE},
+    {0x0bd00bd0, "Lustre", IS_REMOTE},
+    {0x47504653, "GPFS", IS_REMOTE},
+    {V9FS_MAGIC, "9p", IS_REMOTE},
+    {0x65735546, "FUSE", IS_REMOTE},
+    {OVERLAYFS_SUPER_MAGIC, "overlayfs",
+     "it hides what lies below it; in a container, mount a volume"},
+    {RAMFS_MAGIC, "ramfs", "it cannot reserve room"},
+    {MSDOS_SUPER_MAGIC, "FAT", "it cannot give a whole file its name at once"},
+};
+
+static int examine(const char *directory, struct statfs *filesystem)
+{
+    if (statfs(directory, filesystem) < 0)
+        return rri_fail_system("cannot examine %s", directory);
+    struct rri_phrase unknown = {""};
+    rri_append(unknown.text, sizeof unknown.text, "a filesystem of type %#x",
+               (uint32_t)filesystem->f_type);
+    const char *name = unknown.text;
+    const char *fault = "it is not known to reserve room and to share mappings";
+    for (size_t i = 0; i < RRI_COUNT_OF(filesystems); i++) {
+        if (filesystems[i].type == (uint32_t)filesystem->f_type) {
+            name = filesystems[i].name;
+            fault = filesystems[i].fault;
+        }
+    }
+    return fault
+               ? rri_fail(RR_INVALID, "%s is on %s, which cannot hold a table: %s. Use ext4 or XFS",
+                          directory, name, fault)
+               : RR_OK;
+}
+
+int rri_disk_check(const char *directory)
+{
+    struct statfs filesystem;
+    return examine(directory, &filesystem);
+}
+
+int rri_disk_room(const char *directory, struct rri_room *room)
+{
+    struct statfs filesystem;
+    RRI_TRY(examine(directory, &filesystem));
+    if (filesystem.f_type == TMPFS_MAGIC)
+        return rri_room_in(directory, room);
+    /* The filesystem needs a little for its own records of the file. */
+    uint64_t free_bytes = rri_mul_sat(filesystem.f_bavail, (uint64_t)filesystem.f_frsize);
+    free_bytes = rri_sub_sat(free_bytes, free_bytes / 4096 + 65536);
+    *room =
+        (struct rri_room){{free_bytes, UINT64_MAX, UINT64_MAX}, RRI_LIMIT_FILESYSTEM, free_bytes};
+    return RR_OK;
+}
+
+int rri_disk_sync(int fd)
+{
+    return fsync(fd) == 0 ? RR_OK : rri_fail_system("cannot write the table to its disk");
+}
+
+static char *page_start(const void *at)
+{
+    return (char *)at - (uintptr_t)at % rri_page_bytes();
+}
+
+int rri_disk_sync_at(const void *at, size_t bytes)
+{
+    return msync(page_start(at), (size_t)((const char *)at - page_start(at)) + bytes, MS_SYNC) == 0
+               ? RR_OK
+               : rri_fail_system("cannot write the table to its disk");
+}
+
+int rri_disk_sync_directory(const char *directory)
+{
+    int fd = rri_open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+    int status = fd >= 0 && fsync(fd) == 0
+                     ? RR_OK
+                     : rri_fail_system("cannot sync the directory %s", directory);
+    rri_close(fd);
+    return status;
+}
+
+void rri_disk_read_no_more(const void *at, size_t bytes)
+{
+    (void)madvise(page_start(at), (size_t)((const char *)at - page_start(at)) + bytes, MADV_RANDOM);
+}
+
+void rri_disk_ask(const void *at, size_t bytes)
+{
+    const char *end = (const char *)at + bytes;
+    for (char *next = page_start(at); next < end; next += ASKED_AT_ONCE)
+        (void)madvise(next, rri_min((size_t)(end - next), ASKED_AT_ONCE), MADV_WILLNEED);
+}
+
+uint64_t rri_disk_reads(void)
+{
+    struct rusage usage = {0};
+    (void)getrusage(RUSAGE_THREAD, &usage);
+    return (uint64_t)usage.ru_inblock + (uint64_t)usage.ru_majflt;
+}
+
+bool rri_disk_is_cached(const void *at)
+{
+    unsigned char state = 0;
+    return mincore(page_start(at), 1, &state) == 0 && state & 1;
+}
+
+/* Punching a hole would be as quick, but would give up the blocks that were reserved. */
+void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes)
+{
+    static char zeros[ZEROS];
+    uint64_t page = rri_page_bytes();
+    uint64_t start = rri_round_up(offset, page);
+    uint64_t end = (offset + bytes) / page * page;
+    for (uint64_t next = start; next < end;) {
+        struct iovec parts[ZEROS_AT_ONCE];
+        int count = 0;
+        for (uint64_t part = next; part < end && count < ZEROS_AT_ONCE; part += ZEROS)
+            parts[count++] = (struct iovec){zeros, rri_min(ZEROS, end - part)};
+        ssize_t put = pwritev(fd, parts, count, (off_t)next);
+        if (put <= 0 && errno != EINTR)
+            return;
+        next += put > 0 ? (uint64_t)put : 0;
+    }
+    /* One call in place of a fault for each page. Before Linux 5.14 it fails, which does no harm.
+     */
+    if (start < end)
+        (void)madvise(at + (start - offset), end - start, MADV_POPULATE_WRITE);
+}
+
+int rri_boot_id(uint64_t *id)
+{
+    char text[64];
+    if (!rri_read_text("/proc/sys/kernel/random/boot_id", text, sizeof text))
+        return rri_fail_system("cannot read /proc/sys/kernel/random/boot_id");
+    /* The first and the last group of a random UUID. */
+    const char *last = strrchr(text, '-');
+    *id = strtoull(text, NULL, 16) << 32 ^ strtoull(last ? last + 1 : text, NULL, 16);
+    return RR_OK;
+}

@@ -1,0 +1,44 @@
+/* Files on a disk that hold tables: where they may lie, and moving their pages in and out. */
+#ifndef RR_OS_DISK_H
+#define RR_OS_DISK_H
+
+#include "os/room.h"
+
+/* Gives the absolute path of a file, with no link in it, which the caller frees. The file need not
+ * exist. RR_NOT_FOUND if its directory does not. */
+int rri_disk_resolve(const char *file, char **path);
+
+/* The directory of such a path, which the caller frees; or NULL for lack of memory. */
+char *rri_directory_of(const char *path);
+
+/* Refuses a filesystem that cannot be trusted with a table. */
+int rri_disk_check(const char *directory);
+
+/* As rri_room(), for a file in this directory. */
+int rri_disk_room(const char *directory, struct rri_room *room);
+
+/* Each returns once the disk has the file, that part of its mapping, or the directory's names. */
+int rri_disk_sync(int fd);
+int rri_disk_sync_at(const void *at, size_t bytes);
+int rri_disk_sync_directory(const char *directory);
+
+/* Has a page fault in this range read one page, and not a megabyte around it. */
+void rri_disk_read_no_more(const void *at, size_t bytes);
+
+/* Starts to read these bytes of a mapping, and does not wait. */
+void rri_disk_ask(const void *at, size_t bytes);
+
+/* Grows whenever the calling thread has something read from a disk. */
+uint64_t rri_disk_reads(void);
+
+/* Whether this byte of a mapping is in memory. */
+bool rri_disk_is_cached(const void *at);
+
+/* For bytes that are about to be overwritten through the mapping at `at`, and lie at `offset` in
+ * the file. It makes their whole pages zeros, which spares reading them, and keeps their blocks. */
+void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes);
+
+/* Random bits that stay the same until the host starts again. */
+int rri_boot_id(uint64_t *id);
+
+#endif
