@@ -112,6 +112,7 @@ _BY_LIBRARY = {
     "minari": _MINARI,
     "ours_datasets": _MINARI,
     "cpprb": Environment("cpprb", ("cpprb", "numpy")),
+    "ours_sb3": _TORCH,
     "sb3": _TORCH,
     "sb3_extra": _TORCH,
     "rlox": _TORCH,

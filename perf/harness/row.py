@@ -20,7 +20,7 @@ PEERS = {
     "pipe": "pipe",
     "minari": "Minari",
 }
-NAMES = dict.fromkeys(["ours", "ours_c", "ours_datasets"], "replayring")
+NAMES = dict.fromkeys(["ours", "ours_c", "ours_datasets", "ours_sb3"], "replayring")
 NAMES |= {"numpy": "NumPy", "bare": "bare C", **PEERS}
 OURS, NUMPY, BARE = NAMES["ours"], NAMES["numpy"], NAMES["bare"]
 

@@ -9,6 +9,7 @@ import vector
 from frames import Recording
 from gymnasium import spaces
 from numpy.typing import NDArray
+from stable_baselines3 import HerReplayBuffer as HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 from timing import Call
 from vector import Columns, Setup

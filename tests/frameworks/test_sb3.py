@@ -238,14 +238,9 @@ def test_atari_stacks_take_under_a_seventh_of_the_memory():
         ({"huge_page": True}, "huge_page"),
         ({"gamma": 1.5}, "gamma: expected"),
         ({"capacity": 10}, "takes its size and n_envs from the model"),
-        ({"n_sampled_goal": 4}, "none of HerReplayBuffer's"),
+        ({"n_sampled_goal": 4}, "replayring's ReplayBuffer has no option 'n_sampled_goal'"),
     ],
 )
 def test_bad_options_are_refused_at_once(options, message):
     with pytest.raises((rr.SchemaError, TypeError), match=message):
         ReplayBuffer(50, MIXED, CHOICE, **options)
-
-
-def test_reading_sb3s_arrays_points_to_the_table():
-    with pytest.raises(AttributeError, match=r"in \.table"):
-        _ = ReplayBuffer(50, VECTOR, CHOICE).observations

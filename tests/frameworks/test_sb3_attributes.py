@@ -75,6 +75,16 @@ def test_a_refused_assignment_changes_nothing(name):
     assert_same_draws(ours, theirs)
 
 
+def test_an_empty_buffer_that_is_called_full_warns_and_draws_zeros_as_sb3s_does():
+    both = pair(0)
+    with pytest.warns(RuntimeWarning, match="draws zeros"):
+        assign(both, {"full": True})
+    for steps in 0, 10:
+        feed(both, steps)
+        draws = [(np.random.seed(0), buffer.sample(50))[1] for buffer in both]
+        torch.testing.assert_close(*draws, rtol=0, atol=0)
+
+
 def test_a_reset_forgets_which_positions_were_filled():
     ours, _ = pair(50)
     ours.reset()
@@ -109,7 +119,7 @@ def test_optimize_memory_usage_takes_effect_and_offers_no_dones_to_write_to():
         np.random.seed(0)
         rewards.append(buffer.sample(100).rewards)
     assert torch.equal(*rewards)
-    with pytest.raises(AttributeError, match=r"in \.table"):
+    with pytest.raises(ValueError, match=r"in \.table"):
         ours.dones[3] = True
 
 
@@ -124,7 +134,15 @@ def test_a_subclass_keeps_its_own_attributes_and_its_to_torch():
     assert buffer.name == "mine" and buffer.sample(2).observations.dtype == torch.float16
 
 
-def test_a_pickle_has_the_attributes_of_the_released_format_and_no_others():
+def test_a_pickle_has_the_attributes_of_the_released_format_and_the_endings():
     _, _, (attributes, _) = ReplayBuffer(10, VECTOR, CHOICE).__reduce_ex__(4)
     private = {name for name in attributes if name.startswith("_")}
-    assert private == {"_fields", "_options", "_ids", "_holds_all", "_opened"}
+    assert private == {
+        "_fields",
+        "_options",
+        "_ids",
+        "_holds_all",
+        "_opened",
+        "_dones",
+        "_timeouts",
+    }

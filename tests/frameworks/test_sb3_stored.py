@@ -4,6 +4,7 @@ import lzma
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 from record_sb3 import BUFFERS, MIXED, feed
 from stable_baselines3.common import buffers
@@ -27,6 +28,10 @@ def test_a_stored_pickle_draws_what_sb3_draws_and_goes_on(name, data):
     ours = pickle.loads(data)
     if steps:
         assert_same_draws(ours, theirs, tolerance=1e-6)
+    assert np.array_equal(ours.rewards, theirs.rewards)
+    assert np.array_equal(ours.dones - ours.timeouts, theirs.dones - theirs.timeouts)
+    # The first release did not tell a time limit from the cut that a load makes.
+    assert set(np.nonzero(ours.timeouts != theirs.timeouts)[0]) <= {(steps - 1) % len(ours.dones)}
 
     for buffer in ours, theirs:
         feed(buffer, range(steps, steps + 9))

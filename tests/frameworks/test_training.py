@@ -72,6 +72,18 @@ def test_the_sac_example_ends_alike_with_either_buffer():
     assert ours == theirs and "weights" in ours
 
 
-def test_the_manuals_page_runs(tmp_path):
-    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/frameworks.md").read_text())
+def test_sb3s_her_solves_bit_flipping():
+    assert int(re.search(r"solved (\d+) of 100", output_of(EXAMPLES / "sb3_her.py"))[1]) >= 90
+
+
+def test_torchrls_sac_learns_from_two_collector_processes():
+    output = output_of(EXAMPLES / "torchrl_sac.py")
+    score = re.search(r"mean return (\S+) .* after 8,000 frames", output)[1]
+    assert float(score) > -700  # an untrained policy gets about -1,200
+
+
+@pytest.mark.parametrize("page", ["frameworks.md", "sb3.md", "torchrl.md"])
+def test_the_manuals_page_runs(page, tmp_path):
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / page).read_text())
+    assert blocks
     assert output_of("-c", "\n".join([*blocks, "print('ran')"]), cwd=tmp_path) == "ran\n"

@@ -29,10 +29,14 @@ def pack(table: Table, protocol: int) -> Archive:
     return sizes, pickle.PickleBuffer(contents) if protocol >= 5 else contents[:]
 
 
-def unpack(archive: Archive) -> Table:
+def extract(archive: Archive, directory: str) -> None:
     sizes, rest = archive[0], memoryview(archive[1])
+    for name, size in sizes.items():
+        Path(directory, Path(name).name).write_bytes(rest[:size])
+        rest = rest[size:]
+
+
+def unpack(archive: Archive) -> Table:
     with tempfile.TemporaryDirectory() as directory:
-        for name, size in sizes.items():
-            Path(directory, name).write_bytes(rest[:size])
-            rest = rest[size:]
+        extract(archive, directory)
         return load(directory)

@@ -61,9 +61,20 @@ package_files = [
   'datasets/_source.py',
   'datasets/_staging.py',
   'py.typed',
-  '_sb3_model.py',
-  'sb3.py',
+  'sb3/__init__.py',
+  'sb3/_arrays.py',
+  'sb3/_buffer.py',
+  'sb3/_her.py',
+  'sb3/_model.py',
   'torch.py',
+  'torchrl/__init__.py',
+  'torchrl/_buffer.py',
+  'torchrl/_handles.py',
+  'torchrl/_outline.py',
+  'torchrl/_rows.py',
+  'torchrl/_samplers.py',
+  'torchrl/_shared.py',
+  'torchrl/_storage.py',
 ]
 
 py.install_sources(package_files, subdir: 'replayring', pure: false, preserve_path: true)

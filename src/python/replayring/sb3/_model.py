@@ -7,11 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from . import _extras
-
-with _extras.needed("sb3"):
-    from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 # The methods of a model that make or load its buffer, and so do not hold it yet.
 _ADOPTING = (OffPolicyAlgorithm._setup_model, OffPolicyAlgorithm.load_replay_buffer)

@@ -1,33 +1,34 @@
-"""A replay buffer for Stable-Baselines3's DQN, SAC, TD3 and DDPG.
+"""The buffer that stands in for SB3's ReplayBuffer, DictReplayBuffer and NStepReplayBuffer."""
 
->>> from replayring.sb3 import ReplayBuffer
->>> model = SAC("MlpPolicy", "Pendulum-v1", replay_buffer_class=ReplayBuffer)
-"""
-
+import functools
 import inspect
 import sys
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, SupportsIndex
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from stable_baselines3.common import buffers, preprocessing, type_aliases
 
-from . import _archive, _catalog, _core, _extras, _fields, _sb3_model
-from ._errors import Evicted, SchemaError
-from ._table import Table
-
-with _extras.needed("sb3"):
-    import torch
-    from stable_baselines3.common import buffers, preprocessing, type_aliases
-
-__all__ = ["ReplayBuffer"]
+from .. import _archive, _catalog, _core, _fields
+from .._errors import Evicted, SchemaError
+from .._table import Table
+from . import _arrays, _model
 
 # There is always room for this many episodes in each environment, however short they are.
 _FEWEST_EPISODES = 256
 _CPU = torch.device("cpu")
-_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
+# SB3's arrays, and the table's name for each that it holds.
+_FIELDS = {
+    "observations": "obs",
+    "next_observations": "next_obs",
+    "actions": "action",
+    "rewards": "reward",
+}
+_ARRAYS = (*_FIELDS, "dones", "timeouts")
 # The buffer itself supplies the other arguments of create().
 _TABLE_OPTIONS = set(inspect.signature(_catalog.create).parameters)
 _TABLE_OPTIONS -= {"fields", "capacity", "streams"}
@@ -46,6 +47,19 @@ class _Handles:
     rewards: _core.Sampler
     n_steps: int = 1
     gamma: float | None = None
+    by_field: dict[tuple[str, ...], _core.Sampler] = field(default_factory=dict)
+
+    def read(self, path: tuple[str, ...], ids: NDArray[np.int64]) -> Any:
+        """One field of these steps."""
+        if path not in self.by_field:
+            self.by_field[path] = self.table.sampler(fields=[path], paced=False)
+        values = self.by_field[path].get(ids)[path[0]]
+        return values[path[1]] if len(path) > 1 else values
+
+    def cut(self) -> None:
+        """Ends the table's open episodes."""
+        self.writer.close()
+        self.writer = self.table.vector_writer()
 
     def sum_rewards(self, n_steps: int, gamma: float | None) -> None:
         """Makes the samplers give these returns."""
@@ -90,7 +104,11 @@ class ReplayBuffer(buffers.ReplayBuffer):
     episode_length: the mean length of an episode, or less. An episode takes a row more than its
         steps, so if they are shorter the buffer holds fewer than `buffer_size`, and warns.
     table_options: for `replayring.create()`, such as `name`, `memory` or `huge_pages`.
+
+    `observations` and SB3's other arrays read from the table when indexed, and refuse writes.
     """
+
+    _OWN_OPTIONS = ("n_steps", "gamma")
 
     def __init__(
         self,
@@ -116,9 +134,9 @@ class ReplayBuffer(buffers.ReplayBuffer):
         _check_returns(n_steps, gamma)
         if unknown := [name for name in table_options if name not in _TABLE_OPTIONS]:
             raise TypeError(
-                f"replay_buffer_kwargs: replayring's ReplayBuffer has no option {unknown[0]!r}; it "
-                "takes its size and n_envs from the model, and has none of HerReplayBuffer's. "
-                f"Its options are n_steps, gamma, {', '.join(sorted(_OPTIONS))}"
+                f"replay_buffer_kwargs: replayring's {type(self).__name__} has no option "
+                f"{unknown[0]!r}; it takes its size and n_envs from the model. Its options are "
+                f"{', '.join([*self._OWN_OPTIONS, *sorted(_OPTIONS)])}"
             )
         if not episode_length >= 1:
             raise SchemaError(f"episode_length: expected 1 or more, got {episode_length!r}")
@@ -138,10 +156,15 @@ class ReplayBuffer(buffers.ReplayBuffer):
 
         # The step at each of SB3's positions, so that its random indices draw the same steps.
         self._ids = np.zeros((self.buffer_size, n_envs), np.int64)
+        self._clear_endings()
         self._holds_all = True
         self._opened: _Handles | None = None
-        self._model_watch = _sb3_model.ModelWatch()
+        self._model_watch = _model.ModelWatch()
         self._model_watch.compare(self)
+
+    def _clear_endings(self) -> None:
+        # What add() was told. The table cannot say, since it also marks the episodes that it cut.
+        self._dones, self._timeouts = (np.zeros(self._ids.shape, bool) for _ in range(2))
 
     def _observation_fields(self, stacked: Any, compress: Any) -> Any:
         def field(space: Any, shape: Any, stacked: int | None, compress: bool) -> _fields.Field:
@@ -189,8 +212,10 @@ class ReplayBuffer(buffers.ReplayBuffer):
         if self._opened and self._options.get("name"):
             _catalog.remove(self._options["name"], missing_ok=True)
         self._opened, self._holds_all = None, True
-        super().reset()
-        self._ids = np.zeros_like(self._ids)
+        self.__dict__.update(pos=0, full=False)
+        # In place, since an array that the user holds must not look for old ids in the new table.
+        for array in self._ids, self._dones, self._timeouts:
+            array.fill(0)
 
     def add(
         self,
@@ -204,26 +229,29 @@ class ReplayBuffer(buffers.ReplayBuffer):
         """Adds a step for each environment."""
         writer = self._handles.writer
         try:
+            ended, truncated = self._endings(done, infos)
             ids = writer.transition(
                 self._by_environment(obs, self.obs_shape),
                 np.asanyarray(action).reshape(self.n_envs, self.action_dim),
                 np.asanyarray(reward).reshape(self.n_envs),
                 self._by_environment(next_obs, self.obs_shape),
-                *self._endings(done, infos),
+                ended > truncated,
+                truncated,
             )
         except (ValueError, TypeError, LookupError, AttributeError) as error:
-            step = _sb3_model.Step(obs, next_obs, action, reward, done, infos)
-            for fault in _sb3_model.step_faults(self, step, error):
+            step = _model.Step(obs, next_obs, action, reward, done, infos)
+            for fault in _model.step_faults(self, step, error):
                 raise SchemaError(fault) from error
             raise
-        self._ids[self.pos % self.buffer_size] = ids
+        position = self.pos % self.buffer_size
+        self._ids[position], self._dones[position], self._timeouts[position] = ids, ended, truncated
         following = self.pos + 1
         # Past __setattr__(), whose checks are for the user's assignments.
         self.__dict__["pos"] = following % self.buffer_size
         self.__dict__["full"] = self.full or following >= self.buffer_size
 
     def _endings(self, done: Any, infos: list[dict[str, Any]]) -> tuple[Any, Any]:
-        """Splits SB3's `done` into terminated and truncated."""
+        """Which episodes have ended, and which have met a time limit."""
         ended = np.asanyarray(done).reshape(self.n_envs)
         if ended.dtype != bool:
             if ((ended != 0) & (ended != 1)).any():
@@ -231,8 +259,9 @@ class ReplayBuffer(buffers.ReplayBuffer):
             ended = ended.astype(bool)
         truncated = np.zeros(self.n_envs, bool)
         if self.handle_timeout_termination:
-            truncated[:] = [info.get("TimeLimit.truncated", False) for info in infos]
-        return ended & ~truncated, truncated
+            given = [info.get("TimeLimit.truncated", False) for info in infos]
+            truncated[:] = np.array(given, bool).ravel()
+        return ended, truncated
 
     def _by_environment(self, obs: Any, shape: Any) -> Any:
         """Adds the axis that a Discrete observation lacks, or that of a lone environment."""
@@ -242,7 +271,7 @@ class ReplayBuffer(buffers.ReplayBuffer):
         if obs.ndim > len(shape):
             return obs
         wanted = (self.n_envs, *shape)
-        return obs.reshape(wanted) if obs.ndim < 2 or _sb3_model.fits(obs.shape, wanted) else obs
+        return obs.reshape(wanted) if obs.ndim < 2 or _model.fits(obs.shape, wanted) else obs
 
     def sample(self, batch_size: int, env: Any = None) -> Any:
         """Draws transitions, and normalizes them if `env` is a VecNormalize."""
@@ -270,17 +299,24 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def _fall_short(self) -> None:
         """Some positions have lost their steps. From here on the table's own sampler draws."""
         self._holds_all = False
-        warnings.warn(
+        warnings.warn(self._shortfall(), RuntimeWarning, stacklevel=3)
+
+    def _shortfall(self) -> str:
+        return (
             f"the replay buffer holds {len(self.table):,} steps, and not all of the newest "
-            f"{self._ids.size:,}; in replay_buffer_kwargs, lower episode_length or raise memory",
-            RuntimeWarning,
-            stacklevel=3,
+            f"{self._ids.size:,}; in replay_buffer_kwargs, lower episode_length or raise memory"
         )
 
     def _get_samples(self, batch_inds: NDArray[Any], env: Any = None) -> Any:
         environments = np.random.randint(0, self.n_envs, len(batch_inds))
         ids = self._ids[batch_inds, environments]
-        return self._samples(self._transitions().get(ids), env)
+        try:
+            return self._samples(self._transitions().get(ids), env)
+        except Evicted:
+            batch = self._transitions().get(ids, missing="mask")
+            if ids[~batch.found].any():
+                raise
+        return self._samples(batch, env)  # with zeros where a position was never filled
 
     def _samples(self, batch: _core.Batch, env: Any) -> Any:
         discounts = None
@@ -301,7 +337,8 @@ class ReplayBuffer(buffers.ReplayBuffer):
         if env is None or self.n_steps == 1:
             return self._normalize_reward(batch["reward"][:, None], env)
         # VecNormalize clips each reward, so the table's sum of the raw ones will not do.
-        rewards = self._normalize_reward(self._handles.rewards.get(batch.ids)["reward"], env)
+        raw = self._handles.rewards.get(batch.ids, missing="mask")["reward"]
+        rewards = self._normalize_reward(raw, env)
         ahead: Any = np.arange(self.n_steps, dtype=np.float32)
         summed = ahead < batch["steps"][:, None]
         return (rewards * self.gamma**ahead * summed).sum(axis=1, keepdims=True)
@@ -318,14 +355,14 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def __setattr__(self, name: str, value: Any) -> None:
         """Refuses what the buffer would otherwise ignore."""
         if reason := self._reason_to_refuse(name, value):
-            raise AttributeError(f"cannot set {name} of replayring's ReplayBuffer: {reason}")
+            raise AttributeError(f"cannot set {name} of replayring's buffer: {reason}")
         super().__setattr__(name, value)
 
     def _reason_to_refuse(self, name: str, value: Any) -> str | None:
         if name in _ARRAYS and not hasattr(type(self), name):
-            return "its steps are in .table and do not change; reset() it and add() the new ones"
+            return _arrays.NO_WRITES
         # A subclass may have a use of its own for an option's name.
-        is_option = name in _OPTIONS and type(self) is ReplayBuffer
+        is_option = name in _OPTIONS and type(self).__module__ == __package__
         is_made = "_opened" in vars(self)
         if is_option or (
             is_made and name in _LAYOUT and _layout(value) != _layout(getattr(self, name))
@@ -343,6 +380,10 @@ class ReplayBuffer(buffers.ReplayBuffer):
             return f"it has room for 1 to {len(self._ids):,} steps; make a new buffer"
         if pos < 0:
             return "a position cannot be negative"
+        if full and not (pos or self._opened):
+            message = "the replay buffer is full only in name, and draws zeros as SB3's would"
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            return None
         # Positions are filled in order, and no step has the id 0, which is an episode's first row.
         count = max(pos, buffer_size if full else 0)
         if count and not self._ids[count - 1 : count].any():
@@ -354,26 +395,66 @@ class ReplayBuffer(buffers.ReplayBuffer):
             # With optimize_memory_usage, a second learn() marks the last step here. The table
             # cuts that episode by itself.
             return {}
-        advice = "; its steps are in .table" if name in _ARRAYS else ""
-        raise AttributeError(f"replayring's ReplayBuffer has no attribute {name!r}{advice}")
+        if name in ("dones", "timeouts"):
+            return _arrays.StepArray(getattr(self, f"_{name}"), (), np.float32, np.asarray)
+        if name not in _FIELDS:
+            raise AttributeError(f"replayring's {type(self).__name__} has no attribute {name!r}")
+        if name == "rewards":
+            return self._array(("reward",), (), np.float32)
+        if name == "actions":
+            dtype = self._maybe_cast_dtype(self.action_space.dtype)
+            return self._array(("action",), (self.action_dim,), dtype)
+        space = self.observation_space
+        if not isinstance(self.obs_shape, dict):
+            return self._array((_FIELDS[name],), self.obs_shape, space.dtype)
+        return _arrays.Arrays(
+            (key, self._array((_FIELDS[name], key), shape, space[key].dtype))
+            for key, shape in self.obs_shape.items()
+        )
+
+    def _array(self, path: tuple[str, ...], shape: Any, dtype: Any) -> _arrays.StepArray:
+        return _arrays.StepArray(self._ids, shape, dtype, functools.partial(self._read, path))
+
+    def _read(self, path: tuple[str, ...], ids: NDArray[np.int64]) -> Any:
+        try:
+            return self._handles.read(path, ids)
+        except Evicted:
+            raise Evicted(f"a step at these positions is lost: {self._shortfall()}") from None
+
+    def _pickled(self) -> dict[str, Any]:
+        attributes = {**vars(self), "_opened": None}
+        del attributes["_model_watch"]
+        return attributes
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         """A table pickles as a reference, but `save_replay_buffer()` must write the steps."""
         saved = self._opened and _archive.pack(self._opened.table, int(protocol))
-        attributes = {**vars(self), "_opened": None}
-        del attributes["_model_watch"]
-        return object.__new__, (type(self),), (attributes, saved)
+        return object.__new__, (type(self),), (self._pickled(), saved)
 
     def __setstate__(self, state: tuple[dict[str, Any], _archive.Archive | None]) -> None:
         attributes, saved = state
         self.__dict__.update(attributes)
         # The name stays with the original, which may still be in use.
         self._options = {**self._options, "name": None, "if_exists": "error"}
-        if saved:
-            self._open(_archive.unpack(saved))
-        self._model_watch = _sb3_model.ModelWatch()
+        table = _archive.unpack(saved) if saved else None
+        if "_dones" not in attributes:
+            self._endings_from(table)
+        if table:
+            self._open(table)
+        self._model_watch = _model.ModelWatch()
         self._model_watch.compare(self)
+
+    def _endings_from(self, table: Table | None) -> None:
+        """For a pickle of the first release, which kept no others."""
+        self._clear_endings()
+        if table:
+            with table.sampler(fields=["terminated", "truncated"], paced=False) as sampler:
+                steps = sampler.get(self._ids.ravel(), missing="mask")
+            self._timeouts.flat[:] = steps["truncated"]
+            self._dones.flat[:] = steps["truncated"] | steps["terminated"]
 
     def __repr__(self) -> str:
         held = f"{self.size():,} of {self.buffer_size:,} steps"
-        return f"<replayring.sb3.ReplayBuffer: {held} in each of {self.n_envs} environments>"
+        return (
+            f"<replayring.sb3.{type(self).__name__}: {held} in each of {self.n_envs} environments>"
+        )
