@@ -131,10 +131,13 @@ sources = files(
   'checkpoint/segment_writer.c',
   'checkpoint/sweep.c',
   'checkpoint/validate.c',
+  'parcel/acknowledge.c',
   'parcel/decode.c',
   'parcel/encode.c',
   'parcel/envelope.c',
+  'parcel/pack.c',
   'parcel/packer.c',
+  'parcel/standing.c',
   'parcel/unpack.c',
   'parcel/unpacker.c',
 )

@@ -48,7 +48,8 @@ RR_API void rr_packer_close(rr_packer *packer);
  * Several parcels may be on their way at once. The bytes last until the packer's next call.
  *
  * If the timeout passes, it gives RR_OK and a parcel with no rows. Send that too, since it tells
- * the other end that this one is alive. */
+ * the other end that this one is alive, and its receipt shows whether the last rows went missing.
+ */
 RR_API int rr_pack(rr_packer *packer, int64_t timeout_ns, rr_buf *parcel);
 
 /* Takes a receipt. Writers may then evict the rows that have arrived. If the receipt shows that a
@@ -104,11 +105,12 @@ RR_API uint32_t rr_unpacker_index(const rr_unpacker *unpacker);
 RR_API int rr_unpack(rr_unpacker *unpacker, rr_buf parcel, int64_t timeout_ns, rr_buf *receipt);
 
 /* Gives a receipt that makes the packer start again with the first row that has not arrived. Send
- * one whenever parcels may have been lost, as after a new connection. */
+ * one after a new connection, so that the packer need not first find out what was lost. */
 RR_API int rr_receipt(rr_unpacker *unpacker, rr_buf *receipt);
 
-/* Frees a seat of its source, and cuts its open episodes. That source is refused from then on. It
- * gives RR_BUSY if an unpacker or a writer still holds the seat after half a second. */
+/* Frees a seat of its source, and cuts its open episodes. That source is then refused, until the
+ * seat has changed its source 14 more times; a drop counts as one. It gives RR_BUSY if an unpacker
+ * or a writer still holds the seat after half a second. */
 RR_API int rr_drop_source(rr_table *table, uint32_t writer);
 
 RR_END

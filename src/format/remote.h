@@ -16,7 +16,9 @@ struct rri_sources {
     /* How often the source has changed. The present one is at this index of `recent`, modulo their
      * number, and 0 there means none. */
     uint64_t changes;
-    uint64_t replaced; /* how many sources were given up for lost */
+    /* How many sources were given up for lost. The lowest bit of `changes` picks the present count,
+     * so that a change and its count take one store. */
+    uint64_t replaced[2];
     uint64_t recent[RRI_RECENT_SOURCES];
     char host[RRI_HOST_BYTES]; /* of the present one, for display; it need not end in a NUL */
 };
@@ -28,7 +30,7 @@ struct rri_link {
     uint64_t first;   /* ...is this row of the source. Later ones follow, one for one */
     uint64_t gaps;    /* so far, from all sources */
     uint64_t lost;    /* the rows in them, where that is known */
-    uint64_t lost_to; /* the source's row after the last that this link counts as lost; or 0 */
+    uint64_t lost_to; /* the source's row after its last that counts as lost; or 0 */
 };
 
 #define RRI_WORDS_IN(type) (sizeof(type) / sizeof(uint64_t))
@@ -48,7 +50,7 @@ struct rri_ring_links {
     _Atomic uint64_t links[2][RRI_WORDS_IN(struct rri_link)];
 };
 
-static_assert(sizeof(struct rri_sources) == 208, "table and checkpoint format");
+static_assert(sizeof(struct rri_sources) == 216, "table and checkpoint format");
 static_assert(sizeof(struct rri_link) == 48, "table and checkpoint format");
 static_assert(sizeof(struct rri_seat_sources) == 256, "table format");
 static_assert(sizeof(struct rri_ring_links) == 128, "table format");

@@ -1,14 +1,10 @@
-/* Adding a parcel's rows. It goes through them twice: to check them all, and then to write them.
- *
- * Rows keep their order one for one, also at a gap. A step there would take the row before it for
- * its `obs`, so the first rows after a gap are written as the rows of a reset. Steps are numbered
- * by the rows before them here, and not by the source. */
+/* Adding a parcel's rows. It goes through them twice: to check them all, and then to write them. */
 #include "parcel/unpacker.h"
 
 #include "base/sized.h"
 #include "os/sleep.h"
 #include "parcel/envelope.h"
-#include "table/remote.h"
+#include "parcel/standing.h"
 #include "write/admit.h"
 #include "write/heap.h"
 #include "write/publish.h"
@@ -28,57 +24,6 @@ int rri_read_parcel_header(const rr_table *table, uint64_t fields, rr_buf parcel
                         header->envelope.streams, table->name, rri_settings_of(table)->streams);
     if (!header->envelope.source || !header->envelope.attempt || header->has_priorities > 1)
         return rri_fail_parcel("its header is impossible");
-    return RR_OK;
-}
-
-/* Where one of the seat's rings stands. */
-struct standing {
-    struct rri_link link;
-    bool linked; /* to this source */
-    bool open;   /* the source's next row can continue the newest one */
-    uint64_t head;
-    uint64_t expected;   /* the source's first row that has not arrived */
-    uint32_t step;       /* the number of the newest row's */
-    uint32_t resets_due; /* the reset's rows that must come before another step */
-    bool ended;          /* the newest row ends its episode */
-};
-
-static struct standing standing_of(const rr_unpacker *unpacker, const struct rri_ring *ring)
-{
-    const rr_table *table = unpacker->writer->table;
-    struct rri_bounds bounds;
-    struct standing now = {.link = rri_read_link(table, ring, &bounds)};
-    now.head = bounds.head;
-    now.linked = now.link.change == unpacker->change;
-    now.open = now.linked && bounds.head > rri_max(bounds.cut, bounds.oldest);
-    now.expected = now.linked ? (now.link.first + (bounds.head - now.link.since)) & INT64_MAX : 0;
-    if (!now.open || !rri_settings_of(table)->episodes)
-        return now;
-    bool damaged = false;
-    const char *newest = rri_ring_row(ring, bounds.head - 1, &damaged);
-    now.step = rri_row_step(newest);
-    now.ended = rri_row_flags(newest) & (RRI_TERMINATED | RRI_TRUNCATED);
-    now.resets_due = now.step && !now.ended ? 0 : rri_rows_behind(&table->config);
-    for (uint64_t seq = bounds.head; !now.step && now.resets_due; now.resets_due--) {
-        /* A reset's rows may outnumber those that the ring still holds. */
-        if (seq > bounds.oldest && rri_row_step(rri_ring_row(ring, --seq, &damaged)))
-            break;
-    }
-    return now;
-}
-
-/* Moves a standing past one row of episodes, with the flags that it is written with. */
-static int pass_row(const rr_table *table, struct standing *now, unsigned flags)
-{
-    if (flags == RRI_FIRST) {
-        uint32_t due = now->step ? rri_rows_behind(&table->config) : now->resets_due;
-        now->resets_due = due - (due > 0);
-        now->step = 0;
-    } else if (now->resets_due || now->step++ == UINT32_MAX) {
-        return rri_fail_parcel("a step belongs to no episode");
-    }
-    now->ended = flags & (RRI_TERMINATED | RRI_TRUNCATED);
-    now->resets_due = now->ended ? rri_rows_behind(&table->config) : now->resets_due;
     return RR_OK;
 }
 
@@ -130,113 +75,95 @@ static void store_values(const rr_writer *writer, struct rri_stream *stream,
     }
 }
 
-/* Writes the decoder's row with these flags. `before` and `after` are the ring's standing. */
+/* Writes the decoder's row with these flags, and this number of its step. */
 static int write_row(struct rri_write *write, const struct rri_decoder *decoder, uint8_t flags,
-                     const struct standing *before, const struct standing *after)
+                     uint32_t step)
 {
     rr_writer *writer = write->writer;
     struct rri_target *target = write->targets;
     struct rri_stream *stream = target->stream;
-    struct rri_control *control = writer->table->shared.control;
     size_t fields = rri_fields_sent(writer->table, flags);
     bool is_reset = fields < writer->schema->count;
     target->rows = 1;
     target->heap_bytes = heap_bytes_of(decoder, fields);
     RRI_TRY(rri_write_admit(write, !is_reset, NULL));
+    /* A parcel that pacing holds up for long is no sign that its source has gone silent. */
+    if (write->wait.sleeps)
+        RRI_POKE(&writer->table->sources[writer->index].heard_at, rri_coarse_wall_now());
     store_values(writer, stream, decoder, fields);
     stream->next_flags = flags;
-    stream->step = after->step;
-    stream->steps += after->step > 0;
+    stream->step = step;
+    stream->steps += step > 0;
     rri_publish(writer, writer->duties, write->opts, stream, is_reset ? RRI_RESET_ROW : 0, 1);
     rri_announce_rows(writer, writer->duties);
-    if (after->ended)
+    return RR_OK;
+}
+
+static void cut(const struct rri_write *write)
+{
+    rri_cut_stream(write->writer, write->targets->stream);
+    rri_announce_cuts(write->writer);
+}
+
+static void write_link(const struct rri_write *write, const struct rri_link *link)
+{
+    rri_write_link(write->writer->table, &write->targets->stream->fill.ring, link);
+}
+
+/* With no `write`, this and those below only check. */
+static void go_on_from(const rr_unpacker *unpacker, const struct rri_write *write,
+                       struct rri_standing *now, uint64_t first)
+{
+    if (rri_relink(unpacker->writer->table, now, unpacker->change, first) && write) {
+        cut(write);
+        write_link(write, &now->link);
+    }
+}
+
+/* Takes the decoder's row, which is the one that the ring expects. */
+static int take_row(const rr_unpacker *unpacker, struct rri_write *write, struct rri_standing *now)
+{
+    const rr_table *table = unpacker->writer->table;
+    const struct rri_decoder *decoder = &unpacker->decoder;
+    uint8_t flags = rri_must_restart(table, now) ? RRI_FIRST : decoder->flags;
+    if (rri_settings_of(table)->episodes && flags != decoder->flags && rri_lose_step(now) && write)
+        write_link(write, &now->link);
+    bool cuts_episode = flags == RRI_FIRST && now->step && !now->ended;
+    RRI_TRY(rri_pass_row(table, now, flags));
+    if (!write)
+        return check_row(unpacker->writer, decoder);
+    RRI_TRY(write_row(write, decoder, flags, now->step));
+    struct rri_control *control = table->shared.control;
+    if (now->ended)
         atomic_fetch_add(flags == RRI_TERMINATED ? &control->terminated : &control->truncated, 1);
-    if (is_reset && before->step && !before->ended)
+    if (cuts_episode)
         atomic_fetch_add(&control->cut, 1);
     return RR_OK;
 }
 
-/* Lets the ring go on from the source's row `first`, which does not continue its newest. */
-static void relink(const rr_unpacker *unpacker, struct rri_write *write, struct standing *now,
-                   uint64_t first)
-{
-    const rr_table *table = unpacker->writer->table;
-    /* A predecessor may have made this very link, and counted its gap. */
-    if (!now->linked || now->link.since != now->head || now->link.first != first) {
-        uint64_t lost = first - now->expected;
-        now->link = (struct rri_link){.change = unpacker->change,
-                                      .since = now->head,
-                                      .first = first,
-                                      .gaps = now->link.gaps + (lost > 0),
-                                      .lost = now->link.lost + lost,
-                                      .lost_to = lost ? first : 0};
-        if (write) {
-            struct rri_stream *stream = write->targets->stream;
-            rri_cut_stream(write->writer, stream);
-            rri_announce_cuts(write->writer);
-            rri_write_link(table, &stream->fill.ring, &now->link);
-        }
-    }
-    *now = (struct standing){.link = now->link,
-                             .linked = true,
-                             .open = true,
-                             .head = now->head,
-                             .expected = first,
-                             .resets_due = rri_rows_behind(&table->config)};
-}
-
-/* Counts the step that comes next, which is about to be written as a reset's row. */
-static void lose_step(const struct rri_write *write, struct standing *now)
-{
-    if (now->link.lost_to > now->expected)
-        return;
-    now->link.gaps += now->link.lost_to == 0;
-    now->link.lost++;
-    now->link.lost_to = now->expected + 1;
-    rri_write_link(write->writer->table, &write->targets->stream->fill.ring, &now->link);
-}
-
-/* Goes through one run. With no `write`, it only checks. Returns whether the run came in its turn.
- */
+/* Returns whether the run came in its turn. */
 static int take_run(rr_unpacker *unpacker, struct rri_write *write, struct rri_parcel_run run)
 {
-    rr_writer *writer = unpacker->writer;
-    const rr_table *table = writer->table;
-    struct rri_decoder *decoder = &unpacker->decoder;
+    const rr_writer *writer = unpacker->writer;
     struct rri_stream *stream = &writer->streams[run.stream];
-    struct standing now = standing_of(unpacker, &stream->fill.ring);
-    bool episodes = rri_settings_of(table)->episodes;
+    struct rri_standing now = rri_standing_of(writer->table, &stream->fill.ring, unpacker->change);
     bool in_turn = run.first <= now.expected || run.flags & RRI_RUN_SKIPS;
     uint64_t end = run.first + run.rows;
     if (write)
         write->targets->stream = stream;
     for (uint64_t seq = run.first; seq < end; seq++) {
-        RRI_TRY(rri_decode_row(decoder));
-        if (!write)
-            RRI_TRY(check_row(writer, decoder));
+        RRI_TRY(rri_decode_row(&unpacker->decoder));
         if (!in_turn || seq < now.expected)
             continue;
         if (seq > now.expected || !now.open)
-            relink(unpacker, write, &now, seq);
-        bool restarts = now.head - now.link.since < rri_max(rri_rows_behind(&table->config), 1);
-        uint8_t flags = restarts ? RRI_FIRST : decoder->flags;
-        if (write && episodes && flags != decoder->flags)
-            lose_step(write, &now);
-        struct standing before = now;
-        if (episodes)
-            RRI_TRY(pass_row(table, &now, flags));
-        if (write)
-            RRI_TRY(write_row(write, decoder, flags, &before, &now));
-        now.head++;
-        now.expected++;
+            go_on_from(unpacker, write, &now, seq);
+        RRI_TRY(take_row(unpacker, write, &now));
     }
     /* The source has evicted all that was missing, and has only its cut left to tell. */
     if (in_turn && end > now.expected)
-        relink(unpacker, write, &now, end);
-    if (write && run.flags & RRI_RUN_CUT && end == now.expected) {
-        rri_cut_stream(writer, stream);
-        rri_announce_cuts(writer);
-    }
+        go_on_from(unpacker, write, &now, end);
+    else if (write && run.flags & RRI_RUN_CUT && end == now.expected && now.open)
+        cut(write);
     return in_turn;
 }
 
@@ -286,7 +213,8 @@ static rr_buf make_receipt(const rr_unpacker *unpacker, uint32_t attempt, bool s
         start_again};
     char *to = mempcpy(unpacker->receipt.data, &header, sizeof header);
     for (uint32_t i = 0; i < writer->stream_count; i++) {
-        struct standing now = standing_of(unpacker, &writer->streams[i].fill.ring);
+        struct rri_standing now =
+            rri_standing_of(writer->table, &writer->streams[i].fill.ring, unpacker->change);
         uint64_t word = now.expected | (now.open ? 0 : RRI_RECEIPT_CUT);
         to = mempcpy(to, &word, sizeof word);
     }

@@ -80,8 +80,9 @@ static int take_seat(rr_unpacker *unpacker, rr_table *table, const rr_unpacker_o
     uint32_t index = unpacker->writer->index;
     if (own == RR_ANY_SEAT) {
         cut_seat(unpacker->writer);
-        rri_change_source(table, index, unpacker->source, host);
+        rri_change_source(table, index, unpacker->source);
     }
+    rri_name_source(table, index, host);
     unpacker->change = rri_read_sources(table, index).changes;
     return RR_OK;
 }
@@ -159,7 +160,7 @@ int rr_drop_source(rr_table *table, uint32_t writer)
     rr_writer *holder;
     RRI_TRY(rri_writer_open(table, &opts, (struct rri_seat_claim){.takes_any = true}, &holder));
     if (rri_source_of(table, writer))
-        rri_change_source(table, writer, 0, NULL);
+        rri_change_source(table, writer, 0);
     rr_writer_close(holder);
     return RR_OK;
 }

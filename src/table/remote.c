@@ -83,22 +83,26 @@ uint64_t rri_source_of(const rr_table *table, uint32_t seat)
     return rri_present_source(&sources);
 }
 
-void rri_change_source(const rr_table *table, uint32_t seat, uint64_t source,
-                       const char host[RRI_HOST_BYTES])
+void rri_change_source(const rr_table *table, uint32_t seat, uint64_t source)
 {
     struct rri_seat_sources *own = &table->sources[seat];
     _Atomic uint64_t *words = own->sources;
-    uint64_t changes = atomic_load(&words[WORD_OF(changes)]) + 1;
-    if (source && rri_source_of(table, seat))
-        rri_tally(&words[WORD_OF(replaced)], 1);
-    if (source)
-        store_words(&words[WORD_OF(host)], host, RRI_HOST_BYTES / sizeof(uint64_t));
+    struct rri_sources before = rri_read_sources(table, seat);
+    uint64_t changes = before.changes + 1;
+    atomic_store(&words[WORD_OF(replaced) + changes % 2],
+                 before.replaced[before.changes % 2] + (source && rri_present_source(&before)));
     atomic_store(&words[WORD_OF(recent) + changes % RRI_RECENT_SOURCES], source);
     RRI_POKE(&own->heard_at, rri_wall_now());
     RRI_POKE(&own->lag, 0);
     RRI_CRASH_POINT("source.written");
     atomic_store(&words[WORD_OF(changes)], changes);
     RRI_CRASH_POINT("source.changed");
+}
+
+void rri_name_source(const rr_table *table, uint32_t seat, const char host[RRI_HOST_BYTES])
+{
+    store_words(&table->sources[seat].sources[WORD_OF(host)], host,
+                RRI_HOST_BYTES / sizeof(uint64_t));
 }
 
 void rri_adopt_sources(const rr_table *table, uint32_t seat, const struct rri_sources *sources)
@@ -117,7 +121,7 @@ struct rri_remote_status rri_remote_status(const rr_table *table, uint32_t seat)
 {
     struct rri_sources sources = rri_read_sources(table, seat);
     struct rri_remote_status status = {.silent = rri_silent_seconds(table, seat),
-                                       .gaps = sources.replaced};
+                                       .gaps = sources.replaced[sources.changes % 2]};
     memcpy(status.host, sources.host, sizeof sources.host);
     for (uint32_t i = 0; i < rri_settings_of(table)->streams; i++) {
         struct rri_bounds bounds;

@@ -20,7 +20,7 @@ struct rri_link rri_read_link(const rr_table *table, const struct rri_ring *ring
 /* Whether a ring can have this link. Read `head` and the seat's `changes` after the link. */
 bool rri_link_is_possible(const struct rri_link *link, uint64_t head, uint64_t changes);
 
-/* Only for the holder of the ring's seat, as are the two calls that change sources. */
+/* Only for the holder of the ring's seat, as are the calls that change and name sources. */
 void rri_write_link(const rr_table *table, const struct rri_ring *ring,
                     const struct rri_link *link);
 
@@ -35,8 +35,10 @@ RRI_INLINE uint64_t rri_present_source(const struct rri_sources *sources)
 uint64_t rri_source_of(const rr_table *table, uint32_t seat);
 
 /* Makes `source`, which may be 0, the seat's. That voids the links of all its rings. */
-void rri_change_source(const rr_table *table, uint32_t seat, uint64_t source,
-                       const char host[RRI_HOST_BYTES]);
+void rri_change_source(const rr_table *table, uint32_t seat, uint64_t source);
+
+/* Sets what stats call the seat's source. */
+void rri_name_source(const rr_table *table, uint32_t seat, const char host[RRI_HOST_BYTES]);
 
 /* For a table that nobody else can see yet. */
 void rri_adopt_sources(const rr_table *table, uint32_t seat, const struct rri_sources *sources);

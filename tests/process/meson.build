@@ -6,6 +6,7 @@ crash_sources = files(
   'crash/heaps.c',
   'crash/moments.c',
   'crash/overtaken.c',
+  'crash/parcels.c',
   'crash/runner.c',
   'crash/sampling.c',
   'crash/stalls.c',

@@ -33,6 +33,70 @@ TEST(parcels, rows_arrive_once_and_in_order_whatever_the_channel_does)
     EQ(stat_number(to, "writers.0.source.gaps"), 0);
 }
 
+TEST(parcels, the_last_parcel_and_the_last_cut_are_sent_again_if_they_were_lost)
+{
+    rr_table *from = episode_table(100, NULL), *to = episode_table(100, CREATE(.remote = true));
+    rr_packer *packer = new_packer(from, NULL);
+    rr_unpacker *unpacker = new_unpacker(to, packer, NULL);
+    rr_writer *writer = new_writer(from, NULL);
+    play(writer, 10, 12, GOES_ON);
+    pack(packer);
+    carry(packer, unpacker);
+    release(writer);
+    pack(packer);
+    carry(packer, unpacker);
+    HOLDS(every_view(to, new_sampler(to, NULL)), "truncated", 0, 1);
+    EQ(stat_number(to, "writers.0.source.gaps"), 0);
+}
+
+TEST(parcels, a_source_that_was_loaded_from_a_checkpoint_is_a_new_one)
+{
+    rr_table *from = row_table(10, NULL), *to = row_table(10, CREATE(.remote = true));
+    const char *path = checkpoint_path("source");
+    save(from, path);
+    rr_unpacker *unpacker = new_unpacker(to, new_packer(from, NULL), NULL);
+    FAILS(try_unpack(unpacker, pack(new_packer(load(path, NULL), NULL))), RR_INVALID,
+          "another source");
+}
+
+TEST(parcels, a_stack_after_a_gap_has_only_frames_of_its_own_episode)
+{
+    const rr_field fields[] = {{"obs", RR_INT32, 1, {3}, .stacked = 3}, step_fields[2]};
+    /* The source's rows are its frames: 0 to 2 a reset, 3 to 5 steps, 6 to 8 a reset, and so on. */
+    for (int32_t held = 5; held <= 17; held++) {
+        check_context("the source holds %d rows", held);
+        uint64_t mark = keep_mark();
+        rr_table *from = new_table(fields, 2, (uint64_t)held, CREATE(.episodes = true));
+        rr_table *to = new_table(fields, 2, 100, CREATE(.episodes = true, .remote = true));
+        rr_writer *writer = new_writer(from, NULL);
+        for (int32_t row = 2; row < 18; row += row % 6 == 5 ? 3 : 1) {
+            const rr_buf *values = BUFS(BUF(((int32_t[]){row - 2, row - 1, row})), BUF((float){0}));
+            OK(row % 6 == 2 ? rr_reset(writer, values, 1, NULL)
+                            : rr_step(writer, values, 2, row % 6 == 5, false, NULL));
+        }
+        /* A row to a parcel, and a new unpacker for each. */
+        rr_packer *packer = new_packer(from, PACKER(.max_bytes = 1));
+        while (rr_packer_unacknowledged(packer)) {
+            rr_unpacker *unpacker = new_unpacker(to, packer, NULL);
+            OK(rr_acknowledge(packer, unpack(unpacker, pack(packer))));
+            release(unpacker);
+        }
+        batch *steps = every_view(to, new_sampler(to, NULL));
+        size_t count = 0;
+        int32_t lost = 18 - held;
+        for (int32_t row = 18 - held; row < 18; row++) {
+            bool is_whole = row - 3 >= 18 - held;
+            lost += row % 6 > 2 && !is_whole;
+            for (size_t age = 0; row % 6 > 2 && is_whole && age < 3; age++, count++)
+                EQ(element(steps, "obs", count), row - 3 + (int32_t)age);
+        }
+        EQ(3 * steps->count, count);
+        EQ(stat_number(to, "writers.0.source.lost"), lost);
+        OK(rr_check(to, NULL, NULL));
+        release_since(mark);
+    }
+}
+
 TEST(parcels, a_writer_waits_until_its_rows_have_arrived)
 {
     rr_table *from = row_table(10, CREATE(RELAYED));

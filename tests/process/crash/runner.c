@@ -6,10 +6,30 @@
 #include <sys/wait.h>
 
 static const struct scenario *const scenarios[] = {
-    &creating_named, &replacing,        &creating_unnamed, &writing_rows,  &writing_episodes,
-    &clearing,       &keeping_a_digest, &sampling,         &updating,      &updating_while_lapped,
-    &consuming,      &leasing,          &waiting,          &writing_heaps, &sampling_heaps,
-    &saving,         &loading,          &polling,
+    &creating_named,
+    &replacing,
+    &creating_unnamed,
+    &writing_rows,
+    &writing_episodes,
+    &clearing,
+    &keeping_a_digest,
+    &sampling,
+    &updating,
+    &updating_while_lapped,
+    &consuming,
+    &leasing,
+    &waiting,
+    &writing_heaps,
+    &sampling_heaps,
+    &saving,
+    &loading,
+    &polling,
+    &acting_for_a_packer,
+    &relaying,
+    &packing_while_lapped,
+    &unpacking_across_a_gap,
+    &replacing_a_source,
+    &saving_beside_an_unpacker,
 };
 
 struct progress *progress;

@@ -1,6 +1,8 @@
 /* Every allocation and system call fails in turn. A feature joins by adding an attempt. */
 #include "watch.h"
 
+#include "support/varying.h"
+
 #include <errno.h>
 
 #define OPTS(...)                                                                                  \
@@ -243,6 +245,54 @@ static int take_latest(void)
     return try_latest(table, row, NULL);
 }
 
+static int carry_between(rr_table *from, rr_table *to)
+{
+    rr_packer *packer = NULL;
+    rr_unpacker *unpacker = NULL;
+    rr_buf parcel = {0}, receipt = {0};
+    int status = rr_packer_open(from, PACKER(.consumer = "c"), &packer);
+    /* A pack that fails may have got part of the way, and must leave nothing of that behind. */
+    while (status == RR_OK && rr_packer_unacknowledged(packer)) {
+        status = rr_pack(packer, 0, &parcel);
+        if (status == RR_OK && !unpacker)
+            status = rr_unpacker_open(to, parcel, NULL, &unpacker);
+        if (status == RR_OK)
+            status = rr_unpack(unpacker, parcel, 0, &receipt);
+        if (status == RR_OK)
+            status = rr_acknowledge(packer, receipt);
+    }
+    CHECK(status != RR_OK || rr_size(to) == rr_size(from));
+    int error = errno;
+    rr_unpacker_close(unpacker);
+    rr_packer_close(packer);
+    errno = error;
+    return status == RR_OK ? rr_drop_source(to, 0) : status;
+}
+
+static int carry_parcels(void)
+{
+    const rr_create_opts *opts =
+        CREATE(.streams = 2, .memory = 1 << 16, .block_bytes = 1024, .remote = true,
+               .consumers = NAMES("c"), .consumer_count = 1);
+    rr_table *from = NULL, *to = NULL;
+    rr_writer *writer = NULL;
+    int status = rr_create(varying_fields, VARYING_FIELDS, 64, opts, &from);
+    if (status == RR_OK)
+        status = rr_create(varying_fields, VARYING_FIELDS, 64, opts, &to);
+    if (status == RR_OK)
+        status = rr_writer_open(from, NULL, &writer);
+    for (uint32_t serial = 0; status == RR_OK && serial < 60; serial++)
+        status = try_add_varying(writer, serial, WRITE(.stream = serial % 2));
+    if (status == RR_OK)
+        status = carry_between(from, to);
+    int error = errno;
+    rr_writer_close(writer);
+    rr_close(from);
+    rr_close(to);
+    errno = error;
+    return status;
+}
+
 #define ATTEMPT(function)                                                                          \
     {                                                                                              \
         .name = #function, .run = (function)                                                       \
@@ -253,29 +303,14 @@ static const struct attempt {
     const char *name;
     int (*run)(void);
 } attempts[] = {
-    ATTEMPT(create_unnamed),
-    ATTEMPT(create_named),
-    ATTEMPT(create_or_open),
-    ATTEMPT(replace),
-    ATTEMPT(use_episodes),
-    ATTEMPT(plan),
-    ATTEMPT(open_plainly),
-    ATTEMPT(open_monitor),
-    ATTEMPT(remove_name),
-    ATTEMPT(collect),
-    ATTEMPT(list),
-    ATTEMPT(list_ids),
-    ATTEMPT(describe),
-    ATTEMPT(take_seat),
-    ATTEMPT(open_sampler),
-    ATTEMPT(open_consumer),
-    ATTEMPT(drop_consumer),
-    ATTEMPT(take_lease),
-    ATTEMPT(update),
-    ATTEMPT(take_latest),
-    ATTEMPT(look_at_episodes),
-    ATTEMPT(use_offsets),
-    ATTEMPT(open_unrolls_on_a_monitor),
+    ATTEMPT(create_unnamed), ATTEMPT(create_named),  ATTEMPT(create_or_open),
+    ATTEMPT(replace),        ATTEMPT(use_episodes),  ATTEMPT(plan),
+    ATTEMPT(open_plainly),   ATTEMPT(open_monitor),  ATTEMPT(remove_name),
+    ATTEMPT(collect),        ATTEMPT(list),          ATTEMPT(list_ids),
+    ATTEMPT(describe),       ATTEMPT(take_seat),     ATTEMPT(open_sampler),
+    ATTEMPT(open_consumer),  ATTEMPT(drop_consumer), ATTEMPT(take_lease),
+    ATTEMPT(update),         ATTEMPT(take_latest),   ATTEMPT(look_at_episodes),
+    ATTEMPT(use_offsets),    ATTEMPT(carry_parcels), ATTEMPT(open_unrolls_on_a_monitor),
 };
 
 struct trial {

@@ -1,6 +1,8 @@
 /* Adding and reading make no allocation and no system call. */
 #include "watch.h"
 
+#include "support/parcels.h"
+
 #include <stdlib.h>
 
 enum {
@@ -16,6 +18,8 @@ struct loop {
     rr_follower *follower;
     batch *read, *newest;
     rr_buf *rows;
+    rr_packer *packer;
+    rr_unpacker *unpacker;
 };
 
 static void check_quiet(void (*run)(void *), struct loop *loop)
@@ -127,4 +131,31 @@ TEST(hot_paths, episodes_need_no_allocation_or_system_call)
     const rr_sampler_opts *views[] = {SAMPLER(), SAMPLER(.stack = 4, .n_step = 3, .gamma = 0.9),
                                       SAMPLER(.length = 5), SAMPLER(.alpha = 0.6, .stack = 2)};
     check_quiet(loop_on_episodes, new_loop(episode_table(4000, BUSY_TABLE), views));
+}
+
+static void carry_an_episode(struct loop *loop)
+{
+    rr_buf parcel, receipt;
+    play(loop->writer, 0, 5, TERMINATED);
+    OK(rr_pack(loop->packer, RR_FOREVER, &parcel));
+    OK(rr_unpack(loop->unpacker, parcel, RR_FOREVER, &receipt));
+    OK(rr_acknowledge(loop->packer, receipt));
+    EQ(rr_packer_unacknowledged(loop->packer), 0);
+}
+
+static void loop_on_parcels(void *loop)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        carry_an_episode(loop);
+}
+
+TEST(hot_paths, parcels_need_no_allocation_or_system_call_once_one_was_as_large)
+{
+    rr_table *from = episode_table(100, BUSY_TABLE);
+    rr_table *to = episode_table(100, CREATE(.streams = 2, .prioritized = true, .remote = true));
+    struct loop loop = {.writer = new_writer(from, NULL),
+                        .packer = new_packer(from, PACKER(.consumer = "c"))};
+    loop.unpacker = new_unpacker(to, loop.packer, NULL);
+    carry_an_episode(&loop);
+    check_quiet(loop_on_parcels, &loop);
 }
