@@ -48,6 +48,7 @@ static rr_table *create(struct input *input)
     bool has_note = features & 128 && capacity % 3 == 0;
     opts.memory = fields[0].compress || has_note ? 1 << 16 : 0;
     opts.chunk_rows = chunk_rows_for(capacity);
+    opts.remote = capacity % 5 == 2;
     rr_table *table;
     OK(rr_create(fields, COUNT(fields) - !has_note, capacity, &opts, &table));
     return table;
@@ -112,6 +113,8 @@ void fuzz(struct input *input)
             session.damaged = true;
         } else if (choice == 10) {
             session_check(&session, rr_save(session.table, path, CHECKPOINT(.io = RR_IO_PLAIN)));
+        } else if (choice >= 8 && rr_table_opts(session.table)->remote) {
+            session_carry(&session);
         } else {
             session_call(&session);
         }

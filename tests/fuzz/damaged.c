@@ -46,7 +46,9 @@ static rr_table *create(struct input *input)
     }
     fields[0].stacked = opts.episodes && take_bool(input) ? 3 : 0;
     fields[0].compress = take_below(input, 4) == 1;
-    uint64_t note = take_below(input, 8);
+    uint64_t note = take_below(input, 256);
+    opts.remote = note / 32 == 3;
+    note %= 8;
     size_t field_count = COUNT(fields) - (note % 4 != 1);
     fields[2].text = note == 5;
     fields[2].dtype = fields[2].text ? RR_UINT8 : RR_UINT32;
@@ -123,6 +125,8 @@ void fuzz(struct input *input)
             reopen(&victim);
         else if (choice >= 24)
             damage(&victim);
+        else if (choice >= 20 && rr_table_opts(victim.session.table)->remote)
+            session_carry(&victim.session);
         else
             session_call(&victim.session);
     }

@@ -6,6 +6,7 @@ fuzz_targets = [
   'codec',
   'damaged',
   'lines',
+  'parcel',
   'schema',
 ]
 

@@ -346,6 +346,30 @@ void session_call(struct session *session)
     release_since(mark);
 }
 
+void session_carry(struct session *session)
+{
+    rr_table *table = session->table;
+    uint64_t choice = take_below(session->input, 16);
+    uint32_t last = rr_table_opts(table)->writers - 1;
+    const rr_unpacker_opts *taking =
+        UNPACKER(.index = (int32_t)last, .replace = choice & 1, .timeout_ns = 0);
+    rr_packer *packer = NULL;
+    rr_unpacker *unpacker = NULL;
+    rr_buf parcel, receipt;
+    bool goes_on =
+        session_check(session, rr_packer_open(table, PACKER(.max_bytes = 600), &packer)) &&
+        session_check(session, rr_pack(packer, 0, &parcel)) &&
+        session_check(session, rr_unpacker_open(table, parcel, taking, &unpacker));
+    for (uint64_t parcels = 1 + choice / 2 % 4; goes_on && parcels > 0; parcels--)
+        goes_on = session_check(session, rr_unpack(unpacker, parcel, 0, &receipt)) &&
+                  session_check(session, rr_acknowledge(packer, receipt)) &&
+                  session_check(session, rr_pack(packer, 0, &parcel));
+    rr_unpacker_close(unpacker);
+    rr_packer_close(packer);
+    if (choice == 15)
+        session_check(session, rr_drop_source(table, last));
+}
+
 void session_close(struct session *session)
 {
     rr_close(session->table);

@@ -25,6 +25,9 @@ bool session_check(struct session *session, int status);
 /* Makes one call, which the input chooses. */
 void session_call(struct session *session);
 
+/* In a `remote` table, carries some rows of its first seat to its last. */
+void session_carry(struct session *session);
+
 /* Closes every handle, and the table. */
 void session_close(struct session *session);
 

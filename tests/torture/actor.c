@@ -216,6 +216,11 @@ const struct part parts[ROLES] = {
     [AUDITS] = {"auditor", auditor_open, auditor_turn},
     [REPLAYS] = {"replayer", replayer_open, replayer_turn},
     [USES_OFFSETS] = {"user of offsets", offsets_open, offsets_turn},
+    [PACKS] = {"packer", packer_open, packer_turn},
+    [UNPACKS] = {"unpacker", unpacker_open, unpacker_turn},
+    [FOLLOWS_ARRIVALS] = {"follower of arrivals", arrivals_open, arrivals_follow},
+    [SAMPLES_ARRIVALS] = {"sampler of arrivals", arrivals_open, arrivals_sample},
+    [SAVES_ARRIVALS] = {"saver of arrivals", arrivals_open, arrivals_save},
 };
 
 size_t actors_cast(const struct table_config *config, struct actor *actors)
@@ -239,8 +244,9 @@ size_t actors_cast(const struct table_config *config, struct actor *actors)
 
 void actor_turn(struct actor *actor)
 {
-    if (!actor->writer.handle && !actor->views.ids)
+    if (!actor->is_open)
         parts[actor->role].open(actor);
+    actor->is_open = true;
     rri_tally(&actor->score->rows, parts[actor->role].turn(actor));
     rri_tally(&actor->score->turns, 1);
     if (actor_pick(actor, TURNS_PER_OPENING) == 0)
@@ -254,6 +260,8 @@ void actor_close(struct actor *actor)
     rr_follower_close(actor->follower);
     replayer_close(actor);
     offsets_close(actor);
+    relay_close(actor);
+    actor->is_open = false;
     actor->sampler = NULL;
     actor->follower = NULL;
     for (size_t i = 0; i < COUNT(actor->leases); i++) {

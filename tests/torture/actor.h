@@ -16,6 +16,11 @@ enum role {
     AUDITS,
     REPLAYS,
     USES_OFFSETS,
+    PACKS,
+    UNPACKS,
+    FOLLOWS_ARRIVALS,
+    SAMPLES_ARRIVALS,
+    SAVES_ARRIVALS,
     ROLES
 };
 
@@ -43,8 +48,10 @@ struct actor {
     uint64_t random;
     int64_t write_timeout_ns; /* 0 if the table gives a writer no right to wait */
     struct checked_table checked;
+    struct route *route; /* NULL unless the table's rows travel to another */
     struct score *score;
 
+    bool is_open;
     struct checked_writer writer;
     rr_sampler *sampler;
     rr_follower *follower;
@@ -53,6 +60,7 @@ struct actor {
     struct trail trail;
     struct replay *replay;
     struct window *window;
+    struct relay *relay;
 };
 
 struct part {
@@ -95,6 +103,15 @@ void replayer_close(struct actor *actor);
 void offsets_open(struct actor *actor);
 uint64_t offsets_turn(struct actor *actor);
 void offsets_close(struct actor *actor);
+void packer_open(struct actor *actor);
+uint64_t packer_turn(struct actor *actor);
+void unpacker_open(struct actor *actor);
+uint64_t unpacker_turn(struct actor *actor);
+void relay_close(struct actor *actor);
+void arrivals_open(struct actor *actor);
+uint64_t arrivals_follow(struct actor *actor);
+uint64_t arrivals_sample(struct actor *actor);
+uint64_t arrivals_save(struct actor *actor);
 
 /* Whether a writer may have evicted one of the `behind` rows before this one, or itself. */
 bool may_be_gone(const struct checked_table *checked, struct moment at, uint32_t behind);

@@ -55,7 +55,7 @@ void checked_create(struct checked_table *checked)
                .error_buffer = config->paced ? 4000 : 0, .consumers = NAMES(CHECKED_CONSUMER),
                .consumer_count = config->consumer, .chunk_rows = config->chunk_rows,
                .episodes = config->episodes, .prioritized = config->prioritized,
-               .block_bytes = block,
+               .remote = config->remote, .block_bytes = block,
                .memory = block * (RRI_SPARE_BLOCKS + config->blocks) * checked_rings(checked));
     uint64_t capacity = (uint64_t)config->ring_rows * checked_rings(checked);
     OK(rr_create(fields, checked_fields(checked), capacity, opts, &checked->table));

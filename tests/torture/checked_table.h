@@ -24,6 +24,7 @@ struct table_config {
     bool prioritized;
     bool consumer;
     bool paced;
+    bool remote;
     bool compressed; /* the frames */
     bool notes;      /* adds a field of variable length */
     bool text;       /* the notes are */

@@ -15,15 +15,19 @@
 #include <sys/prctl.h>
 
 #define USAGE                                                                                      \
-    "usage: torture [--seconds N] [--kills N] [--stops N] [--rows N] [--faults N] [--without "     \
-    "NAME]\n"                                                                                      \
+    "usage: torture [--seconds N] [--kills N] [--stops N] [--rows N] [--faults N] [--parcels]\n"   \
+    "               [--without NAME]\n"                                                            \
     "Runs until it has reached all of the first four, and has had every kind of table.\n"          \
     "  --faults N      kills and stops on each table\n"                                            \
+    "  --parcels       sends the rows to another table, over a bad channel, and reads them "       \
+    "there\n"                                                                                      \
     "  --without NAME  in a build without that safeguard: succeeds if a bad row shows\n"           \
     "$RR_TEST_SEED sets the seed.\n"
 
 /* The safeguard that this build lacks, or NULL: see safeguards/meson.build. */
 static const char *removed;
+
+static bool parcels;
 
 enum goal {
     SECONDS,
@@ -39,13 +43,10 @@ static uint64_t goals[GOALS] = {[FAULTS] = 100};
 static bool parse_arguments(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"seconds", required_argument, NULL, SECONDS},
-        {"kills", required_argument, NULL, KILLS},
-        {"stops", required_argument, NULL, STOPS},
-        {"rows", required_argument, NULL, ROWS},
-        {"faults", required_argument, NULL, FAULTS},
-        {"without", required_argument, NULL, GOALS},
-        {0},
+        {"seconds", required_argument, NULL, SECONDS}, {"kills", required_argument, NULL, KILLS},
+        {"stops", required_argument, NULL, STOPS},     {"rows", required_argument, NULL, ROWS},
+        {"faults", required_argument, NULL, FAULTS},   {"without", required_argument, NULL, GOALS},
+        {"parcels", no_argument, NULL, GOALS + 1},     {0},
     };
     bool right = true;
     for (int option; right && (option = getopt_long(argc, argv, "", options, NULL)) >= 0;) {
@@ -54,7 +55,8 @@ static bool parse_arguments(int argc, char **argv)
             goals[option] = strtoull(optarg, &end, 10);
         if (option == GOALS)
             removed = optarg;
-        right = end ? end != optarg && !*end : option == GOALS;
+        parcels |= option == GOALS + 1;
+        right = end ? end != optarg && !*end : option != '?';
     }
     return right && optind == argc && goals[FAULTS] > 0;
 }
@@ -109,7 +111,8 @@ static void supervise(void *unused)
         struct table_config config =
             removed ? config_to_expose(&random) : config_for_round(totals.rounds, &random);
         check_context("%s", checked_describe(&config));
-        failure = round_run(&config, goals[FAULTS], gap_for(&config, &totals), &random, &totals);
+        failure =
+            round_run(&config, parcels, goals[FAULTS], gap_for(&config, &totals), &random, &totals);
         if (now_ns() - printed > 30 * RR_SECOND) {
             printed = now_ns();
             print_totals(&totals, printed - began);

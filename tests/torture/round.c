@@ -1,6 +1,7 @@
 #include "round.h"
 
 #include "process.h"
+#include "route.h"
 #include "support/child.h"
 #include "support/timing.h"
 #include "table_config.h"
@@ -101,7 +102,8 @@ static bool writers_may_wait(const struct round *round)
     for (size_t i = 0; i < round->count; i++) {
         enum role role = round->actors[i].role;
         if (round->states[i] != RUNNING)
-            may |= role == CONSUMES || (role == SAMPLES && config->paced);
+            may |= role == CONSUMES || (role == SAMPLES && config->paced) ||
+                   (role >= PACKS && config->consumer);
         if (round->states[i] == STOPPED)
             may |= role != WRITES && config->stall_timeout_ns == RR_FOREVER;
     }
@@ -189,7 +191,9 @@ static void add_up(const struct round *round)
     struct totals *totals = round->totals;
     for (size_t i = 0; i < round->count; i++) {
         const struct actor *actor = &round->actors[i];
-        *(actor->role == WRITES ? &totals->written : &totals->verified) += actor->score->rows;
+        /* The ends of a channel count its messages. */
+        if (actor->role != PACKS && actor->role != UNPACKS)
+            *(actor->role == WRITES ? &totals->written : &totals->verified) += actor->score->rows;
         totals->forks += actor->score->forks;
     }
     rr_counters counters = {.size = sizeof counters};
@@ -198,8 +202,29 @@ static void add_up(const struct round *round)
     totals->rounds++;
 }
 
-const char *round_run(const struct table_config *config, uint64_t faults, int64_t longest_gap_ns,
-                      uint64_t *random, struct totals *totals)
+static void cast(struct round *round, struct route *route, struct board *board)
+{
+    const struct table_config *config = &round->checked.config;
+    if (route) {
+        round->count = route_cast(config, round->actors);
+    } else {
+        round->count = actors_cast(config, round->actors);
+        /* These are no part of the cast that threads play too: they read with no pin, and so race.
+         */
+        round->actors[round->count++] = (struct actor){.role = REPLAYS};
+        round->actors[round->count++] = (struct actor){.role = USES_OFFSETS};
+    }
+    bool may_wait = config->consumer || config->paced || config->stall_timeout_ns;
+    for (size_t i = 0; i < round->count; i++) {
+        round->actors[i].checked = round->checked;
+        round->actors[i].route = route;
+        round->actors[i].score = &board->scores[i];
+        round->actors[i].write_timeout_ns = may_wait ? READ_TIMEOUT : 0;
+    }
+}
+
+const char *round_run(const struct table_config *config, bool parcels, uint64_t faults,
+                      int64_t longest_gap_ns, uint64_t *random, struct totals *totals)
 {
     static struct board *board;
     if (!board)
@@ -208,21 +233,24 @@ const char *round_run(const struct table_config *config, uint64_t faults, int64_
     struct round round = {.checked = {.config = *config, .ledgers = board->ledgers},
                           .random = random,
                           .totals = totals};
+    struct route route;
+    if (parcels)
+        route_open(&route, &round.checked.config, random);
     checked_create(&round.checked);
-    round.count = actors_cast(config, round.actors);
-    /* These are no part of the cast that threads play too: they read with no pin, and so race. */
-    round.actors[round.count++] = (struct actor){.role = REPLAYS};
-    round.actors[round.count++] = (struct actor){.role = USES_OFFSETS};
-    bool may_wait = config->consumer || config->paced || config->stall_timeout_ns;
-    for (size_t i = 0; i < round.count; i++) {
-        round.actors[i].checked = round.checked;
-        round.actors[i].score = &board->scores[i];
-        round.actors[i].write_timeout_ns = may_wait ? READ_TIMEOUT : 0;
-    }
-    torment(&round, faults, longest_gap_ns);
+    cast(&round, parcels ? &route : NULL, board);
+    torment(&round, parcels ? faults / 2 + 1 : faults, longest_gap_ns);
     end_all(&round);
-    if (!round.failure)
+    if (parcels && !round.failure) {
+        route_upset(&route);
+        torment(&round, faults / 2, longest_gap_ns);
+        end_all(&round);
+    }
+    if (!round.failure && parcels)
+        route_check_remains(&route, &round.checked);
+    else if (!round.failure)
         checked_check_remains(&round.checked);
+    if (parcels)
+        route_close(&route);
     add_up(&round);
     rr_close(round.checked.table);
     return round.failure;

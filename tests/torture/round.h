@@ -14,8 +14,9 @@ struct totals {
     uint64_t revocations;
 };
 
-/* Adds to the totals. Returns NULL, or what went wrong; no process is left either way. */
-const char *round_run(const struct table_config *config, uint64_t faults, int64_t longest_gap_ns,
-                      uint64_t *random, struct totals *totals);
+/* Adds to the totals. Returns NULL, or what went wrong; no process is left either way.
+ * With `parcels`, the table's rows travel to another, where the readers are: see route.h. */
+const char *round_run(const struct table_config *config, bool parcels, uint64_t faults,
+                      int64_t longest_gap_ns, uint64_t *random, struct totals *totals);
 
 #endif
