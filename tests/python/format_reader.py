@@ -18,8 +18,11 @@ ARRAYS = {
     "checksums": "<Q",
     "pieces": "<3Q3I4x",
     "names": "c",
+    "sources": "<19Q64s",
+    "links": "<6Q",
 }
 PRIORITIES, ROWS, HEAP = range(3)
+REMOTE_FEATURE = 8
 
 
 def checksum(data):
@@ -58,10 +61,12 @@ class Reader:
         manifest = (directory / "manifest").read_bytes()
         header = struct.unpack_from("<16sIIQQqQI", manifest)
         magic, version, self.flags, size, table_id, _, self.row_bytes, stripe = header
-        assert (magic, version, size) == (b"replayring index", 1, len(manifest))
+        (features,) = struct.unpack_from("<Q", manifest, 216)
+        assert features in (0, REMOTE_FEATURE)
+        assert (magic, version, size) == (b"replayring index", 2 if features else 1, len(manifest))
         assert checksum(manifest[:-8]) == int.from_bytes(manifest[-8:], "little")
         self.arrays, at = {}, 256
-        for name, count in zip(ARRAYS, struct.unpack_from("<9Q", manifest, 128), strict=True):
+        for name, count in zip(ARRAYS, struct.unpack_from("<9Q24x2Q", manifest, 128), strict=True):
             end = at + count * struct.calcsize(ARRAYS[name])
             self.arrays[name], at = list(struct.iter_unpack(ARRAYS[name], manifest[at:end])), end
         self.names = b"".join(itertools.chain(*self.arrays["names"])).split(b"\0")[:-1]

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
-from format_reader import DTYPES, decompressed
+from format_reader import DTYPES, REMOTE_FEATURE, decompressed
 
 (HEADER, CONTROL, SEATS, HEADS, SLOTS, LEASES, CONSUMERS, CURSORS) = range(8)
-(DIRECTORIES, LOGS, PRIORITIES, ROWS) = range(8, 12)
-EPISODES, PRIORITIZED = 1, 2
+(DIRECTORIES, LOGS, PRIORITIES, ROWS, SOURCES, LINKS) = range(8, 14)
+EPISODES, PRIORITIZED, REMOTE = 1, 2, 4
 
 
 def align(a, b):
@@ -24,10 +24,10 @@ def pow2(a):
     return 1 << (a - 1).bit_length()
 
 
-def checksum(data):
+def checksum(data, seed=0):
     function = ctypes.CDLL("libxxhash.so.0").XXH64
     function.restype = ctypes.c_uint64
-    return function(bytes(data), ctypes.c_size_t(len(data)), ctypes.c_uint64(0))
+    return function(bytes(data), ctypes.c_size_t(len(data)), ctypes.c_uint64(seed))
 
 
 def unpack(data, offset, layout, names):
@@ -103,9 +103,10 @@ class Reader:
             "error_buffer memory block_bytes flags fields writers streams readers leases consumers "
             "chunk_rows",
         )
-        assert (header.magic, header.layout) == (b"replayring table", 1)
+        self.remote = bool(header.flags & REMOTE)
+        assert (header.magic, header.layout) == (b"replayring table", 2 if self.remote else 1)
         assert header.checksum == checksum(data[32 : header.bytes])
-        assert not any(data[128:256])
+        assert int.from_bytes(data[128:256], "little") == (REMOTE_FEATURE if self.remote else 0)
         self.episodes = bool(header.flags & EPISODES)
         self.prioritized = bool(header.flags & PRIORITIZED)
         self.rings = header.writers * header.streams
@@ -142,15 +143,18 @@ class Reader:
             self.prioritized * 4 * self.log_entries * header.readers,
             self.prioritized * 8 * header.streams * sum(seat.leaves for seat in seats),
             sum(seat.seat_bytes for seat in seats),
+            self.remote * 256 * header.writers,
+            self.remote * 128 * self.rings,
         ]
 
     def place_sections(self):
-        sections, end = [], 0
-        for number, size in enumerate(self.section_sizes()):
+        sizes, sections, end = self.section_sizes(), [(0, 0)] * 32, 0
+        later = [number for number in range(ROWS + 1, len(sizes)) if sizes[number]]
+        for number in [*range(ROWS), *later, ROWS]:
             offset = align(end, mmap.PAGESIZE if number == ROWS else 64)
-            sections.append((offset, size))
-            end = offset + size
-        assert list(struct.iter_unpack("<QQ", self.data[256:768])) == sections + [(0, 0)] * 20
+            sections[number] = (offset, sizes[number])
+            end = offset + sizes[number]
+        assert list(struct.iter_unpack("<QQ", self.data[256:768])) == sections
         self.starts, self.file_bytes = [offset for offset, _ in sections], end
 
     def words(self, section, offset, layout, names):
@@ -165,6 +169,18 @@ class Reader:
 
     def seat(self, index):
         return self.words(SEATS, 64 * index, "I20x16sQQ", "pid process takeovers revocations")
+
+    def source(self, seat):
+        """The present one, with its seat's counts."""
+        names = "changes host heard_at lag parcels bytes refused"
+        source = self.words(SOURCES, 256 * seat, "Q144x64sq4Q", names)
+        source.replaced = self.word(SOURCES, 256 * seat + 8 + source.changes % 2 * 8, "Q")
+        source.number = self.word(SOURCES, 256 * seat + 24 + source.changes % 16 * 8, "Q")
+        return source
+
+    def link(self, ring):
+        at = 128 * ring + 8 + self.word(LINKS, 128 * ring, "Q") % 2 * 48
+        return self.words(LINKS, at, "6Q", "change since first gaps lost lost_to")
 
     def slot(self, index):
         names = "pin log_begun log_done pid kind consumer taken lost sampled redrawn updated late"
