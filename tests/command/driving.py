@@ -16,6 +16,7 @@ import replayring as rr
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = shutil.which("replayring")
 PATIENCE = 60  # seconds; only a failing test waits that long
+JUDGES = ("check", "doctor", "health")  # these print their verdict, also a bad one, as output
 
 
 def run(*arguments, status=0, **options):
@@ -23,7 +24,7 @@ def run(*arguments, status=0, **options):
         [COMMAND, *arguments], capture_output=True, text=True, timeout=PATIENCE, **options
     )
     assert result.returncode == status, result
-    assert bool(result.stderr) == bool(status) or arguments[0] in ("check", "doctor"), result
+    assert bool(result.stderr) == bool(status) or arguments[0] in JUDGES, result
     return result.stdout if status == 0 else result.stdout + result.stderr
 
 
