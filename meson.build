@@ -11,6 +11,10 @@ if host_machine.system() != 'linux'
   error('replayring needs Linux: it uses futexes, O_TMPFILE and open-file-description locks')
 endif
 
+if not cc.compiles('#include <features.h>\n#if !__GLIBC_PREREQ(2, 28)\n#error\n#endif', name: 'glibc')
+  error('replayring needs glibc 2.28 or later')
+endif
+
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
@@ -38,6 +42,7 @@ if get_option('python')
   subdir('src/python/licenses')
   subdir('perf')
 endif
+subdir('tools/packaging')
 if not get_option('tests').disabled()
   subdir('tests')
 endif

@@ -148,18 +148,25 @@ vector_sources = {
   'avx512f': files('sample/avx512.c'),
 }
 
-# Each library's Debian package, for the message.
+# Each library's oldest release that will do, and its Debian package. Before 0.8, xxHash's XXH3 gave
+# other hashes, so checkpoints would fail their checksums elsewhere.
 libraries = [dependency('threads')]
 packages = {
-  'liblz4': 'liblz4-dev',
-  'liburing': 'liburing-dev',
-  'libxxhash': 'libxxhash-dev',
-  'numa': 'libnuma-dev',
+  'liblz4': ['1.8', 'liblz4-dev'],
+  'liburing': ['2.1', 'liburing-dev'],
+  'libxxhash': ['0.8', 'libxxhash-dev'],
+  'numa': ['2.0', 'libnuma-dev'],
 }
-foreach name, package : packages
+foreach name, needs : packages
   library = dependency(name, required: false)
-  if not library.found()
-    error('replayring needs @0@; on Debian or Ubuntu, install @1@'.format(name, package))
+  # liburing's version number has lagged behind its releases, so look for what 2.1 brought.
+  if not library.found() or not (
+    name == 'liburing' ? cc.has_function('io_uring_register_iowq_aff', dependencies: library)
+    : library.version().version_compare('>= ' + needs[0])
+  )
+    error('replayring needs @0@ @1@ or later; on Debian or Ubuntu, install @2@'.format(
+      name, needs[0], needs[1],
+    ))
   endif
   # xxHash is compiled in, from its header.
   libraries += name == 'libxxhash' ? library.partial_dependency(compile_args: true) : library
@@ -210,7 +217,6 @@ replayring_shared = shared_library(
   # Programs ask for the library by this number, so it never follows the release's.
   soversion: '0',
   install: installs_library,
-  build_by_default: installs_library,
 )
 replayring_dep = declare_dependency(link_with: replayring_shared, include_directories: public_include)
 
@@ -230,13 +236,3 @@ replayring_testing_dep = declare_dependency(
   dependencies: libraries,
 )
 
-if installs_library
-  install_headers('../include/replayring.h')
-  install_subdir('../include/replayring', install_dir: get_option('includedir'))
-  import('pkgconfig').generate(
-    replayring_shared,
-    description: 'A replay buffer for reinforcement learning, in shared memory',
-    # As flags, so that a program that links dynamically needs none of their development packages.
-    libraries_private: ['-llz4', '-luring', '-lnuma', '-lm', '-pthread'],
-  )
-endif

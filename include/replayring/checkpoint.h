@@ -11,7 +11,7 @@ RR_BEGIN
 #define RR_CHECKPOINT_FORMAT 1
 
 /* How files are read and written. With io_uring, the kernel may add worker threads to the
- * process. */
+ * process, which can outlast the call, and the thread's next epoll_wait() may fail with EINTR. */
 typedef enum rr_io {
     RR_IO_AUTO,  /* io_uring if the kernel allows it */
     RR_IO_URING, /* io_uring, or RR_SYSTEM if the kernel refuses it */

@@ -88,6 +88,17 @@ typedef struct rr_buf {
     size_t size;
 } rr_buf;
 
+/* An rr_buf of constant data, for a call that takes values in. Those never write to it. */
+static inline rr_buf rr_const_buf(const void *data, size_t size)
+{
+#ifdef __cplusplus
+    rr_buf buf = {const_cast<void *>(data), size};
+#else
+    rr_buf buf = {(void *)(uintptr_t)data, size}; /* NOLINT(performance-no-int-to-ptr) */
+#endif
+    return buf;
+}
+
 RR_END
 
 #endif

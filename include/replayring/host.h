@@ -12,8 +12,9 @@ RR_BEGIN
 /* Returns the NUMA node that a seat's rings were placed on, or RR_NO_NODE. */
 RR_API int rr_writer_node(const rr_table *table, uint32_t writer);
 
-/* Confines the calling thread to the processors of that seat's node. If the seat has no node, it
- * does nothing. It gives RR_INVALID if the node has no processor that this process may use. */
+/* Confines the calling thread to those processors of that seat's node that its affinity allows,
+ * or allowed before an earlier call. If the seat has no node, it does nothing. It gives RR_INVALID
+ * if the node has no processor that this process may use. */
 RR_API int rr_run_near(const rr_table *table, uint32_t writer);
 
 typedef struct rr_host_info {

@@ -12,9 +12,13 @@ static int try_io_uring(void)
 {
     struct io_uring ring;
     int result = rri_uring_open(&ring);
-    if (result == 0)
-        io_uring_queue_exit(&ring);
-    return -result;
+    if (result < 0)
+        return -result;
+    /* A seccomp profile may allow a ring, and refuse its use. */
+    io_uring_prep_nop(io_uring_get_sqe(&ring));
+    result = io_uring_submit(&ring);
+    io_uring_queue_exit(&ring);
+    return result < 0 ? -result : 0;
 }
 
 static int try_huge_pages(int fd, uint64_t room)

@@ -7,8 +7,11 @@
 #include <limits.h>
 #include <numa.h>
 #include <numaif.h>
+#include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef MADV_COLLAPSE
@@ -69,19 +72,30 @@ static bool processors_of(int node, struct processors *processors)
     return is_described(node) && numa_node_to_cpus(node, &mask) == 0;
 }
 
+static bool get_affinity(struct processors *processors)
+{
+    *processors = (struct processors){{0}};
+    return sched_getaffinity(0, sizeof *processors, (cpu_set_t *)processors) == 0;
+}
+
+/* Leaves in `own` those that are also `allowed`. False if none is left. */
+static bool narrow(struct processors *own, const struct processors *allowed)
+{
+    unsigned long any = 0;
+    for (size_t word = 0; word < RRI_COUNT_OF(own->words); word++)
+        any |= own->words[word] &= allowed->words[word];
+    return any;
+}
+
 void rri_keep_runnable_nodes(struct rri_nodes *nodes)
 {
-    struct processors allowed = {{0}};
-    if (sched_getaffinity(0, sizeof allowed, (cpu_set_t *)&allowed) < 0)
+    struct processors allowed;
+    if (!get_affinity(&allowed))
         return;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < nodes->count; i++) {
         struct processors own;
-        unsigned long shared = 0;
-        if (processors_of(nodes->ids[i], &own))
-            for (size_t word = 0; word < RRI_COUNT_OF(own.words); word++)
-                shared |= own.words[word] & allowed.words[word];
-        if (shared)
+        if (processors_of(nodes->ids[i], &own) && narrow(&own, &allowed))
             nodes->ids[kept++] = nodes->ids[i];
     }
     nodes->count = kept;
@@ -93,7 +107,7 @@ int rri_home_node(void)
     rri_usable_nodes(&usable);
     int home = usable.ids[0];
     unsigned here;
-    if (usable.count == 1 || getcpu(NULL, &here) < 0)
+    if (usable.count == 1 || syscall(SYS_getcpu, NULL, &here, NULL) < 0)
         return home;
     for (uint32_t i = 0; i < usable.count; i++)
         if (usable.ids[i] == (int)here)
@@ -110,15 +124,47 @@ bool rri_has_memory_policy(void)
     return get_mempolicy(&mode, NULL, 0, NULL, 0) == 0 && mode != MPOL_DEFAULT;
 }
 
+/* From before rri_run_on_node() first narrowed one. */
+static struct processors first_affinity;
+
+static void remember_affinity(void)
+{
+    (void)get_affinity(&first_affinity);
+}
+
+/* An affinity that the user narrowed, as with taskset, binds. One that is just what an earlier
+ * call would have left, in this thread or the one that started it, does not. */
+static bool find_allowed(struct processors *allowed)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, remember_affinity);
+    if (!get_affinity(allowed))
+        return false;
+    for (int node = 0; node <= numa_max_node(); node++) {
+        struct processors own;
+        if (processors_of(node, &own) && narrow(&own, &first_affinity) &&
+            memcmp(&own, allowed, sizeof own) == 0)
+            *allowed = first_affinity;
+    }
+    return true;
+}
+
 int rri_run_on_node(int node)
 {
-    struct processors processors;
-    if (!processors_of(node, &processors))
+    struct processors own;
+    struct processors allowed;
+    if (!processors_of(node, &own))
         return rri_fail(RR_INVALID, "/sys does not list the processors of node %d", node);
-    if (sched_setaffinity(0, sizeof processors, (cpu_set_t *)&processors) == 0)
-        return RR_OK;
+    if (find_allowed(&allowed)) {
+        errno = EINVAL;
+        if (narrow(&own, &allowed) && sched_setaffinity(0, sizeof own, (cpu_set_t *)&own) == 0)
+            return RR_OK;
+    }
     if (errno == EINVAL)
-        return rri_fail(RR_INVALID, "node %d has no processor that this process may use", node);
+        return rri_fail(RR_INVALID,
+                        "node %d has no processor that this process may use, by its cpuset and "
+                        "its affinity (see `taskset`)",
+                        node);
     return rri_fail_system("cannot move the thread to node %d", node);
 }
 

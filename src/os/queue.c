@@ -27,6 +27,11 @@ int rri_uring_open(struct io_uring *ring)
     int result = io_uring_queue_init(RRI_QUEUE_DEPTH, ring, 0);
     /* liburing keeps the number, so it cannot be moved. */
     (void)rri_release_low_descriptors(&low, -1);
+    /* The feature came with the plain read and write operations, in Linux 5.6. */
+    if (result == 0 && !(ring->features & IORING_FEAT_RW_CUR_POS)) {
+        io_uring_queue_exit(ring);
+        return -ENOSYS;
+    }
     return result;
 }
 
@@ -45,8 +50,7 @@ static int open_ring(struct rri_queue *queue)
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)
         (void)io_uring_register_iowq_aff(ring, sizeof cores, &cores);
-    /* The feature came with the plain read and write operations, in Linux 5.6. */
-    return ring->features & IORING_FEAT_RW_CUR_POS ? RR_OK : do_without_uring(queue, ENOSYS);
+    return RR_OK;
 }
 
 int rri_queue_open(struct rri_queue *queue, rr_io io, size_t buffer_bytes)

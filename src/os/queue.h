@@ -41,7 +41,7 @@ struct rri_queue {
     uint64_t transferred;
 };
 
-/* io_uring_queue_init(), with a descriptor above 2. */
+/* io_uring_queue_init(), with a descriptor above 2. -ENOSYS if the ring could not read or write. */
 int rri_uring_open(struct io_uring *ring);
 
 /* The queue starts zeroed, and is to be closed also after a failure. */

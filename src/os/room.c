@@ -124,7 +124,7 @@ static void heed_up_to_root(const struct cgroup_version *version, const char *gr
 static struct cgroup_room room_in_cgroups(void)
 {
     struct cgroup_room room = {UNKNOWN, UNKNOWN, UNKNOWN};
-    char text[4096];
+    char text[8192];
     if (!rri_read_text("/proc/self/cgroup", text, sizeof text))
         return room;
     char *rest = NULL;

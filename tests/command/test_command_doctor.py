@@ -12,7 +12,7 @@ import pytest
 from driving import COMMAND, filled, for_other_programs, run
 
 MBIND = {"x86_64": 237, "aarch64": 235}.get(platform.machine())
-IO_URING_SETUP = 425
+IO_URING_SETUP, IO_URING_ENTER = 425, 426
 
 
 def finding(text, topic):
@@ -23,7 +23,7 @@ def finding(text, topic):
 
 
 def doctor_after(script, status=0, as_user=False):
-    unshare = ["unshare", "--map-root-user", "--mount"]
+    unshare = ["unshare", "--map-root-user", "--mount", "--ipc"]
     if subprocess.call([*unshare, "true"], env=for_other_programs()):
         pytest.skip("needs user namespaces")
     user = "unshare --map-user=1000 " if as_user else ""
@@ -54,6 +54,16 @@ def test_doctor_fails_where_no_table_can_be_created():
     assert re.search("Read-only file system\n.*remedy", finding(text, "creation")[1])
     text = doctor_after('rmdir "$REPLAYRING_DIR"', status=1)
     assert finding(text, "shared memory")[0] == "FAILED"
+
+
+def test_doctor_names_a_missing_o_tmpfile():
+    text = doctor_after('mount -t mqueue none "$REPLAYRING_DIR"', status=1)
+    assert re.search("O_TMPFILE.*\n.*gVisor", finding(text, "creation")[1])
+
+
+def test_a_container_is_told_that_its_parents_limits_are_hidden():
+    text = doctor_after("mount -t tmpfs none /sys/fs/cgroup; echo max > /sys/fs/cgroup/memory.max")
+    assert re.search("cannot be read\n.*give the container a limit", finding(text, "cgroup")[1])
 
 
 def test_cgroup_limit_is_shown():
@@ -113,10 +123,10 @@ def test_logout_is_not_mentioned_where_there_is_no_busctl(tmp_path):
     assert "creation" in text and "logout" not in text
 
 
-def refuse_calls():
+def refuse_calls(of_io_uring):
     """A seccomp filter like a container's default profile."""
     refusal = (0x06, 0, 0, 0x50000 | errno.EPERM)
-    steps = [(0x20, 0, 0, 0), (0x15, 0, 1, MBIND), refusal, (0x15, 0, 1, IO_URING_SETUP), refusal]
+    steps = [(0x20, 0, 0, 0), (0x15, 0, 1, MBIND), refusal, (0x15, 0, 1, of_io_uring), refusal]
     steps += [(0x06, 0, 0, 0x7FFF0000)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
@@ -125,8 +135,9 @@ def refuse_calls():
 
 
 @pytest.mark.skipif(not MBIND, reason="mbind's number is not listed for this processor")
-def test_refused_calls_are_no_failure():
-    text = run("doctor", preexec_fn=refuse_calls)
+@pytest.mark.parametrize("call", [IO_URING_SETUP, IO_URING_ENTER])
+def test_refused_calls_are_no_failure(call):
+    text = run("doctor", preexec_fn=lambda: refuse_calls(call))
     assert re.search(
         "cannot be placed .Operation not permitted.*\n.*remedy", finding(text, "NUMA")[1]
     )

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from driving import COMMAND, ROOT, filled, for_other_programs, run
@@ -109,3 +110,15 @@ def test_completion_quotes_a_name_and_does_not_expand_it(tmp_path, monkeypatch):
     with filled("a $(touch b)", 1):
         assert complete("rm", "a\\ ") == [r"a\ \$\(touch\ b\)"]
     assert os.listdir() == []
+
+
+def test_python_m_replayring_is_the_command():
+    def module(*words):
+        command = [sys.executable, "-m", "replayring", *words]
+        return subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | {"PATH": ""}
+        )
+
+    assert module("--help").stdout == run("--help")
+    failed = module("stats", "no such")
+    assert (failed.returncode, failed.stderr) == (1, run("stats", "no such", status=1))

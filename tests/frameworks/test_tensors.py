@@ -1,5 +1,6 @@
 """Batches in PyTorch, TensorDict and JAX."""
 
+import contextlib
 import subprocess
 import sys
 
@@ -69,6 +70,24 @@ print(rrt.tensors(table.sampler().sample(1))["x"])
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output == "tensor([1.5000], dtype=torch.bfloat16)\n"
+
+
+def test_memory_is_pinned_while_the_sampler_s_gpu_is_current(table, pinned, monkeypatch):
+    """With stand-ins for all that needs a GPU."""
+    pinned_under = []
+
+    @contextlib.contextmanager
+    def make_current(device):
+        before = len(pinned)
+        yield
+        pinned_under.append((device.index, len(pinned) - before))
+
+    monkeypatch.setattr(torch.cuda, "device", make_current)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda x: pinned.add(object()) or x)
+    monkeypatch.setattr(rrt.Tensors, "to", lambda batch, *_, **__: batch)
+    sampler = rrt.Sampler(table, device="cuda:3", pin_memory=True)
+    sampler.get(sampler.sample(2).ids)
+    assert pinned_under == [(3, len(pinned) / 2)] * 2 and pinned
 
 
 def test_pinned_views_equal_plain_ones(pinned):

@@ -1,5 +1,6 @@
 """Installs the last commit in each documented way, and uses it from outside the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -96,6 +97,7 @@ def check_installation(scripts, tables):
     run("python", example, **alone)
     version = run("python", "-c", "import replayring; print(replayring.__version__)", **alone)
     assert version.strip() in run("replayring", "--version", **alone)
+    assert version.strip() in run("python", "-m", "replayring", "--version", **alone)
 
     (package,) = scripts.parent.glob("lib/*/site-packages/replayring")
     assert {path.name for path in (ROOT / "src/python/replayring").glob("*.py*")} <= {
@@ -104,7 +106,26 @@ def check_installation(scripts, tables):
     for extra in "torch", "sb3":
         error = run("python", "-c", f"import replayring.{extra}", fails=True, **alone)
         assert f'pip install ".[{extra}]"' in error
+    check_actor(package, scripts / "replayring", scripts.parent / "actor", tables)
     return package
+
+
+def check_actor(prefix, command, build, tables):
+    """A C++ program that is built against the prefix, by CMake and by pkg-config."""
+    source = Path(__file__).with_name("actor")
+    run("cmake", "-G", "Ninja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    query = ["pkg-config", "--cflags", "--libs", "replayring"]
+    flags = run(*query, PKG_CONFIG_PATH=prefix / "lib/pkgconfig").split()
+    run("c++", source / "actor.cpp", "-o", build / "by-pkg-config", *flags)
+
+    run(command, "create", "actor", "obs:float32[3]", "--capacity", "8", REPLAYRING_DIR=tables)
+    run(build / "actor", REPLAYRING_DIR=tables)
+    # Only a wheel's flags say where the library is at run time.
+    path = "" if "-rpath" in "".join(flags) else prefix / "lib"
+    run(build / "by-pkg-config", REPLAYRING_DIR=tables, LD_LIBRARY_PATH=path)
+    rows = run(command, "tail", "actor", REPLAYRING_DIR=tables).splitlines()
+    assert [json.loads(row)["obs"] for row in rows] == [[1, 2, 3]] * 2
 
 
 def test_a_source_distribution_installs(built_wheel, tmp_path, tables):
@@ -128,8 +149,8 @@ def test_a_wheel_has_the_readme(built_wheel, clone):
 
 def test_a_wheel_s_build_links_only_what_the_wheel_holds(built_wheel):
     files = [path for path in (built_wheel.parent / "build").glob("[st]*/**/*") if path.is_file()]
-    linked = [path.name.split(".")[0] for path in files if os.access(path, os.X_OK)]
-    assert sorted(linked) == ["_core", "replayring"]
+    linked = {path.name.split(".")[0] for path in files if os.access(path, os.X_OK)}
+    assert linked == {"_core", "libreplayring", "replayring"}
 
 
 def test_a_git_url_installs(clone, tmp_path, tables):
@@ -143,8 +164,8 @@ def test_a_repaired_wheel_needs_no_compiler_and_no_library(repaired_wheel, tmp_p
     pip_install(scripts, "--only-binary", ":all:", repaired_wheel, PATH=scripts)
     package = check_installation(scripts, tables)
 
-    binaries = [*package.glob("*.so"), *package.parent.glob("replayring.scripts/*")]
-    assert len(binaries) == 2
+    binaries = [*package.glob("**/*.so*"), *package.parent.glob("replayring*/replayring")]
+    assert len(binaries) == 4
     needed = re.findall(r"(lib\w+)\S* => (\S+)", run("ldd", *binaries))
     from_host = {name for name, path in needed if not Path(path).is_relative_to(tmp_path)}
     assert from_host <= {"libc", "libm", "libdl", "libpthread", "librt", "libgcc_s"}
@@ -187,6 +208,14 @@ def test_a_missing_library_stops_the_build_and_names_its_package(clone, tmp_path
     assert f"install {LIBRARIES[missing]}" in error
 
 
+@pytest.mark.parametrize(("old", "floor"), [("libxxhash", "0.8"), ("liburing", "2.1")])
+def test_a_library_that_is_too_old_stops_the_build(clone, tmp_path, old, floor):
+    """Its stand-in has an old version, and none of the functions."""
+    (tmp_path / f"{old}.pc").write_text(f"Name: {old}\nDescription: old\nVersion: 0.7.3\n")
+    error = run("meson", "setup", tmp_path / "build", clone, fails=True, PKG_CONFIG_PATH=tmp_path)
+    assert f"needs {old} {floor} or later" in error
+
+
 def test_c_and_cxx_build_against_the_installed_library(clone, tmp_path, tables):
     prefix, build = tmp_path / "prefix", tmp_path / "build"
     run("meson", "setup", build, clone, f"--prefix={prefix}", "--libdir=lib", "-Dtests=disabled")
@@ -206,3 +235,4 @@ def test_c_and_cxx_build_against_the_installed_library(clone, tmp_path, tables):
         flags = run(*query, PKG_CONFIG_PATH=prefix / "lib/pkgconfig").split()
         run(*compiler, "-Wall", "-Wpedantic", "-Werror", source, "-o", tmp_path / "program", *flags)
         run(tmp_path / "program", LD_LIBRARY_PATH=prefix / "lib", REPLAYRING_DIR=tables)
+    check_actor(prefix, prefix / "bin/replayring", tmp_path / "actor", tables)

@@ -214,6 +214,16 @@ static void thread_runs_near_a_writer(void)
     }
 }
 
+static void running_near_respects_taskset(void)
+{
+    rr_table *table = row_table(1000, CREATE(ON(1, 0), .writers = 2));
+    move_to(0);
+    FAILS(rr_run_near(table, 0), RR_INVALID, "node 1", "taskset");
+    OK(rr_run_near(table, 1));
+    FAILS(rr_run_near(table, 0), RR_INVALID, "node 1", "taskset");
+    EQ(sched_getcpu(), 0);
+}
+
 static void writer_prefers_its_node_among_equally_full_seats(void)
 {
     rr_table *table = row_table(1000, CREATE(ON(0, 0, 1, 1), .writers = 4));
@@ -343,6 +353,7 @@ static const struct guest_test tests[] = {
     CASE("even", huge_pages_keep_to_their_nodes),
     CASE("even", huge_pages_stay_interleaved),
     CASE("even", thread_runs_near_a_writer),
+    CASE("even", running_near_respects_taskset),
     CASE("even", writer_prefers_its_node_among_equally_full_seats),
     CASE("even", local_sampler_draws_from_its_node),
     CASE("even", command_shows_memory_by_node),

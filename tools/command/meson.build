@@ -82,7 +82,7 @@ replayring_command = executable(
   'replayring',
   command_sources,
   'main.c',
-  # Static, so that the command also runs from a wheel, which holds no C library.
+  # Static, so that the command runs wherever pip puts it.
   dependencies: [
     replayring_static_dep,
     command_libraries,

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from xml.etree import ElementTree
 
 import host
@@ -72,6 +73,11 @@ def pytest(
     in_parallel = ["-n", str(min(host.CORES, 4)), "--dist", "worksteal"]
     command += arguments or [*in_parallel, "tests/python", "tests/command"]
     status = host.call(command, {**build.environment(), **(env or {})})
+    return count_report(report).given(status == 0)
+
+
+def count_report(report: Path) -> Tally:
+    """Counts the tests in pytest's JUnit file."""
     tally = Tally()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else []:
         outcomes = {child.tag for child in case}
@@ -79,4 +85,4 @@ def pytest(
             tally += Tally(failed=1)
         else:
             tally += Tally(skipped=1) if "skipped" in outcomes else Tally(passed=1)
-    return tally.given(status == 0)
+    return tally

@@ -1,4 +1,4 @@
-# A wheel holds neither these nor the shared library that they link.
+# A wheel holds none of these.
 is_wheel = get_option('python') and get_option('tests').disabled()
 
 # drain.rs is built by the test that runs it, so that the build needs no Rust.

@@ -18,6 +18,24 @@ static bool add_types(PyObject *module)
     return ok;
 }
 
+/* A free-threaded Python turns the GIL on for this module, unless it was told never to. */
+static bool may_have_gil(void)
+{
+#ifdef Py_GIL_DISABLED
+    PyObject *flags = PySys_GetObject("flags");
+    PyObject *gil = flags ? PyObject_GetAttrString(flags, "gil") : Py_NewRef(Py_None);
+    bool ok = gil && (gil == Py_None || PyObject_IsTrue(gil) == 1);
+    if (gil && !ok) {
+        PyErr_SetString(PyExc_ImportError,
+                        "replayring needs the GIL; run Python without PYTHON_GIL=0 or -X gil=0");
+    }
+    Py_XDECREF(gil);
+    return ok;
+#else
+    return true;
+#endif
+}
+
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void)
@@ -30,7 +48,7 @@ PyMODINIT_FUNC PyInit__core(void)
         .m_methods = catalog_functions,
     };
     warnings_init();
-    PyObject *module = numpy_init() && errors_init() && builtin_leaves_init()
+    PyObject *module = may_have_gil() && numpy_init() && errors_init() && builtin_leaves_init()
                            ? PyModule_Create(&definition)
                            : NULL;
     if (module &&

@@ -13,6 +13,15 @@ license_texts = {
   'LGPL-2.1': 'common-licenses/LGPL-2.1',
 }
 
+if get_option('licenses') != ''
+  install_subdir(
+    get_option('licenses'),
+    strip_directory: true,
+    install_dir: py.get_install_dir(pure: false) / 'replayring/licenses',
+  )
+  subdir_done()
+endif
+
 foreach name, path : license_texts
   text = '/usr/share' / path
   if import('fs').is_file(text)

@@ -15,8 +15,18 @@ py.extension_module(
   install: true,
 )
 
+# For __main__.py, since where pip puts scripts depends on how it is run.
+custom_target(
+  input: replayring_command,
+  output: 'replayring',
+  command: ['cp', '@INPUT@', '@OUTPUT@'],
+  install: true,
+  install_dir: py.get_install_dir(pure: false) / 'replayring',
+)
+
 package_files = [
   '__init__.py',
+  '__main__.py',
   '_archive.py',
   '_catalog.py',
   '_checkpoints.py',

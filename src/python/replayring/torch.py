@@ -7,6 +7,7 @@
 >>> loader = DataLoader(rrt.Views(table), batch_size=256, shuffle=True)
 """
 
+import contextlib
 import inspect
 import itertools
 import os
@@ -234,7 +235,8 @@ class Sampler:
         """Draws `n` views. `options` are those of `replayring.Sampler.sample()`."""
         if self.pin_memory and self._fixed and "out" not in options:
             # Fresh tensors each time: PyTorch reuses a block only once the copy out of it is over.
-            pinned = _map(lambda field: self._pinned(n, field), self._outputs)
+            with self._pinning():
+                pinned = _map(lambda field: self._pinned(n, field), self._outputs)
             batch = self.sampler.sample(n, out=_map(_array, pinned), **options)
             return self._on_device(_with_fields(batch, pinned))
         return self._delivered(self.sampler.sample(n, **options))
@@ -254,8 +256,16 @@ class Sampler:
     def _delivered(self, batch: _core.Batch) -> Tensors:
         result = tensors(batch)
         if self.pin_memory:
-            result.update(_map(lambda tensor: tensor.pin_memory(), result))
+            with self._pinning():
+                result.update(_map(lambda tensor: tensor.pin_memory(), result))
         return self._on_device(result)
+
+    def _pinning(self) -> contextlib.AbstractContextManager[object]:
+        """Pinning makes a context on the current GPU, which is GPU 0 unless somebody says not."""
+        if self.device.type != "cuda":
+            return contextlib.nullcontext()
+        current: contextlib.AbstractContextManager[object] = torch.cuda.device(self.device)
+        return current
 
     def _on_device(self, result: Tensors) -> Tensors:
         if self.device.type == "cpu":

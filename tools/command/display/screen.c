@@ -28,6 +28,8 @@ int open_screen(void)
 {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return fail("top needs a terminal; `replayring stats` does not");
+    /* The ncurses in a wheel would look only where it was built. The empty entry is that place. */
+    setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", false);
     terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         return fail("the terminal type \"%s\" is not known here; try TERM=xterm",

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #define LITTLE_ROOM (UINT64_C(1) << 30)
 #define FEW_FILES 1024
@@ -56,6 +57,15 @@ static void examine_memory(struct page *page, const rr_host_info *host)
         if (little)
             add_remedy(page, phrase("end other programs, or remove tables: see `replayring ls`"));
     }
+    /* The true root has no such file. So this is a container's, and its parents are hidden. */
+    if (host->cgroup_room >= host->memory_room && access("/sys/fs/cgroup/memory.max", F_OK) == 0) {
+        add_finding(page, PLAIN, "cgroup",
+                    phrase("no limit is seen, but one above this container, such as a pod's, "
+                           "cannot be read"));
+        add_remedy(page, phrase("if there is one, give the container a limit too, so that a table "
+                                "that is too large is refused and nobody is killed"));
+        return;
+    }
     if (host->cgroup_room >= host->memory_room) {
         add_finding(page, GOOD, "cgroup", phrase("no limit below the host's memory"));
         return;
@@ -74,9 +84,12 @@ static bool examine_creation(struct page *page)
     rr_table *table = NULL;
     bool works =
         rr_create(&(rr_field){.name = "x", .dtype = RR_UINT8}, 1, 1, NULL, &table) == RR_OK;
+    bool lacks_tmpfile = !works && (errno == EOPNOTSUPP || errno == EISDIR);
     add_finding(page, works ? GOOD : BAD, "creation",
                 phrase("%s", works ? "a small table can be created" : rr_last_error()));
-    if (!works)
+    if (lacks_tmpfile)
+        add_remedy(page, phrase("under gVisor there is none: run the container with runc"));
+    else if (!works)
         add_remedy(page, phrase("make room, or point REPLAYRING_DIR at a tmpfs that you may write; "
                                 "/proc must be mounted"));
     rr_close(table);
@@ -159,11 +172,11 @@ static const struct feature huge_pages = {
     "/sys/kernel/mm/transparent_hugepage/shmem_enabled",
     "free some memory, then write 1 to /proc/sys/vm/compact_memory"};
 
-static const struct feature io_uring = {
-    "io_uring", "checkpoints use pread and pwrite",
-    "allow the io_uring calls in the container's seccomp profile, and set the sysctl "
-    "kernel.io_uring_disabled to 0",
-    "raise `ulimit -l`"};
+static const struct feature io_uring = {"io_uring", "checkpoints use pread and pwrite",
+                                        "on Linux 5.6 or later, allow the io_uring calls in the "
+                                        "container's seccomp profile, and set the sysctl "
+                                        "kernel.io_uring_disabled to 0",
+                                        "raise `ulimit -l`"};
 
 static void examine_feature(struct page *page, const struct feature *feature, int error)
 {
@@ -195,7 +208,7 @@ static int run(const struct arguments *arguments)
     examine_logout(&page, &host);
     examine_limits(&page);
     /* Without a table to try them on, these two would only repeat that failure. */
-    if (works && host.numa_error != ENOSPC) {
+    if (works && host.numa_error != EFBIG) {
         examine_numa(&page, &host);
         examine_feature(&page, &huge_pages, host.huge_pages_error);
     }

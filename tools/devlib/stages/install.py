@@ -5,6 +5,7 @@ from builds import PLAIN
 
 ORDER = 85
 SLOW = True
+PACKAGES = {"cmake": "command -v cmake"}
 
 
 def run(slow: bool) -> suites.Tally:

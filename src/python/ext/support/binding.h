@@ -31,9 +31,10 @@ typedef unsigned long long ULL;
 #define FAST_ARGUMENTS args, nargs, kwnames
 #define FAST_METHOD(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
 
-/* The first slots of a type whose objects are the struct `Object`. */
+/* The first slots of a type whose objects are the struct `Object`. Python's macro ends in a comma.
+ */
 #define TYPE_SLOTS(name, Object, flags)                                                            \
-    .ob_base = {.ob_base = {.ob_refcnt = 1}}, .tp_name = "replayring." name,                       \
+    .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "replayring." name,                        \
     .tp_basicsize = sizeof(Object), .tp_flags = Py_TPFLAGS_DEFAULT | (flags)
 
 /* Text from the library, which a damaged table could make invalid. */
