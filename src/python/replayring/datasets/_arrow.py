@@ -86,14 +86,14 @@ def records(file: Path, columns: Sequence[str]) -> list[dict[str, Any]]:
     return rows
 
 
-def _batch_rows(metadata: Any) -> int:
-    """How many rows take about a mebibyte once they are decoded, going by the first of them."""
-    if not metadata.num_row_groups:
-        return 1
-    group = metadata.row_group(0)
-    columns = map(group.column, range(group.num_columns))
-    size = sum(max(each.total_uncompressed_size, 8 * each.num_values) for each in columns)
-    return max(1, int(group.num_rows * (1 << 20) // max(size, 1)))
+def _batch_rows(opened: Any, columns: Sequence[str]) -> int:
+    """How many rows take about a mebibyte, going by the first few; or 0 if there are none.
+
+    The footer has the columns' sizes, but asking a damaged one for them aborts the process.
+    """
+    for batch in opened.iter_batches(4, columns=columns, use_threads=False):
+        return max(1, int((len(batch) << 20) // max(batch.nbytes, 1)))
+    return 0
 
 
 class Rows:
@@ -105,11 +105,11 @@ class Rows:
         self._rest: Any = ()
 
     def _read(self, files: Sequence[Path], columns: Sequence[str]) -> Iterator[Any]:
+        rows, options = 0, {"pre_buffer": False, "buffer_size": 1 << 20}
         for self.file in files:
-            options = {"pre_buffer": False, "buffer_size": 1 << 20}
             with reading(self.file), pq.ParquetFile(self.file, **options) as opened:
-                rows = _batch_rows(opened.metadata)
-                yield from opened.iter_batches(rows, columns=columns, use_threads=False)
+                if rows := rows or _batch_rows(opened, columns):
+                    yield from opened.iter_batches(rows, columns=columns, use_threads=False)
 
     def take(self, count: int) -> Any:
         batches = []

@@ -75,7 +75,8 @@ def parse(option: Option) -> Ends:
 
 def are_flags(values: NDArray[Any]) -> bool:
     """Whether there is one 0 or 1 for each step."""
-    return values.size == len(values) and bool(((values == 0) | (values == 1)).all())
+    is_binary = values.dtype == bool or bool(((values == 0) | (values == 1)).all())
+    return is_binary and values.size == len(values)
 
 
 def flags(file: Path, name: str, values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ This uses h5py's low-level calls: with short episodes, its objects cost more tha
 """
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,14 @@ from ._source import Array
 
 with needed("datasets"):
     import h5py
-    from h5py import h5d, h5l, h5o, h5s
+    from h5py import h5d, h5l, h5o, h5s, h5t
+
+
+@functools.lru_cache(maxsize=64)
+def _types(encoded: bytes) -> tuple[np.dtype[Any], Any]:
+    """A stored type's dtype, and HDF5's type for that. Working them out costs as much as a read."""
+    dtype = h5t.decode(encoded).dtype
+    return dtype, h5t.py_create(dtype)
 
 
 class Group:
@@ -69,11 +77,11 @@ class Group:
 
     def read(self, name: str) -> Array:
         array = self._open(name)
-        dtype = array.dtype
+        dtype, in_memory = _types(array.get_type().encode())
         if dtype.kind not in "biuf":
             return np.asarray(self.sliceable(name)[()])
         values = np.empty(array.shape, dtype)
-        array.read(h5s.ALL, h5s.ALL, values)
+        array.read(h5s.ALL, h5s.ALL, values, in_memory)
         return values
 
 

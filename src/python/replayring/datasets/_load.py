@@ -109,7 +109,7 @@ class Import:
                 return self._found(destination.open_alike(schema.fields(), source.steps))
             _room.check(source, plan)
             with destination.draft(schema.fields(), options) as table:
-                self._fill(table, schema, progress)
+                self._fill(table, schema, progress, prefault="file" not in destination.where)
                 return destination.publish(table), self.summary
 
     def _found(self, table: Table) -> tuple[Table, Summary]:
@@ -117,9 +117,9 @@ class Import:
         counts = len(terminated), int(terminated.sum()), len(table), self.summary.bytes
         return table, Summary("found a table with", *counts)
 
-    def _fill(self, table: Table, schema: Schema, progress: Progress) -> None:
+    def _fill(self, table: Table, schema: Schema, progress: Progress, prefault: bool) -> None:
         summary, meter = self.summary, _report.meter(progress, self.source.steps)
-        with table.writer(0, paced=False) as writer, meter as show:
+        with table.writer(0, paced=False, prefault=prefault) as writer, meter as show:
             while self.episode is not None:
                 self._add(writer, schema, self.episode)
                 show(summary.steps + summary.dropped)

@@ -2,8 +2,9 @@
 
 import contextlib
 import json
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,32 +25,44 @@ JPEG_START = (0xFF, 0xD8, 0xFF)
 
 
 class Stored(NamedTuple):
-    """One episode's arrays. `read` takes a name whose tuples are numbered, as "actions/0"."""
+    """One episode's arrays, by names in which a tuple's members are numbers, as in "actions/0".
+
+    parts: lists them, each with its path. That comes before an episode is first read.
+    """
 
     file: Path
-    parts: dict[str, FieldPath]
-    read: Any
+    parts: Callable[[], dict[str, FieldPath]]
+    read: Callable[[str], Array]
 
 
 class Hdf5Episodes:
-    def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
-        from . import _hdf5
-
-        self._root = stack.enter_context(_hdf5.opened(inside(folder, MAIN_DATA)))
+    def __init__(self, folder: Path) -> None:
+        self._file = inside(folder, MAIN_DATA)
         self._contents: list[str] = []
         self._parts: dict[str, FieldPath] = {}
         self._stored_as: dict[str, str] = {}
 
-    def get(self, number: int) -> Stored:
-        group = self._root.group(f"episode_{number}")
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Callable[[int], Stored]]:
+        from . import _hdf5
+
+        with _hdf5.opened(self._file) as root:
+            yield lambda number: self._stored(root.group(f"episode_{number}"))
+
+    def _stored(self, group: Any) -> Stored:
+        return Stored(
+            self._file, lambda: self._list(group), lambda name: group.read(self._stored_as[name])
+        )
+
+    def _list(self, group: Any) -> dict[str, FieldPath]:
         if (contents := group.contents()) != self._contents:
-            self._contents, self._parts, self._stored_as = contents, {}, {}
+            self._contents, self._parts = contents, {}
             # A scalar among the infos is not by step.
             for stored in (name for name, shape in group.arrays(contents).items() if shape):
                 path = tuple(map(self._key, stored.split("/")))
                 name = "/".join(map(str, path))
                 self._parts[name], self._stored_as[name] = path, stored
-        return Stored(group.file, self._parts, lambda name: group.read(self._stored_as[name]))
+        return self._parts
 
     @staticmethod
     def _key(key: str) -> str | int:
@@ -63,7 +76,12 @@ class ArrowEpisodes:
     def __init__(self, folder: Path, suffix: str) -> None:
         self._folder, self._suffix = folder, suffix
 
-    def get(self, number: int) -> Stored:
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Callable[[int], Stored]]:
+        with reading(self._folder):
+            yield self._stored
+
+    def _stored(self, number: int) -> Stored:
         from . import _arrow
 
         names = [f.name for f in (self._folder / str(number)).glob(f"part-*.{self._suffix}")]
@@ -81,7 +99,7 @@ class ArrowEpisodes:
 
         parts: dict[str, FieldPath] = {name: leaf[0] for name, leaf in leaves.items()}
         parts.pop("episode_id", None)
-        return Stored(files[0], parts, read)
+        return Stored(files[0], lambda: parts, read)
 
 
 def _space_leaves(space: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
@@ -106,7 +124,7 @@ def _is_jpeg(values: Array, shape: tuple[int, ...] | None) -> bool:
     if values.dtype != object and (values.dtype != np.uint8 or values.ndim != 2):
         return False
     # Arrow flattens raw images too, whose first pixel could look like a JPEG's start.
-    if values.ndim == 2 and shape and values.shape[1] == np.prod(shape):
+    if values.ndim == 2 and shape and values.shape[1] == math.prod(shape):
         return False
     return isinstance(values[0], bytes | np.ndarray) and tuple(values[0][:3]) == JPEG_START
 
@@ -124,11 +142,13 @@ class Reader:
             promised = int(metadata["total_steps"])
         if request.ends.meanings or request.ends.time_limit:
             raise fault(folder, "ends: a Minari data set says how its episodes end", SchemaError)
-        if not len(self.numbers):
+        if not self.numbers:
             raise fault(folder, "it has no episodes", SchemaError)
-        with self._episodes() as episodes:
-            self.columns = self._choose(episodes.get(self.numbers[0]), request)
-            self.ends = [self._survey(episodes.get(n), n, request) for n in self.numbers]
+        is_hdf5 = self.storage == "hdf5"
+        self.episodes = Hdf5Episodes(folder) if is_hdf5 else ArrowEpisodes(folder, self.storage)
+        with self.episodes.opened() as get:
+            self.columns = self._choose(get(self.numbers[0]), request)
+            self.ends = [self._survey(get(number), number, request) for number in self.numbers]
         self.steps = sum(ends[-1][0] for ends in self.ends)
         if numbers is None and self.steps != promised:
             problem = f"it counts {promised:,} steps, but the episodes have {self.steps:,}"
@@ -148,28 +168,22 @@ class Reader:
                 name = "/".join(map(str, path))
                 self.spaces[name], self.shapes[name] = path, shape
 
-    @contextlib.contextmanager
-    def _episodes(self) -> Iterator[Hdf5Episodes | ArrowEpisodes]:
-        with reading(self.folder), contextlib.ExitStack() as stack:
-            if self.storage == "hdf5":
-                yield Hdf5Episodes(self.folder, stack)
-            else:
-                yield ArrowEpisodes(self.folder, self.storage)
-
     def _choose(self, first: Stored, request: Request) -> dict[str, FieldPath]:
         # The spaces know the order of a dict's keys, and which of Arrow's structs are tuples.
-        rest = sorted(first.parts.keys() - self.spaces.keys() - set(FLAGS), key=numerically)
-        parts = self.spaces | {name: first.parts[name] for name in rest}
+        held = first.parts()
+        rest = sorted(held.keys() - self.spaces.keys() - set(FLAGS), key=numerically)
+        parts = self.spaces | {name: held[name] for name in rest}
         self.all_names = {*parts, *FLAGS}
         return _columns.choose(first.file, _columns.place(parts, ROLES), request.fields, FLAGS)
 
     def _survey(self, stored: Stored, number: int, request: Request) -> list[tuple[int, bool]]:
         """After how many steps it ends, and whether it terminates there. Flags may split it."""
-        if lacking := [name for name in (*FLAGS, *self.columns) if name not in stored.parts]:
+        held = stored.parts()
+        if lacking := [name for name in (*FLAGS, *self.columns) if name not in held]:
             if lacking[0].startswith("infos/"):
                 raise _columns.unstorable(stored.file, lacking[0], f"is not in episode {number}")
             raise fault(stored.file, f"episode {number} lacks {listed(lacking)}")
-        if new := _columns.named_by(request.fields, stored.parts.keys() - self.all_names):
+        if new := _columns.named_by(request.fields, held.keys() - self.all_names):
             why = f"is in episode {number}, but not in the first"
             raise _columns.unstorable(stored.file, min(new), why)
         terminated, truncated = (_ends.flags(stored.file, n, stored.read(n)) for n in FLAGS)
@@ -181,11 +195,11 @@ class Reader:
         return [(stop, bool(terminated[stop - 1 : stop].any())) for stop in stops]
 
     def _column(self, stored: Stored, number: int, name: str, steps: int) -> Array:
-        values: Array = stored.read(name)
+        values = stored.read(name)
         shape, is_info = self.shapes.get(name), name.startswith("infos/")
         if not is_info and _is_jpeg(values, shape):
             values = _pictures.images(stored.file, name, values)
-        if shape is not None and values.size == len(values) * np.prod(shape):
+        if shape is not None and values.size == len(values) * math.prod(shape):
             values = values.reshape(len(values), *shape)
         if is_info and len(values) == steps + 1:
             return values[1:]  # the first came with the reset
@@ -209,9 +223,9 @@ class Reader:
             start = stop
 
     def read(self, names: Sequence[str]) -> Iterator[Episode]:
-        with self._episodes() as episodes:
+        with self.episodes.opened() as get:
             for index, number in enumerate(self.numbers):
-                yield from self._split(episodes.get(number), index, names)
+                yield from self._split(get(number), index, names)
 
 
 def open_source(path: Path, request: Request, numbers: Sequence[int] | None = None) -> Source:
