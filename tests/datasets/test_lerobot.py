@@ -184,6 +184,20 @@ def test_wrong_metadata_is_refused(tmp_path, changes, file, cause):
     assert_refused(tmp_path, rr.Corrupt, file, cause)
 
 
+def test_a_parquet_footer_with_a_wrong_bit_never_ends_the_process(tmp_path):
+    write(tmp_path, "v2.1", camera=None, lengths=[3])
+    file, refused = last_file(tmp_path, "data/*/*"), 0
+    whole = file.read_bytes()
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    for at in range(footer, footer + 400):
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :])
+        try:
+            load(tmp_path).close()
+        except rr.Error as error:
+            refused += file.name in str(error)
+    assert refused > 100
+
+
 @pytest.mark.parametrize("is_flagged", [True, False])
 def test_a_depth_video_is_refused(tmp_path, is_flagged):
     write(tmp_path, "v2.1")

@@ -312,6 +312,31 @@ def test_a_killed_import_leaves_the_old_table(npz):
     assert rr.tables() == ["t"] and len(rr.open("t")) == 8
 
 
+def test_a_table_on_a_disk_appears_whole_and_replaces_only_a_table(npz, tmp_path):
+    (folder := tmp_path / "tables").mkdir()
+    file, seen = folder / "t", []
+    old = load(npz(), file=file, progress=lambda *_: seen.append(file.exists()))
+    assert seen == [False] * 3 and not old.removed and rr.tables() == []
+    with pytest.raises(ZeroDivisionError):
+        load(npz(), file=file, if_exists="replace", progress=lambda done, total: 1 / 0)
+    assert len(rr.open(file=file)) == 8 and os.listdir(folder) == ["t"]
+    assert len(load(npz(), file=file, if_exists="replace", last="repeat")) == 10 and old.removed
+    with pytest.raises(rr.Exists, match="is no table"):
+        load(source := npz(), file=source, if_exists="replace")
+    assert len(load(source)) == 8
+
+
+def test_the_next_import_sweeps_up_what_a_killed_one_left_on_a_disk(npz, tmp_path):
+    script = (
+        "import os, sys; from replayring import datasets; datasets.load(sys.argv[1], 'd4rl', "
+        "file=sys.argv[2], progress=lambda *_: os.kill(os.getpid(), 9))"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, npz(), file := tmp_path / "t"])
+    assert killed.returncode == -signal.SIGKILL and not file.exists()
+    assert command("import", npz(), file, "--format=d4rl").returncode == 0
+    assert sorted(os.listdir(tmp_path)) == ["flat.npz", "t"] and len(rr.open(file=file)) == 8
+
+
 def test_the_command_imports_and_says_what_it_did(npz):
     path = npz(dones=marks(10, 1))
     done = command("import", path, "t", "--format", "D4RL")

@@ -30,24 +30,23 @@ class Destination:
         given = {key: options.pop(key, None) for key in ("name", "file")}
         self.where = {key: value for key, value in given.items() if value is not None}
         _catalog.plan({"x": "bool"}, 1, if_exists=self._if_exists, **self.where)  # checks them
-        self._path = None
-        if "file" in self.where:
-            self._path = Path(os.fsdecode(self.where["file"]))
+        self.on_disk = "file" in self.where
+        if self.on_disk:
+            self._path = Path(os.path.realpath(os.fsdecode(self.where["file"])))
         elif self.where:
             self._path = _path_of(self.where["name"])
-        if self.is_taken() and self._if_exists == "error":
+        if self._is_taken() and self._if_exists == "error":
             raise self._exists()
-        if self.is_taken() and self._if_exists == "replace" and "file" in self.where:
-            _catalog.open(**self.where, monitor=True).close()  # only a table may be replaced
 
-    def is_taken(self) -> bool:
-        return self._path is not None and os.path.lexists(self._path)
+    def _is_taken(self) -> bool:
+        return bool(self.where) and os.path.lexists(self._path)
 
     def wants_existing(self) -> bool:
-        return self._if_exists == "open" and self.is_taken()
+        return self._if_exists == "open" and self._is_taken()
 
     def _exists(self, how: str = 'exists; remove it, or pass if_exists="replace"') -> Exists:
-        return Exists(f"table {os.fsdecode(next(iter(self.where.values())))!r} {how}")
+        kind = "file" if self.on_disk else "table"
+        return Exists(f"{kind} {os.fsdecode(next(iter(self.where.values())))!r} {how}")
 
     def open_alike(self, fields: Any, rows: int) -> Table:
         table = _catalog.open(**self.where)
@@ -58,46 +57,54 @@ class Destination:
 
     @contextlib.contextmanager
     def draft(self, fields: Any, options: dict[str, Any]) -> Iterator[Table]:
-        """A table that goes unless it is published, also if this process is killed."""
+        """A table that goes unless it is published. After a kill, the next one sweeps it up."""
         with contextlib.ExitStack() as stack:
-            if self._path and "file" in self.where:
-                self._draft_path = stack.enter_context(_staging.beside(self._path)) / "table"
-                options = {**options, "file": self._draft_path}
-            table = _catalog.create(fields, **options)
-            if self._path:
-                stack.callback(table.close)
+            if self.on_disk:
+                self._draft = stack.enter_context(_staging.beside(self._path)) / "table"
+                self._check_replaceable()
+                options = {**options, "file": self._draft}
+            table = stack.enter_context(_catalog.create(fields, **options))
             if "name" in self.where:
-                self._draft_path = _path_of(table.name)
-                if not self._draft_path.exists():
+                self._draft = _path_of(table.name)
+                if not self._draft.exists():
                     raise SchemaError("$REPLAYRING_DIR is relative, and the process has moved")
-            try:
-                yield table
-            except BaseException:
-                table.close()
-                raise
+            yield table
+            if not self.where:
+                stack.pop_all()  # the draft is the result
 
     def publish(self, draft: Table) -> Table:
-        if not self._path:
+        if not self.where:
             return draft
         try:
-            os.link(self._draft_path, self._path)
-            self._draft_path.unlink()
+            os.link(self._draft, self._path)
+            self._draft.unlink()
         except FileExistsError:
             if self._if_exists == "error":
                 raise self._exists() from None
             if self._if_exists == "open":
                 return self.open_alike(draft.fields, len(draft))
-            self._replace(self._path)
-        if "file" in self.where:
+            self._check_replaceable()
+            self._replace()
+        if self.on_disk:
             _staging.sync(self._path.parent)
         return _catalog.open(**self.where)
 
-    def _replace(self, path: Path) -> None:
-        # The old table's followers hear of it from whoever takes its last name. So it keeps a
-        # second one across the rename, of the kind that is swept up after a kill.
-        spare = f"unnamed-{secrets.token_hex(8)}"
+    def _check_replaceable(self) -> None:
+        """Only a table is, be it damaged. `remove()` knows one, so it is tried on a second link."""
+        if self.on_disk and self._is_taken():
+            try:
+                os.link(self._path, spare := self._draft.with_name("old"))
+                _catalog.remove(file=spare)
+            except (Error, OSError) as error:
+                raise self._exists("exists, and is no table of this user's to replace") from error
+
+    def _replace(self) -> None:
+        # The old table's followers hear of it from whoever removes its last name. So it keeps a
+        # second one across the rename, of a kind that is swept up after a kill.
+        name = f"unnamed-{secrets.token_hex(8)}"
+        spare = self._draft.with_name("old") if self.on_disk else _path_of(name)
         with contextlib.suppress(OSError):
-            os.link(path, _path_of(spare))
-        self._draft_path.rename(path)
+            os.link(self._path, spare)
+        self._draft.rename(self._path)
         with contextlib.suppress(Error):
-            _catalog.remove(spare)
+            _catalog.remove(file=spare) if self.on_disk else _catalog.remove(name)

@@ -109,7 +109,7 @@ class Import:
                 return self._found(destination.open_alike(schema.fields(), source.steps))
             _room.check(source, plan)
             with destination.draft(schema.fields(), options) as table:
-                self._fill(table, schema, progress, prefault="file" not in destination.where)
+                self._fill(table, schema, progress, prefault=not destination.on_disk)
                 return destination.publish(table), self.summary
 
     def _found(self, table: Table) -> tuple[Table, Summary]:
