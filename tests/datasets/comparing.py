@@ -14,6 +14,7 @@ RESAVED = {
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n") + "\n").encode(),
+    "points": lambda text: re.sub(r'(": \d+)(?=[,}])', r"\1.0", text).encode(),
     "indented": lambda text: "\n".join(
         json.dumps(json.loads(line), indent="\t") for line in text.split("\n") if line
     ).encode(),

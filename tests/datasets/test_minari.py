@@ -178,6 +178,7 @@ def test_metadata_that_was_saved_again_reads_the_same(resave):
         ({"minari_version": "0.40.0"}, "metadata.json", "Minari '0.40.0'"),
         ({"data_format": "zarr"}, "metadata.json", "'zarr', which is unknown"),
         ({"total_steps": None}, "metadata.json", "lacks 'total_steps'"),
+        ({"total_episodes": "2"}, "metadata.json", "total_episodes must be a whole number"),
         ({"total_episodes": 1}, "metadata.json", "counts 7 steps, but the episodes have 3"),
         ({"total_episodes": 3}, "main_data.hdf5", "lacks 'episode_2'"),
     ],
@@ -281,6 +282,18 @@ def test_what_minari_cannot_hold_is_refused(fields, message, tmp_path):
     with pytest.raises(rr.SchemaError, match=message):
         datasets.save(table, tmp_path / "out")
     assert os.listdir(tmp_path) == []
+
+
+def test_an_export_neither_waits_for_pacing_nor_counts_as_samples(tmp_path):
+    fields = rr.episodes(rr.Field(("uint8", (2, 3)), stacked=2), "int8")
+    table = rr.create(fields, 100, min_size=50, samples_per_insert=1, error_buffer=10)
+    frames = np.arange(12, dtype="u1").reshape(4, 3)
+    stacks = np.stack([frames[[0, 0, 1, 2]], frames], 1)
+    table.writer().add_episode(stacks, [1, 2, 3], [0, 0, 1])
+    before = table.stats()["sampled"]
+    datasets.save(table, tmp_path / "out")
+    assert_same(minari.MinariDataset(tmp_path / "out/data")[0].observations, stacks)
+    assert table.stats()["sampled"] == before
 
 
 def test_an_export_never_overwrites(tmp_path):

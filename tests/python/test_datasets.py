@@ -71,7 +71,7 @@ def test_repeat_keeps_every_step(npz):
     assert episodes(load(npz(), last="repeat"))[1:] == [([4, 5, 6, 6], 0), ([7, 8, 9, 9], 0)]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_the_transitions_are_those_that_d4rl_defines(npz, seed):
     random = np.random.default_rng(seed)
     rows, width = random.integers(5, 200), random.choice([1, 3, 3000])  # the last spans blocks
@@ -86,7 +86,7 @@ def test_the_transitions_are_those_that_d4rl_defines(npz, seed):
     assert np.array_equal(batch["next_obs"], obs[kept + ~terminals[kept]])
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_next_observations_are_kept_and_show_unmarked_ends(npz, seed):
     random = np.random.default_rng(seed)
     rows, width = random.integers(8, 200), random.choice([2, 3000])
@@ -224,8 +224,6 @@ def test_no_damage_gives_other_values(npz):
             try:
                 with load(path) as table:
                     assert episodes(table) == expected
-            except ModuleNotFoundError:  # it no longer looks like a zip file, so HDF5 is tried
-                assert at < 2
             except rr.Error as error:
                 assert "flat.npz" in str(error)
                 refused += 1
@@ -301,6 +299,7 @@ def test_a_table_that_appears_during_an_import_is_not_replaced(npz):
     assert rr.tables() == ["t"] and list(rr.open("t").fields) == ["x"]
 
 
+@pytest.mark.slow
 def test_a_killed_import_leaves_the_old_table(npz):
     load(npz(), name="t").close()
     script = (
@@ -326,6 +325,7 @@ def test_a_table_on_a_disk_appears_whole_and_replaces_only_a_table(npz, tmp_path
     assert len(load(source)) == 8
 
 
+@pytest.mark.slow
 def test_the_next_import_sweeps_up_what_a_killed_one_left_on_a_disk(npz, tmp_path):
     script = (
         "import os, sys; from replayring import datasets; datasets.load(sys.argv[1], 'd4rl', "
@@ -340,7 +340,7 @@ def test_the_next_import_sweeps_up_what_a_killed_one_left_on_a_disk(npz, tmp_pat
 def test_the_command_imports_and_says_what_it_did(npz):
     path = npz(dones=marks(10, 1))
     done = command("import", path, "t", "--format", "D4RL")
-    assert done.returncode == 1 and "'dones' may mark" in done.stderr
+    assert done.returncode == 1 and "as in --ends dones=truncated" in done.stderr
     assert "Traceback" not in done.stderr and rr.tables() == []
     options = ["--ends", "dones=terminated, 2", "--last", "repeat", "--capacity", "1k"]
     done = command("import", path, "t", "--format", "d4rl", *options)

@@ -14,9 +14,9 @@ import replayring as rr
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# tests/frameworks runs these, where the frameworks are installed.
+# tests/frameworks and tests/datasets run these, where the frameworks are installed.
 NEEDS_FRAMEWORKS = re.compile(
-    r"^(import|from) (torch|stable_baselines3|ray|jax|replayring\.)", re.M
+    r"^(import|from) (torch|stable_baselines3|ray|jax|h5py|replayring\.)", re.M
 )
 
 

@@ -1,6 +1,7 @@
 """Turns an offline or robot data set into a table, or a table into a Minari data set."""
 
 import argparse
+import re
 import signal
 import sys
 from typing import Any, get_args
@@ -17,6 +18,15 @@ from ._source import Last
 
 TABLE_HELP = "the table's name; or with a slash, its file on a disk"
 MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9}
+
+# The messages give their advice in Python.
+IN_THE_SHELL = {
+    r'\b(format|last|ends)=(?:"(\w+)"|(\d+))': r"--\1 \2\3",
+    r"""\bends=\{['"](.*?)['"]: "(\w+)"\}""": r"--ends \1=\2",
+    r"`(fields|ends)`": r"--\1",
+    r'if_exists="replace"': "--replace",
+    r"with `file`": "by a NAME with a slash",
+}
 
 
 def rows(text: str) -> int:
@@ -77,13 +87,20 @@ def _run(args: argparse.Namespace) -> Summary:
     return summary
 
 
+def _for_the_shell(message: object) -> str:
+    text = str(message)
+    for python, shell in IN_THE_SHELL.items():
+        text = re.sub(python, shell, text)
+    return text
+
+
 def main() -> int:
     args = _parser().parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
     try:
-        print(_run(args))
+        print(_for_the_shell(_run(args)))
     except (Error, OSError, ModuleNotFoundError) as error:
-        print(f"replayring.datasets: {printable(str(error))}", file=sys.stderr)
+        print(f"replayring.datasets: {printable(_for_the_shell(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

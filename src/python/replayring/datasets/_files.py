@@ -45,7 +45,8 @@ def reading(file: Path) -> Iterator[None]:
     except KeyError as error:
         raise fault(file, f"it lacks {error}") from error
     except Exception as error:
-        problem = f"it is damaged or cut short: {error}"
+        how = "not valid JSON," if isinstance(error, json.JSONDecodeError) else "damaged"
+        problem = f"it is {how} or cut short: {error}"
         if file.is_file() and first_bytes(file, len(LFS_POINTER)) == LFS_POINTER:
             problem = "it is a Git LFS pointer, and not the data; run `git lfs pull`"
         raise fault(file, problem) from error
@@ -67,13 +68,25 @@ def inside(folder: Path, name: str | Path) -> Path:
     return file
 
 
+def _number(text: str) -> float:
+    """Some tools write every number with a point."""
+    return int(value) if (value := float(text)).is_integer() else value
+
+
+def count(file: Path, record: dict[str, Any], key: str) -> int:
+    value = record[key]
+    if not isinstance(value, int) or not 0 <= value < 2**63:
+        raise fault(file, f"its {key} must be a whole number, not {value!r:.40}")
+    return value
+
+
 def json_objects(file: Path) -> list[dict[str, Any]]:
     """The objects of a JSON Lines file, also if an editor has spread them over several lines."""
     objects = []
     with reading(file):
         data = file.read_bytes()
         text = data.decode(json.detect_encoding(data))
-        decoder, content, end = json.JSONDecoder(), re.compile(r"\S"), 0
+        decoder, content, end = json.JSONDecoder(parse_float=_number), re.compile(r"\S"), 0
         while start := content.search(text, end):
             value, end = decoder.raw_decode(text, start.start())
             if not isinstance(value, dict):

@@ -48,10 +48,11 @@ def _rows_in(size: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
 def _from_hdf5(group: Any, name: str, shape: tuple[int, ...]) -> FlatArray:
     def blocks() -> Iterator[Array]:
         array = group.sliceable(name)
+        dtype = array[:0].dtype
         # A chunk is decompressed whole for any read that touches it.
         chunk = (getattr(array, "chunks", None) or [1])[0]
-        rows = math.ceil(_rows_in(BLOCK_BYTES, shape, array.dtype) / chunk) * chunk
-        rows = min(rows, _rows_in(LARGEST_BLOCK_BYTES, shape, array.dtype))
+        rows = math.ceil(_rows_in(BLOCK_BYTES, shape, dtype) / chunk) * chunk
+        rows = min(rows, _rows_in(LARGEST_BLOCK_BYTES, shape, dtype))
         for start in range(0, shape[0], rows):
             yield array[start : start + rows]
 
@@ -85,7 +86,7 @@ def _from_npz(file: Path, archive: zipfile.ZipFile, name: str) -> FlatArray:
 
 
 def is_npz(file: Path) -> bool:
-    return first_bytes(file, 2) == b"PK"
+    return file.suffix == ".npz" or first_bytes(file, 2) == b"PK"
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ import numpy as np
 from .._errors import SchemaError
 from .._names import Path as FieldPath
 from . import _arrow, _columns, _ends, _pictures
-from ._files import fault, inside, json_object, json_objects, listed, numerically, reading
+from ._files import count, fault, inside, json_object, json_objects, listed, numerically, reading
 from ._source import Array, Episode, Request, Source, is_observation, repeat_last
 
 INFO = "meta/info.json"
@@ -85,9 +85,9 @@ class Reader:
         self.info = json_object(self.info_file)
         with reading(self.info_file):
             self._check_version()
-            self.fps = float(self.info["fps"])
-            if not 0 < self.fps < np.inf:
-                raise fault(self.info_file, f"its fps is {self.fps}")
+            self.fps = self.info["fps"]
+            if not isinstance(self.fps, int | float) or not 0 < self.fps < np.inf:
+                raise fault(self.info_file, f"its fps must be a number, not {self.fps!r:.40}")
             self.kinds = {name: each["dtype"] for name, each in self.info["features"].items()}
             self.records = self._read_records()
             self._choose(request)
@@ -119,12 +119,12 @@ class Reader:
         else:
             where = inside(self.folder, "meta/episodes.jsonl")
             records = json_objects(where)
-        self.records_file, promised = where, self.info["total_episodes"]
+        self.records_file, promised = where, count(self.info_file, self.info, "total_episodes")
         with reading(where):
-            numbers = {record["episode_index"] for record in records}
+            numbers = {count(where, record, "episode_index") for record in records}
             if not len(records) == len(numbers) == promised:
                 problem = f"{len(records):,} entries for {len(numbers):,} episodes"
-                raise fault(where, f"it has {problem}, but {INFO} counts {promised!r:.40}")
+                raise fault(where, f"it has {problem}, but {INFO} counts {promised:,}")
             if not records:
                 raise fault(where, "it has no episodes", SchemaError)
             return sorted(records, key=lambda record: record["episode_index"])
@@ -164,8 +164,7 @@ class Reader:
                 name: Clip(video, *(float(record[f"videos/{name}/{b}_timestamp"]) for b in bounds))
                 for name, video in files.items()
             }
-            if not isinstance(steps := record["length"], int) or steps < 0:
-                raise fault(self.records_file, f"an episode has the length {steps!r:.40}")
+            steps = count(self.records_file, record, "length")
         return Entry(record["episode_index"], steps, file, clips)
 
     def _stored_as(self, names: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from .._errors import SchemaError
 from .._names import Path as FieldPath
 from . import _columns, _ends, _pictures
-from ._files import fault, inside, json_object, listed, numerically, reading
+from ._files import count, fault, inside, json_object, listed, numerically, reading
 from ._source import Array, Episode, Request, Source, is_observation
 
 METADATA = "metadata.json"
@@ -138,8 +138,9 @@ class Reader:
         metadata = json_object(file)
         with reading(file):
             self._take_metadata(file, metadata)
-            self.numbers = range(metadata["total_episodes"]) if numbers is None else numbers
-            promised = int(metadata["total_steps"])
+            total = count(file, metadata, "total_episodes")
+            self.numbers = range(total) if numbers is None else numbers
+            promised = count(file, metadata, "total_steps")
         if request.ends.meanings or request.ends.time_limit:
             raise fault(folder, "ends: a Minari data set says how its episodes end", SchemaError)
         if not self.numbers:
