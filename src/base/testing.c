@@ -49,7 +49,7 @@ const char *const rri_crash_points[] = {
     "save.deleting",
     "load.read",
     "load.filled",
-    "parcel.copied",
+    "parcel.copying",
     "parcel.unpacked",
     "link.read",
     "link.written",

@@ -23,13 +23,13 @@ static int encode_run(rr_packer *packer, const struct rri_ring *ring, uint64_t h
     for (run->rows = 0; run->first + run->rows < head && !draft->damaged; run->rows++) {
         size_t before = draft->used;
         RRI_TRY(rri_draft_reserve(draft, packer->largest_row));
+        RRI_CRASH_POINT("parcel.copying");
         rri_encode_row(draft, packer->table, ring, run->first + run->rows);
         if (draft->used > end && (run->rows || !takes_one)) {
             draft->used = before;
             break;
         }
     }
-    RRI_CRASH_POINT("parcel.copied");
     return RR_OK;
 }
 

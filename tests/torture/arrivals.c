@@ -128,7 +128,10 @@ void arrivals_open(struct actor *actor)
 uint64_t arrivals_follow(struct actor *actor)
 {
     struct arrival arrivals[MOST_VIEWS];
-    return read_in_order(actor, actor->route->far.table, READ_TIMEOUT, arrivals);
+    size_t count = read_in_order(actor, actor->route->far.table, READ_TIMEOUT, arrivals);
+    CHECKF(!actor->route->far.config.consumer || rr_follower_lost(actor->follower) == 0,
+           "lost row: the far table's consumer was overtaken");
+    return count;
 }
 
 uint64_t arrivals_sample(struct actor *actor)
