@@ -73,7 +73,8 @@ typedef struct rr_create_opts {
     /* In place of `name`: the path of a file on a disk, which may be far larger than memory. Calls
      * on such a table may wait for the disk. It outlives a reboot once its writers and its updater
      * have closed, and closing one syncs the file. It needs ext4, XFS or tmpfs, and takes no
-     * `numa`, `huge_pages` or `prefault`. RR_IF_EXISTS_REPLACE replaces only a table. */
+     * `numa`, `huge_pages`, `prefault` or `stall_timeout_ns`. RR_IF_EXISTS_REPLACE replaces only a
+     * table. */
     const char *file;
 } rr_create_opts;
 

@@ -52,6 +52,8 @@ static int change_config(struct rri_config *config, const struct rri_config *sav
                         saved->settings.writers, changes->capacity_count);
     if (changes->min_size < RR_AS_SAVED)
         return rri_fail(RR_INVALID, "`min_size` is negative");
+    RRI_TRY(rri_check_fits_disk(changes->file && changes->stall_timeout_ns > 0 ? "stall_timeout"
+                                                                               : NULL));
     rr_create_opts opts;
     RRI_TRY(rri_config_to_opts(saved, &opts));
     const uint64_t *saved_capacities = opts.capacities;
@@ -65,6 +67,8 @@ static int change_config(struct rri_config *config, const struct rri_config *sav
         opts.min_size = (uint64_t)changes->min_size;
     if (changes->stall_timeout_ns != RR_AS_SAVED)
         opts.stall_timeout_ns = changes->stall_timeout_ns;
+    else if (opts.file)
+        opts.stall_timeout_ns = 0;
     if (changes->readers != RR_AS_SAVED)
         opts.readers = (uint32_t)changes->readers;
     if (changes->leases != RR_AS_SAVED)

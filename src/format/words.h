@@ -164,9 +164,9 @@ struct rri_updater_seat {
  * the number of a box. So zeros give each place the box of its own number. */
 #define RRI_BOX_TICK (UINT64_C(1) << 32)
 
-/* A mark is 0, or has a hash of the host's boot from this bit up, and below it a number that
- * differs for each tenure. No boot has the hash 0. See table/marks.h. */
-#define RRI_BOOT_SHIFT 24
+/* A mark is 0, or has a hash of its origin from this bit up, and below it a number that differs for
+ * each tenure. No origin has the hash 0. See table/marks.h. */
+#define RRI_ORIGIN_SHIFT 24
 #define RRI_SYNC_FAILED UINT64_C(1)
 
 enum rri_slot_kind {

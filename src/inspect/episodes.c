@@ -11,6 +11,7 @@
 /* Stats look at about this many steps, and at fewer if each has a page of its own. */
 #define RECENT_STEPS 65536
 #define RECENT_BYTES (32 << 20)
+#define RECENT_BYTES_ON_DISK (4 << 20)
 #define PAGE 4096
 
 int rri_check_episodes(const rr_table *table, const char *call)
@@ -188,8 +189,8 @@ void rri_put_recent_episodes(struct rri_json *json, const rr_table *table)
 {
     if (!rri_json_open_if(json, "recent_episodes", rri_settings_of(table)->episodes))
         return;
-    uint64_t budget =
-        rri_min(RECENT_STEPS, RECENT_BYTES / rri_min(rri_schema_of(table)->row.bytes, PAGE));
+    uint64_t bytes = table->shared.on_disk ? RECENT_BYTES_ON_DISK : RECENT_BYTES;
+    uint64_t budget = rri_min(RECENT_STEPS, bytes / rri_min(rri_schema_of(table)->row.bytes, PAGE));
     uint64_t count = 0;
     uint64_t steps = 0;
     double returns = 0;

@@ -3,48 +3,104 @@
  * No pin is taken. Each answer counts only if the rows that it rests on are live afterwards. */
 #include "inspect/episodes.h"
 #include "ring/read.h"
+#include "table/ahead.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Episodes are short beside a ring, so the search widens from the step outwards. */
-static uint32_t count_steps_ahead(struct rri_ring_snapshot *snapshot, uint64_t seq, uint32_t step)
-{
-    uint64_t rows = rri_min(snapshot->bounds->head - seq, UINT32_MAX - step + UINT64_C(1));
-    for (uint64_t most = 64;; most *= 16) {
-        uint32_t ahead = rri_steps_ahead(snapshot, seq, step, (uint32_t)rri_min(most, rows));
-        if (ahead < most)
-            return ahead;
-    }
-}
+/* On a disk this many searches go in step, so that it is asked for a row of each at once. */
+#define AT_ONCE 128
 
-static rr_location locate(const rr_table *table, int64_t id, bool *damaged)
+/* For how many of the rows from a step on are of its episode. Episodes are short beside a ring, so
+ * it widens from the step outwards, and then bisects. */
+struct search {
+    const struct rri_ring *ring; /* NULL if there is no such step */
+    struct rri_bounds bounds;
+    uint64_t seq;
+    uint32_t step;
+    uint32_t least;
+    uint32_t most;
+    uint32_t guess;
+    bool widens;
+};
+
+static struct search begin_search(const rr_table *table, int64_t id, bool *damaged)
 {
-    const rr_location nowhere = {.step = -1};
     uint32_t index;
     uint64_t seq;
     if (!rri_split_id(table, id, &index, &seq))
-        return nowhere;
+        return (struct search){0};
     const struct rri_ring *ring = &table->rings[index];
     struct rri_bounds bounds = rri_ring_bounds(ring);
-    if (seq <= bounds.oldest || seq >= bounds.head)
-        return nowhere;
-    struct rri_ring_snapshot snapshot = {.ring = ring, .bounds = &bounds};
-    const char *row = rri_ring_row(ring, seq, damaged);
-    uint32_t step = rri_row_step(row);
+    bool held = seq > bounds.oldest && seq < bounds.head;
+    uint32_t step = held ? rri_row_step(rri_ring_row(ring, seq, damaged)) : 0;
     if (step == 0)
+        return (struct search){0};
+    uint32_t most = (uint32_t)rri_min(bounds.head - seq, UINT32_MAX - step + UINT64_C(1));
+    return (struct search){ring, bounds, seq, step, 1, most, (uint32_t)rri_min(64, most), true};
+}
+
+static const char *guessed_row(const struct search *search, bool *damaged)
+{
+    return rri_ring_row(search->ring, search->seq + search->guess - 1, damaged);
+}
+
+static void try_guess(struct search *search, bool *damaged)
+{
+    uint64_t guess = search->guess;
+    bool inside = rri_row_step(guessed_row(search, damaged)) == search->step + guess - 1;
+    search->least = inside ? search->guess : search->least;
+    search->most = inside ? search->most : search->guess - 1;
+    search->widens &= inside;
+    search->guess = search->widens ? (uint32_t)rri_min(guess * 16, search->most)
+                                   : search->least + (search->most - search->least + 1) / 2;
+}
+
+static rr_location finish_search(struct search *search, bool *damaged)
+{
+    const rr_location nowhere = {.step = -1};
+    if (!search->ring)
         return nowhere;
-    uint32_t ahead = count_steps_ahead(&snapshot, seq, step);
-    bool ended = rri_ending(&snapshot, row, seq, ahead);
+    while (search->least < search->most)
+        try_guess(search, damaged);
+    uint64_t seq = search->seq;
+    struct rri_ring_snapshot snapshot = {.ring = search->ring, .bounds = &search->bounds};
+    bool ended =
+        rri_ending(&snapshot, rri_ring_row(search->ring, seq, damaged), seq, search->least);
     *damaged |= snapshot.damaged;
-    uint64_t oldest = rri_oldest_after_reading(ring);
+    uint64_t oldest = rri_oldest_after_reading(search->ring);
     if (seq <= oldest)
         return nowhere;
-    return (rr_location){.step = step - 1,
-                         .before = (int64_t)rri_min(step - 1, seq - oldest - 1),
-                         .after = ahead - 1,
+    return (rr_location){.step = search->step - 1,
+                         .before = (int64_t)rri_min(search->step - 1, seq - oldest - 1),
+                         .after = search->least - 1,
                          .found = true,
                          .ended = ended};
+}
+
+RRI_COLD static void locate_on_disk(const rr_table *table, const int64_t *ids, size_t count,
+                                    rr_location *where, bool *damaged)
+{
+    struct search searches[AT_ONCE];
+    struct search *end = searches + count;
+    rri_ask_for_headers_of(table, ids, NULL, count);
+    for (size_t i = 0; i < count; i++)
+        searches[i] = begin_search(table, ids[i], damaged);
+    for (bool any = true; any;) {
+        struct rri_requests requests = {0};
+        for (struct search *search = searches; search < end; search++) {
+            if (search->least < search->most)
+                rri_request(&requests, guessed_row(search, damaged), 1);
+        }
+        any = requests.start;
+        rri_requests_end(&requests);
+        for (struct search *search = searches; search < end; search++) {
+            if (search->least < search->most)
+                try_guess(search, damaged);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        where[i] = finish_search(&searches[i], damaged);
 }
 
 int rr_locate(const rr_table *table, const int64_t *ids, size_t count, rr_location *where)
@@ -54,8 +110,12 @@ int rr_locate(const rr_table *table, const int64_t *ids, size_t count, rr_locati
     if (count)
         RRI_REQUIRE(where);
     bool damaged = false;
-    for (size_t i = 0; i < count; i++)
-        where[i] = locate(table, ids[i], &damaged);
+    for (size_t i = 0; table->shared.on_disk && i < count; i += AT_ONCE)
+        locate_on_disk(table, ids + i, rri_min(AT_ONCE, count - i), where + i, &damaged);
+    for (size_t i = 0; !table->shared.on_disk && i < count; i++) {
+        struct search search = begin_search(table, ids[i], &damaged);
+        where[i] = finish_search(&search, &damaged);
+    }
     return damaged ? rri_fail_damaged(table) : RR_OK;
 }
 
@@ -117,8 +177,12 @@ int rr_shift(const rr_table *table, const int64_t *ids, const int64_t *steps, si
     }
     struct tenure known = {0};
     bool damaged = false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (RRI_UNLIKELY(table->shared.on_disk) && i % RRI_HEADERS_AHEAD == 0)
+            rri_ask_for_headers_of(table, ids + i, steps + i,
+                                   rri_min(RRI_HEADERS_AHEAD, count - i));
         shifted[i] = shift(table, ids[i], steps[i], &known, &damaged);
+    }
     return damaged ? rri_fail_damaged(table) : RR_OK;
 }
 

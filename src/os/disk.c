@@ -5,12 +5,14 @@
 #include "os/shm.h"
 
 #include <fcntl.h>
+#include <linux/falloc.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -86,10 +88,10 @@ static const struct {
     {MSDOS_SUPER_MAGIC, "FAT", "it cannot give a whole file its name at once"},
 };
 
-static int examine(const char *directory, struct statfs *filesystem)
+static int examine(const char *path, struct statfs *filesystem)
 {
-    if (statfs(directory, filesystem) < 0)
-        return rri_fail_system("cannot examine %s", directory);
+    if (statfs(path, filesystem) < 0)
+        return rri_fail_system("cannot examine %s", path);
     struct rri_phrase unknown = {""};
     rri_append(unknown.text, sizeof unknown.text, "a filesystem of type %#x",
                (uint32_t)filesystem->f_type);
@@ -103,14 +105,27 @@ static int examine(const char *directory, struct statfs *filesystem)
     }
     return fault
                ? rri_fail(RR_INVALID, "%s is on %s, which cannot hold a table: %s. Use ext4 or XFS",
-                          directory, name, fault)
+                          path, name, fault)
                : RR_OK;
 }
 
-int rri_disk_check(const char *directory)
+int rri_disk_check(const char *path)
 {
     struct statfs filesystem;
-    return examine(directory, &filesystem);
+    return examine(path, &filesystem);
+}
+
+int rri_disk_unshare(int fd, uint64_t offset, uint64_t bytes)
+{
+    /* A filesystem that lacks the call shares no blocks. */
+    while (fallocate(fd, FALLOC_FL_UNSHARE_RANGE, (off_t)offset, (off_t)bytes) < 0 &&
+           errno != EOPNOTSUPP) {
+        if (errno != EINTR)
+            return rri_fail_system(
+                "cannot reserve %s for a table that shares its blocks with a copy",
+                rri_bytes(bytes).text);
+    }
+    return RR_OK;
 }
 
 int rri_disk_room(const char *directory, struct rri_room *room)
@@ -185,7 +200,10 @@ void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes)
     static char zeros[ZEROS];
     uint64_t page = rri_page_bytes();
     uint64_t start = rri_round_up(offset, page);
-    uint64_t end = (offset + bytes) / page * page;
+    /* A write past `ulimit -f` raises SIGXFSZ, though the file is that long already. */
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_FSIZE, &limit);
+    uint64_t end = rri_min(offset + bytes, limit.rlim_cur) / page * page;
     for (uint64_t next = start; next < end;) {
         struct iovec parts[ZEROS_AT_ONCE];
         int count = 0;
@@ -196,19 +214,24 @@ void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes)
             return;
         next += put > 0 ? (uint64_t)put : 0;
     }
-    /* One call in place of a fault for each page. Before Linux 5.14 it fails, which does no harm.
-     */
+    /* One call in place of a fault for each page. Before Linux 5.14 it fails, harmlessly. */
     if (start < end)
         (void)madvise(at + (start - offset), end - start, MADV_POPULATE_WRITE);
 }
 
-int rri_boot_id(uint64_t *id)
+int rri_disk_origin(int fd, uint64_t *origin)
 {
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return rri_fail_system("cannot examine the table's file");
     char text[64];
     if (!rri_read_text("/proc/sys/kernel/random/boot_id", text, sizeof text))
         return rri_fail_system("cannot read /proc/sys/kernel/random/boot_id");
     /* The first and the last group of a random UUID. */
     const char *last = strrchr(text, '-');
-    *id = strtoull(text, NULL, 16) << 32 ^ strtoull(last ? last + 1 : text, NULL, 16);
+    uint64_t boot = strtoull(text, NULL, 16) << 32 ^ strtoull(last ? last + 1 : text, NULL, 16);
+    /* An odd multiplier carries each bit into those above it. */
+    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
+    *origin = boot ^ (file.st_dev * spread + file.st_ino) * spread;
     return RR_OK;
 }

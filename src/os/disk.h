@@ -11,8 +11,12 @@ int rri_disk_resolve(const char *file, char **path);
 /* The directory of such a path, which the caller frees; or NULL for lack of memory. */
 char *rri_directory_of(const char *path);
 
-/* Refuses a filesystem that cannot be trusted with a table. */
-int rri_disk_check(const char *directory);
+/* Refuses a file or a directory whose filesystem cannot be trusted with a table. */
+int rri_disk_check(const char *path);
+
+/* Gives these bytes blocks of their own. On XFS, `cp` leaves a file and its copy sharing theirs, so
+ * that a store needs new room, and a full disk would kill the process. */
+int rri_disk_unshare(int fd, uint64_t offset, uint64_t bytes);
 
 /* As rri_room(), for a file in this directory. */
 int rri_disk_room(const char *directory, struct rri_room *room);
@@ -38,7 +42,7 @@ bool rri_disk_is_cached(const void *at);
  * the file. It makes their whole pages zeros, which spares reading them, and keeps their blocks. */
 void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes);
 
-/* Random bits that stay the same until the host starts again. */
-int rri_boot_id(uint64_t *id);
+/* A hash that stays the same for a file until the host starts again, and differs for a copy. */
+int rri_disk_origin(int fd, uint64_t *origin);
 
 #endif

@@ -57,7 +57,11 @@ int rri_shm_path(const char *name, char **path)
 {
     if (*name == '/')
         return (*path = strdup(name)) ? RR_OK : rri_fail_memory();
-    const char *directory = rri_shm_directory();
+    return rri_shm_path_in(rri_shm_directory(), name, path);
+}
+
+int rri_shm_path_in(const char *directory, const char *name, char **path)
+{
     size_t size = strlen(directory) + sizeof "/" PREFIX + strlen(name);
     *path = malloc(size);
     if (!*path)
@@ -66,27 +70,28 @@ int rri_shm_path(const char *name, char **path)
     return RR_OK;
 }
 
-int rri_shm_each(int (*visit)(void *context, const char *name), void *context)
+int rri_shm_each(const char *directory, int (*visit)(void *context, const char *name),
+                 void *context)
 {
-    int fd = rri_open_at(AT_FDCWD, rri_shm_directory(), O_RDONLY | O_DIRECTORY, 0);
-    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-    if (!directory) {
+    int fd = rri_open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing) {
         rri_close(fd);
-        return rri_fail_system("cannot list %s", rri_shm_directory());
+        return rri_fail_system("cannot list %s", directory);
     }
     int status = RR_OK;
     while (status == RR_OK) {
         errno = 0;
-        const struct dirent *entry = readdir(directory);
+        const struct dirent *entry = readdir(listing);
         if (!entry) {
             if (errno)
-                status = rri_fail_system("cannot list %s", rri_shm_directory());
+                status = rri_fail_system("cannot list %s", directory);
             break;
         }
         if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) == 0)
             status = visit(context, entry->d_name + strlen(PREFIX));
     }
-    closedir(directory);
+    closedir(listing);
     return status;
 }
 

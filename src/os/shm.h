@@ -13,8 +13,12 @@ const char *rri_shm_directory(void);
  * its name. */
 int rri_shm_path(const char *name, char **path);
 
+/* The same for a name in another directory. */
+int rri_shm_path_in(const char *directory, const char *name, char **path);
+
 /* Calls `visit` with the name of each table, until it fails. */
-int rri_shm_each(int (*visit)(void *context, const char *name), void *context);
+int rri_shm_each(const char *directory, int (*visit)(void *context, const char *name),
+                 void *context);
 
 /* A file with no name yet: if its creator dies, nothing is left. */
 int rri_shm_create(const char *directory, uint64_t bytes, uint32_t mode, int *fd);

@@ -5,6 +5,7 @@
 #include "flow/consumer.h"
 #include "parcel/envelope.h"
 #include "ring/read.h"
+#include "table/ahead.h"
 
 /* After so many, a ring whose writer keeps overtaking the copy waits for the next parcel. */
 #define TRIES 8
@@ -19,6 +20,7 @@ static int encode_run(rr_packer *packer, const struct rri_ring *ring, uint64_t h
     RRI_TRY(rri_draft_reserve(draft, sizeof *run));
     draft->used += sizeof *run;
     draft->damaged = false;
+    rri_ask_for_stored(packer->table, ring, run->first, head, rri_sub_sat(end, draft->used));
     memset(draft->keys, 0, rri_schema_of(packer->table)->count * sizeof *draft->keys);
     for (run->rows = 0; run->first + run->rows < head && !draft->damaged; run->rows++) {
         size_t before = draft->used;

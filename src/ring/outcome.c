@@ -12,6 +12,8 @@ int rri_fail_outcome(const struct rri_shared_words *shared, enum rri_outcome out
                                                : "a compressed or variable-length value");
     return rri_fail(RR_BUSY,
                     "writers overtook try after try to read table \"%s\"; create it with a "
-                    "larger capacity, a `stall_timeout`, or `leases=` for latest and lease",
-                    shared->name);
+                    "larger capacity%s",
+                    shared->name,
+                    shared->on_disk ? ""
+                                    : ", a `stall_timeout`, or `leases=` for latest and lease");
 }

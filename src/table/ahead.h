@@ -29,12 +29,19 @@ void rri_requests_end(struct rri_requests *requests);
 void rri_ask_for_rows(const rr_table *table, const struct rri_ring *ring, uint64_t from,
                       uint64_t to);
 
+/* The same for the first of them that have about this many bytes, with their values in the heap. */
+void rri_ask_for_stored(const rr_table *table, const struct rri_ring *ring, uint64_t from,
+                        uint64_t to, uint64_t bytes);
+
+/* Asks for the header of each id's row; or with `steps`, for those that a shift by them reads. */
+RRI_COLD void rri_ask_for_headers_of(const rr_table *table, const int64_t *ids,
+                                     const int64_t *steps, size_t count);
+
 RRI_COLD void rri_ask_for_headers(const struct rri_ring *ring, uint64_t from, uint64_t to);
 
 #define RRI_HEADERS_AHEAD UINT64_C(256)
 
-/* A loop over the headers of the rows in [from, to) calls one of these before it reads row `seq`.
- */
+/* A loop over the headers of the rows in [from, to) calls one of these before it reads each. */
 RRI_INLINE void rri_scan_up(const rr_table *table, const struct rri_ring *ring, uint64_t seq,
                             uint64_t from, uint64_t to)
 {

@@ -48,6 +48,7 @@ int rri_check_arguments(const rr_field *fields, size_t field_count, uint64_t cap
                         const rr_create_opts *opts, struct rri_config *config)
 {
     RRI_CHECK_RESERVED(opts);
+    RRI_TRY(rri_check_fits_disk(opts->file && opts->stall_timeout_ns ? "stall_timeout" : NULL));
     RRI_TRY(rri_config_from_opts(config, fields, field_count, capacity, opts));
     return rri_check_file_opts(RRI_FILE_OPTS(opts), opts->writers);
 }

@@ -14,8 +14,6 @@
 #include "table/place.h"
 #include "table/plan.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Other processes take memory too, so the room is looked at again after this many bytes. */
@@ -49,6 +47,13 @@ static int find_predecessor(const char *path, uint64_t *bytes)
     return status;
 }
 
+/* Such room need not be looked at twice. A disk that has none refuses in good order, and XFS counts
+ * a removed file's blocks as free only a while later. */
+static bool is_disks_room(const rr_table *table, const struct rri_room *room)
+{
+    return rri_is_file(table->name) && room->left[RRI_LIMIT_MEMORY] == UINT64_MAX;
+}
+
 /* A table that is being replaced goes first only if nothing else makes room, and nobody uses it.
  * RR_BUSY, with no message: whether there is room depends on what `others` have booked. */
 static int make_room(rr_table *table, const char *path, bool replace, uint64_t others)
@@ -58,15 +63,22 @@ static int make_room(rr_table *table, const char *path, bool replace, uint64_t o
         RRI_TRY(rri_check_is_table(path));
     if (find_predecessor(path, &old_bytes) == RR_OK && !replace)
         return fail_exists(table);
-    (void)rr_gc(NULL);
+    char *directory = rri_directory_of(path);
+    if (!directory)
+        return rri_fail_memory();
+    (void)rri_remove_abandoned(directory, NULL);
+    free(directory);
     struct rri_room room;
     RRI_TRY(rri_room_for(table->name, &room));
     uint64_t bytes = table->config.layout.bytes;
     if (others && bytes + others > room.bytes && bytes <= room.bytes + others + old_bytes)
         return RR_BUSY;
     if (bytes > room.bytes && bytes <= rri_add_sat(room.bytes, old_bytes) &&
-        rri_remove_if_unused(path))
+        rri_remove_if_unused(path)) {
         RRI_TRY(rri_room_for(table->name, &room));
+        if (is_disks_room(table, &room))
+            return RR_OK;
+    }
     return bytes > room.bytes ? rri_fail_no_room(&table->config, table->name, &room) : RR_OK;
 }
 
@@ -111,7 +123,7 @@ static int reserve(rr_table *table)
         struct rri_room room = {.bytes = UINT64_MAX};
         if (done)
             RRI_TRY(rri_room_for(table->name, &room));
-        if (room.bytes < bytes - done) {
+        if (room.bytes < bytes - done && !is_disks_room(table, &room)) {
             room.bytes += done;
             return rri_fail_no_room(&table->config, table->name, &room);
         }
@@ -153,19 +165,19 @@ static int build(rr_table *table, const struct rri_file_opts *opts, struct rri_l
 }
 
 /* Only rename() replaces a name atomically. Until then the table passes for an unnamed one, which
- * is swept away if its creator dies. On a disk it lies beside the old one, and would stay. */
+ * is swept away if its creator dies. */
 static int link_over(const rr_table *table, const char *path)
 {
-    char *temporary;
-    if (!rri_is_file(table->name)) {
-        RRI_TRY(rri_shm_path(rri_made_up_name(table->config.id).text, &temporary));
-    } else {
+    if (rri_is_file(table->name))
         RRI_TRY(rri_check_is_table(path));
-        if (asprintf(&temporary, "%.*s/replayring-new-%016" PRIx64,
-                     (int)(strrchr(path, '/') - path), path, table->config.id) < 0)
-            return rri_fail_memory();
-    }
-    int status = rri_shm_link(table->shared.fd, temporary);
+    char *temporary = NULL;
+    char *directory = rri_directory_of(path);
+    int status =
+        directory ? rri_shm_path_in(directory, rri_made_up_name(table->config.id).text, &temporary)
+                  : rri_fail_memory();
+    free(directory);
+    if (status == RR_OK)
+        status = rri_shm_link(table->shared.fd, temporary);
     if (status == RR_OK) {
         RRI_CRASH_POINT("replace.linked");
         status = rri_take_name_away(path, temporary);

@@ -78,24 +78,35 @@ bool rri_remove_if_unused(const char *path)
     return removed;
 }
 
-static int sweep(void *removed, const char *name)
+struct sweep {
+    const char *directory;
+    size_t removed;
+};
+
+static int sweep_one(void *context, const char *name)
 {
+    struct sweep *sweep = context;
     if (!rri_is_unnamed(name))
         return RR_OK;
     char *path;
-    RRI_TRY(rri_shm_path(name, &path));
-    *(size_t *)removed += rri_remove_if_unused(path);
+    RRI_TRY(rri_shm_path_in(sweep->directory, name, &path));
+    sweep->removed += rri_remove_if_unused(path);
     free(path);
     return RR_OK;
 }
 
+int rri_remove_abandoned(const char *directory, size_t *removed)
+{
+    struct sweep sweep = {directory, 0};
+    int status = rri_shm_each(directory, sweep_one, &sweep);
+    if (removed)
+        *removed = sweep.removed;
+    return status;
+}
+
 int rr_gc(size_t *removed)
 {
-    size_t count = 0;
-    int status = rri_shm_each(sweep, &count);
-    if (removed)
-        *removed = count;
-    return status;
+    return rri_remove_abandoned(rri_shm_directory(), removed);
 }
 
 /* With this hint, a follower that polls needs no system call to learn of it. */
@@ -185,7 +196,7 @@ int rr_list(char ***names)
     RRI_REQUIRE(names);
     *names = NULL;
     struct listing listing = {0};
-    int status = rri_shm_each(add_name, &listing);
+    int status = rri_shm_each(rri_shm_directory(), add_name, &listing);
     if (status == RR_OK)
         status = sort_names(&listing, names);
     free(listing.text);

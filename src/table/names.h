@@ -21,6 +21,9 @@ RRI_INLINE bool rri_is_file(const char *name)
 /* RR_EXISTS if there is anything but a table at this path. */
 int rri_check_is_table(const char *path);
 
+/* rr_gc(), in any directory. */
+int rri_remove_abandoned(const char *directory, size_t *removed);
+
 bool rri_is_unnamed(const char *name);
 struct rri_phrase rri_made_up_name(uint64_t table_id);
 

@@ -36,10 +36,7 @@ static int check_file(const rr_table *table)
                         "%s is a table of shared memory; open it by its name, or save it and load "
                         "it with a `file`",
                         table->path);
-    char *directory = rri_directory_of(table->path);
-    int status = directory ? rri_disk_check(directory) : rri_fail_memory();
-    free(directory);
-    return status;
+    return rri_disk_check(table->path);
 }
 
 static int attach(rr_table *table, const char *name, const rr_open_opts *opts)
@@ -71,6 +68,8 @@ static int attach(rr_table *table, const char *name, const rr_open_opts *opts)
     table->mode = file.mode;
     if (!table->monitor && file.reserved_bytes < file.bytes)
         RRI_TRY(fill_holes(table, &file));
+    if (!table->monitor && rri_settings_of(table)->on_disk)
+        RRI_TRY(rri_disk_unshare(*fd, 0, table->config.layout.sections[RRI_ROWS].offset));
     RRI_TRY(rri_table_map(table));
     if (!opts->recover)
         RRI_TRY(rri_check_marks(table));

@@ -145,19 +145,15 @@ static void prefetch_word(const rr_table *table, int64_t id)
 static void ask_disk(const rr_table *table, const int64_t *ids, size_t count)
 {
     struct rri_requests boxes = {0};
-    struct rri_requests headers = {0};
     for (size_t i = 0; i < count; i++) {
         uint32_t ring;
         uint64_t seq;
-        bool damaged;
-        if (!rri_split_id(table, ids[i], &ring, &seq))
-            continue;
-        rri_request_box(&boxes, table, &table->rings[ring], seq);
-        if (rri_settings_of(table)->episodes)
-            rri_request(&headers, rri_ring_row(&table->rings[ring], seq, &damaged), 1);
+        if (rri_split_id(table, ids[i], &ring, &seq))
+            rri_request_box(&boxes, table, &table->rings[ring], seq);
     }
     rri_requests_end(&boxes);
-    rri_requests_end(&headers);
+    if (rri_settings_of(table)->episodes)
+        rri_ask_for_headers_of(table, ids, NULL, count);
 }
 
 static void fill_box(const struct rri_schema *schema, char *box, const char *old,

@@ -74,8 +74,10 @@ static int take_seat(rr_writer *writer, bool prefault)
     for (size_t i = 0; i < writer->schema->count; i++)
         writer->copiers[i] = rri_copier_for(writer->schema->columns[i].stored, rri_simd());
     RRI_TRY(rri_map(table->shared.fd, extent.offset, extent.bytes, true, &writer->rows));
-    if (table->shared.on_disk)
+    if (table->shared.on_disk) {
         rri_disk_read_no_more(writer->rows.at, writer->rows.bytes);
+        RRI_TRY(rri_disk_unshare(table->shared.fd, extent.offset, extent.bytes));
+    }
     RRI_TRY(rri_set_mark(table, writer->index));
     if (prefault) {
         rri_prefault(&table->words, true);

@@ -3,8 +3,10 @@
 import os
 import pickle
 import re
+import resource
 import signal
 import struct
+import subprocess
 import warnings
 
 import numpy as np
@@ -163,3 +165,36 @@ def test_a_mark_of_another_boot_is_corrupt_until_it_is_recovered(path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         rr.open(file=path, recover=True).writer().extend(rows(5, 1))
+
+
+def test_a_cold_second_lap_reads_next_to_nothing(path):
+    kind = subprocess.run(["stat", "-fc%T", path.parent], capture_output=True, text=True).stdout
+    if "tmpfs" in kind:
+        pytest.skip("the temporary directory is in memory")
+    block = rows(0, 500)
+
+    def lap():
+        with rr.create(FIELDS, 4000, file=path, if_exists="open", chunk_rows=128) as table:
+            before = resource.getrusage(resource.RUSAGE_THREAD).ru_inblock
+            with table.writer() as writer:
+                for _ in range(10):
+                    writer.extend(block)
+            return 512 * (resource.getrusage(resource.RUSAGE_THREAD).ru_inblock - before)
+
+    lap()
+    with path.open("rb") as file:
+        os.posix_fadvise(file.fileno(), 1 << 20, 0, os.POSIX_FADV_DONTNEED)
+    assert lap() < 0.05 * 10 * block["pad"].size
+
+
+def test_rows_on_a_disk_travel_in_parcels(path):
+    fields = {"x": "int64", "words": "str"}
+    made = {"memory": 1 << 20, "remote": True}
+    source = rr.create(fields, 100, file=path, memory=1 << 20)
+    target = rr.create(fields, 100, file=path.with_name("target"), **made)
+    source.writer().extend({"x": range(250), "words": ["é" * n for n in range(250)]})
+    parcel = source.packer().pack()
+    with target.unpacker(parcel) as unpacker:
+        unpacker.unpack(parcel)
+    assert target.stats()["disk"]["unsynced"] == 0
+    np.testing.assert_equal(target.follower().read(999).data, source.follower().read(999).data)

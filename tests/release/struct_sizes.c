@@ -71,6 +71,7 @@ static rr_table *create(const char *name, bool episodes)
     rr_table *table;
     CALL(rr_create(fields, 2, 100, opts, &table));
     EXPECT(rr_table_opts(table)->prioritized && rr_table_opts(table)->episodes == episodes);
+    EXPECT(rr_table_opts(table)->file == NULL);
 
     RESULT(rr_counters, counters);
     CALL(rr_count(table, counters));
@@ -130,6 +131,7 @@ static rr_table *open_again(const rr_table *table)
     opts->table_id = rr_table_id(table);
     rr_table *opened;
     CALL(rr_open(rr_table_name(table), opts, &opened));
+    EXPECT(rr_table_opts(opened)->file == NULL);
     return opened;
 }
 
@@ -189,7 +191,7 @@ static void save_and_load(rr_table *table, const char *directory)
     load_opts->capacity = 3;
     rr_table *loaded;
     CALL(rr_load(directory, load_opts, opts, &loaded));
-    EXPECT(result->rows == 3 && result->missed == 1);
+    EXPECT(result->rows == 3 && result->missed == 1 && rr_table_opts(loaded)->file == NULL);
     rr_close(loaded);
 }
 

@@ -4,6 +4,7 @@ unit_sources = files(
   'causes.c',
   'consumers.c',
   'create.c',
+  'disks.c',
   'episodes.c',
   'follow.c',
   'leases.c',

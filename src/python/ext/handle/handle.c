@@ -13,6 +13,7 @@ Handle *handle_new(PyTypeObject *type, const HandleKind *kind, void *object, rr_
     self->table = table;
     self->kind = kind;
     self->pid = getpid();
+    self->on_disk = rr_table_opts(table)->file != NULL;
     return self;
 }
 
@@ -48,9 +49,15 @@ void handle_release(Handle *self)
         Py_DECREF(next);
     }
     error_restore(error);
-    self->kind->close(object);
-    rr_close(self->table);
+    rr_table *table = self->table;
     self->table = NULL;
+    /* A thread that has been handed the lock must find the seat free when its close() returns. */
+    PyThreadState *thread = self->on_disk && !self->locked_by ? PyEval_SaveThread() : NULL;
+    self->kind->close(object);
+    rr_close(table);
+    if (thread) {
+        PyEval_RestoreThread(thread);
+    }
 }
 
 void handle_dealloc(Handle *self)

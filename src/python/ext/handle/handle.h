@@ -30,6 +30,7 @@ typedef struct Handle {
     uintptr_t locked_by;  /* the thread that holds the lock, or 0: see lock.h */
     struct Waiter *queue; /* the threads that wait for the lock, oldest first */
     bool closed;          /* the release follows as soon as the lock is free */
+    bool on_disk;         /* so any read, and the release, may take long */
     _Atomic Phase phase;  /* the one member that changes without the GIL */
     Buffers buffers;      /* for the call that holds the lock */
     FieldTree tree;

@@ -37,4 +37,10 @@ INLINE int run_attempt(Handle *handle, Attempt attempt, void *call, int64_t time
     return run_without_gil(handle, attempt, call, timeout_ns);
 }
 
+/* The same for a call that reads rows, which on a disk is always slow. */
+INLINE int run_reading(Handle *handle, Attempt attempt, void *call, int64_t timeout_ns, bool slow)
+{
+    return run_attempt(handle, attempt, call, timeout_ns, slow || handle->on_disk);
+}
+
 #endif

@@ -152,7 +152,7 @@ static PyObject *follower_lease(Handle *self, FAST_PARAMETERS)
     if (!read_begin(&call, &signature, FAST_ARGUMENTS)) {
         return NULL;
     }
-    if (succeeded_or_timed_out(run_attempt(self, attempt_lease, &call, call.timeout_ns, false))) {
+    if (succeeded_or_timed_out(run_reading(self, attempt_lease, &call, call.timeout_ns, false))) {
         call.count = call.lease ? rr_lease_count(call.lease) : 0;
         call.ids = lease_arrays(call.lease, &self->tree, &self->buffers);
     }

@@ -196,7 +196,7 @@ int run_with_rooms(Handle *handle, Attempt attempt, void *call, int64_t timeout_
             return RR_NO_SPACE;
         }
         int64_t start_ns = clock_ns();
-        int status = run_attempt(handle, attempt, call, timeout_ns, bytes >= LARGE_CALL_BYTES);
+        int status = run_reading(handle, attempt, call, timeout_ns, bytes >= LARGE_CALL_BYTES);
         /* A read that timed out is unpacked too, so that it keeps its rooms for the next. */
         bool has_rows = status == RR_OK || (status == RR_TIMEOUT && output.count);
         if (has_rows && !unpack_all(tree, rooms, &output)) {

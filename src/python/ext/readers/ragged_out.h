@@ -26,7 +26,7 @@ INLINE int run_into(Handle *handle, Attempt attempt, void *call, int64_t timeout
     if (UNLIKELY(output.tree->ragged)) {
         return run_with_rooms(handle, attempt, call, timeout_ns, output);
     }
-    return run_attempt(handle, attempt, call, timeout_ns, is_large(output.rows, output.tree));
+    return run_reading(handle, attempt, call, timeout_ns, is_large(output.rows, output.tree));
 }
 
 #endif

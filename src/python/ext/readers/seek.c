@@ -39,7 +39,7 @@ static bool move(Follower *self, Attempt attempt, MoveCall *call)
         return false;
     }
     call->follower = self->handle.object;
-    bool ok = succeeded(run_attempt(&self->handle, attempt, call, 0, false));
+    bool ok = succeeded(run_reading(&self->handle, attempt, call, 0, false));
     self->lost = rr_follower_lost(call->follower);
     handle_unlock(&self->handle);
     return ok;

@@ -15,7 +15,7 @@ typedef struct TableCall {
 static inline bool run_on_table(Handle *self, Attempt attempt, TableCall *call, bool slow)
 {
     call->table = handle_borrow_table(self);
-    bool ok = call->table && succeeded(run_attempt(self, attempt, call, 0, slow));
+    bool ok = call->table && succeeded(run_reading(self, attempt, call, 0, slow));
     rr_close(call->table);
     return ok;
 }

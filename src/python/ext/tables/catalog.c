@@ -106,10 +106,17 @@ static PyObject *catalog_remove(PyObject *Py_UNUSED(module), PyObject *argument)
     return to_text(argument, "name", &name) ? none_unless_failed(rr_remove(name)) : NULL;
 }
 
+static int attempt_remove_file(void *file, int64_t Py_UNUSED(timeout_ns))
+{
+    return rr_remove_file(file);
+}
+
 static PyObject *catalog_remove_file(PyObject *Py_UNUSED(module), PyObject *argument)
 {
     const char *file = NULL;
-    return to_text(argument, "file", &file) ? none_unless_failed(rr_remove_file(file)) : NULL;
+    return to_text(argument, "file", &file)
+               ? none_unless_failed(run_without_gil(NULL, attempt_remove_file, (char *)file, 0))
+               : NULL;
 }
 
 static PyObject *catalog_tables(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored))

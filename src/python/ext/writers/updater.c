@@ -119,7 +119,7 @@ static PyObject *updater_update(Handle *self, FAST_PARAMETERS)
     }
     if (call.updated &&
         !(take_values(&call, bound[1]) &&
-          succeeded(run_attempt(self, attempt_update, &call, 0,
+          succeeded(run_reading(self, attempt_update, &call, 0,
                                 is_large(call.ids.size / sizeof(int64_t), &self->tree))))) {
         Py_CLEAR(call.updated);
     }
