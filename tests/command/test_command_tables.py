@@ -91,7 +91,7 @@ def test_rm_goes_on_after_a_missing_name_and_spares_open_handles():
         assert run("ls", "--names") == ""
         assert len(table.sampler().sample(3).ids) == 3
     run("rm", "--missing-ok", "a")
-    assert "slash" in run("rm", "--missing-ok", "x/y", status=1)
+    assert "control character" in run("rm", "--missing-ok", "x\ny", status=1)
 
 
 def test_gc_removes_an_orphan_and_keeps_the_rest(start):

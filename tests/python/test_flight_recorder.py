@@ -78,3 +78,17 @@ def test_it_replays_and_survives_a_kill_of_each_process(start):
     watcher.terminate()
     expect(watcher, "imu: lost 0 rows", "camera: lost 0 rows")
     assert watcher.wait() == 0
+
+
+def test_with_a_directory_it_replays_what_has_been_recorded(start, table_directory):
+    counts = {}
+    for role, name in TABLES.items():
+        producer = start("-d", table_directory, role)
+        with rr.open(file=table_directory / name, timeout=PATIENCE) as table:
+            table.follower().read(2, min_rows=2, timeout=PATIENCE)
+            producer.terminate()
+            assert producer.wait() == 0 and table.stats()["disk"]["unsynced"] == 0
+            counts[name] = len(table)
+    replay = start("-d", table_directory, "replay", 30)
+    expect(replay, *(f"{name}: replayed {count} rows" for name, count in counts.items()))
+    assert replay.wait() == 0

@@ -41,7 +41,8 @@ _replayring() {
     if [[ ${operands[position]} == *DIR* ]]; then
         compopt -o plusdirs 2>/dev/null
     fi
-    if [[ ${operands[position]} == *FILE* ]]; then
+    # A name with a slash is a table's file.
+    if [[ ${operands[position]} == *FILE* || ${operands[position]}$current == *NAME*/* ]]; then
         compopt -o default 2>/dev/null
     fi
     return 0

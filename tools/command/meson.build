@@ -23,10 +23,11 @@ subcommands = [
 
 # A folder includes and calls only those above it here; then come subcommands/ and main.c.
 command_sources = files(
-  # Signals and time, text that is safe to print, arguments and failures.
+  # Signals and time, text that is safe to print, arguments, failures, and a table by its word.
   'base/command.c',
   'base/process.c',
   'base/quantity.c',
+  'base/tables.c',
   'base/text.c',
   # Lines of text, printed or drawn on a terminal.
   'display/page.c',

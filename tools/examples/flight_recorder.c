@@ -6,10 +6,20 @@
  *     kill -USR1 $!          # replays the last five seconds, or SECONDS, and carries on live
  *
  * Kill any of them, and start it again. The rows stay, and the consumer resumes from the place that
- * it keeps in the current directory. To end it all: replayring rm imu camera */
+ * it keeps in the current directory. To end it all: replayring rm imu camera
+ *
+ * With `-d DIRECTORY` first, the tables are files there, and outlive a reboot:
+ *
+ *     flight_recorder -d /var/flight sensor &
+ *     flight_recorder -d /var/flight camera &
+ *     reboot
+ *     flight_recorder -d /var/flight replay [SECONDS]    # the last seconds that were recorded
+ *
+ * After a power cut, each role refuses a table until `replayring check --recover` accepts it. */
 #include <replayring.h>
 
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -46,6 +56,9 @@ enum {
     SECONDS_KEPT = 30
 };
 
+static const char *directory; /* NULL for shared memory */
+static volatile sig_atomic_t stopping;
+
 static int check(int status)
 {
     if (status < 0) {
@@ -55,11 +68,10 @@ static int check(int status)
     return status;
 }
 
-/* This clock goes on when a process starts again, so "t" never decreases, as a seek needs. */
-static int64_t now(void)
+static int64_t now(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * RR_SECOND + time.tv_nsec;
 }
 
@@ -73,7 +85,10 @@ static rr_table *open_table(const struct device *device)
                                 .shape = {(int64_t)device->bytes},
                                 .align = device->align}};
     rr_create_opts opts = RR_CREATE_OPTS_INIT;
-    opts.name = device->table;
+    char file[PATH_MAX];
+    snprintf(file, sizeof file, "%s/%s", directory ? directory : "", device->table);
+    opts.name = directory ? NULL : device->table;
+    opts.file = directory ? file : NULL;
     opts.if_exists = RR_IF_EXISTS_OPEN;
     opts.leases = 1;
     rr_table *table;
@@ -81,24 +96,51 @@ static rr_table *open_table(const struct device *device)
     return table;
 }
 
-static _Noreturn void produce(const struct device *device)
+/* The time of the table's newest row, or 0. */
+static int64_t newest_time(rr_table *table)
 {
+    static struct frame unused;
+    int64_t t = 0;
+    int64_t id;
+    size_t count;
+    rr_buf row[] = {{&t, sizeof t}, {&unused, (size_t)rr_table_fields(table, &count)[1].shape[0]}};
+    check(rr_latest(table, row, 2, NULL, &id));
+    return t;
+}
+
+static void stop(int signal)
+{
+    stopping = signal;
+}
+
+static void produce(const struct device *device)
+{
+    signal(SIGTERM, stop);
+    signal(SIGINT, stop);
+    rr_table *table = open_table(device);
     rr_writer_opts opts = RR_WRITER_OPTS_INIT;
-    opts.prefault = true;
+    opts.prefault = !directory;
     rr_writer *writer;
-    check(rr_writer_open(open_table(device), &opts, &writer));
-    for (int64_t due = now();; due += RR_SECOND / device->per_second) {
+    check(rr_writer_open(table, &opts, &writer));
+    int64_t t = newest_time(table);
+    for (int64_t due = now(CLOCK_MONOTONIC); !stopping; due += RR_SECOND / device->per_second) {
         struct timespec until = {due / RR_SECOND, due % RR_SECOND};
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
         rr_buf row[2];
         check(rr_reserve(writer, row, 2, NULL));
-        int64_t t = *(int64_t *)row[0].data = now();
+        /* Only the wall clock goes on after a reboot. It may be set back, and a seek needs a "t"
+         * that never decreases. */
+        int64_t wall = now(CLOCK_REALTIME);
+        t = *(int64_t *)row[0].data = wall > t ? wall : t + 1;
         if (device == &devices[0])
             *(struct motion *)row[1].data = (struct motion){{(float)(t % 251), 0, 9.81F}};
         else
             memset(row[1].data, (int)(t % 251), sizeof(struct frame));
         check(rr_commit(writer, NULL));
     }
+    /* This is what lets a table on a disk outlive the reboot. */
+    rr_writer_close(writer);
+    rr_close(table);
 }
 
 /* The consumer's side of one device. */
@@ -187,7 +229,7 @@ static void do_chores(struct channel *channel)
     if (live != channel->live)
         printf("%s: %s\n", channel->device->table, live ? "a writer is live" : "no writer");
     channel->live = live;
-    channel->next_chore = now() + RR_SECOND / 10;
+    channel->next_chore = now(CLOCK_MONOTONIC) + RR_SECOND / 10;
 }
 
 static void listen_to(int loop, int fd, struct channel *channel)
@@ -230,11 +272,11 @@ static void watch(int64_t span)
         if (channel) {
             take_rows(channel);
             /* A descriptor also wakes now and then while no rows come. */
-            if (now() >= channel->next_chore)
+            if (now(CLOCK_MONOTONIC) >= channel->next_chore)
                 do_chores(channel);
         } else if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGUSR1) {
             for (int i = 0; i < DEVICES; i++)
-                replay(&channels[i], now(), span);
+                replay(&channels[i], now(CLOCK_REALTIME), span);
         }
     }
     for (int i = 0; i < DEVICES; i++) {
@@ -245,19 +287,40 @@ static void watch(int64_t span)
     }
 }
 
+/* Replays the end of what a device has recorded. It needs no writer. */
+static void replay_end(const struct device *device, int64_t span)
+{
+    struct channel channel = {.device = device, .table = open_table(device)};
+    check(rr_follower_open(channel.table, NULL, &channel.follower));
+    replay(&channel, newest_time(channel.table), span);
+    channel.trigger = 0;
+    take_rows(&channel);
+    printf("%s: replayed %" PRIu64 " rows\n", device->table, channel.replayed);
+    rr_follower_close(channel.follower);
+    rr_close(channel.table);
+}
+
 int main(int argc, char **argv)
 {
-    const char *role = argc > 1 ? argv[1] : "";
-    double seconds = argc > 2 ? strtod(argv[2], NULL) : 5;
+    directory = argc > 2 && strcmp(argv[1], "-d") == 0 ? argv[2] : NULL;
+    int first = directory ? 3 : 1;
+    const char *role = argc > first ? argv[first] : "";
+    double seconds = argc > first + 1 ? strtod(argv[first + 1], NULL) : 5;
+    int64_t span = seconds > 0 && seconds <= SECONDS_KEPT ? (int64_t)(seconds * 1e9) : 0;
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (strcmp(role, "sensor") == 0)
+    if (strcmp(role, "sensor") == 0) {
         produce(&devices[0]);
-    if (strcmp(role, "camera") == 0)
+    } else if (strcmp(role, "camera") == 0) {
         produce(&devices[1]);
-    if (strcmp(role, "watch") != 0 || !(seconds > 0 && seconds <= SECONDS_KEPT)) {
-        fprintf(stderr, "usage: flight_recorder sensor | camera | watch [SECONDS, up to 30]\n");
+    } else if (strcmp(role, "watch") == 0 && span) {
+        watch(span);
+    } else if (strcmp(role, "replay") == 0 && span) {
+        for (int i = 0; i < DEVICES; i++)
+            replay_end(&devices[i], span);
+    } else {
+        fprintf(stderr, "usage: flight_recorder [-d DIRECTORY] sensor | camera | watch [SECONDS] | "
+                        "replay [SECONDS]\nSECONDS is at most 30\n");
         return 2;
     }
-    watch((int64_t)(seconds * 1e9));
     return 0;
 }

@@ -116,6 +116,14 @@ static void report_placement(struct page *page, const json_t *placement)
     add_item(page, "numa", text);
 }
 
+static void report_disk(struct page *page, const json_t *disk)
+{
+    int64_t marks = integer_at(disk, "unsynced");
+    add_item(page, "reboot",
+             marks ? phrase("would leave it corrupt: %s not closed", counted(marks, "seat").text)
+                   : phrase("would leave it whole"));
+}
+
 static void report_heap(struct page *page, const json_t *heap)
 {
     struct phrase text =
@@ -174,10 +182,13 @@ void report_table(struct page *page, const json_t *stats, const struct history *
         report_flow(page, stats, "evicted", NULL);
     report_endings(page, member(stats, "endings"));
     report_recent_episodes(page, member(stats, "recent_episodes"));
-    add_item(page, "memory", memory(stats));
+    add_item(page, member(stats, "disk") ? "disk" : "memory", memory(stats));
     if (member(stats, "memory"))
         report_heap(page, member(stats, "memory"));
-    report_placement(page, member(stats, "placement"));
+    if (member(stats, "disk"))
+        report_disk(page, member(stats, "disk"));
+    else
+        report_placement(page, member(stats, "placement"));
     add_item(page, "epoch", reclamation(stats));
     report_options(page, stats);
     report_checkpoint(page, member(stats, "checkpoint"));

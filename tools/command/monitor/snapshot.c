@@ -6,13 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-int open_monitor(const char *name, rr_table **table)
-{
-    rr_open_opts opts = RR_OPEN_OPTS_INIT;
-    opts.monitor = true;
-    return rr_open(name, &opts, table);
-}
-
 void append_finding(json_t *stats, const char *kind, const char *severity, const char *message)
 {
     json_array_append_new(

@@ -2,12 +2,9 @@
 #ifndef COMMAND_SNAPSHOT_H
 #define COMMAND_SNAPSHOT_H
 
-#include "replayring.h"
+#include "base/tables.h"
 
 #include <jansson.h>
-
-/* Opens a table read-only, and takes no slot. */
-int open_monitor(const char *name, rr_table **table);
 
 /* A table's stats, or {"name", "error", "findings"}, with "absent" too if there is no such table.
  * The table is not left open, so that a removed one gives its memory back. */

@@ -13,11 +13,28 @@ static void note_fault(void *page, const char *fault)
     add_paragraph(page, BAD, "! ", "%s", fault);
 }
 
-static int check_table(const char *name)
+static bool print_warning(void *page, rr_warning kind, const char *message)
+{
+    (void)kind;
+    add_paragraph(page, BAD, "! ", "%s", message);
+    return false;
+}
+
+static int check_table(const char *name, bool recovers)
 {
     rr_table *table;
     struct page page = page_for_output();
-    int status = open_monitor(name, &table);
+    rr_open_opts opts = RR_OPEN_OPTS_INIT;
+    opts.monitor = !recovers;
+    opts.recover = recovers;
+    rr_set_warning_hook(print_warning, &page);
+    int status = open_by_word(name, &opts, &table);
+    rr_set_warning_hook(NULL, NULL);
+    /* A file that does not open may be no table at all, and nobody should be told to remove it. */
+    if (status != RR_OK && as_file(name)) {
+        print_page(&page);
+        return fail_in_library();
+    }
     if (status == RR_OK) {
         status = rr_check(table, note_fault, &page);
         if (status == RR_OK)
@@ -47,14 +64,15 @@ static int check_checkpoint(const struct arguments *arguments, const char *path)
     return EXIT_SUCCESS;
 }
 
-/* An operand with a slash is a directory, since no table's name has one. Any other is a table,
- * unless there is no such table and there is such a directory. */
+/* An operand with a slash is a table only if it is a file. Any other is a table, unless there is no
+ * such table and there is such a directory. */
 static bool names_a_directory(const char *operand)
 {
     struct stat about;
-    if (strchr(operand, '/'))
-        return true;
-    if (stat(operand, &about) < 0 || !S_ISDIR(about.st_mode))
+    bool exists = stat(operand, &about) == 0;
+    if (as_file(operand))
+        return !exists || S_ISDIR(about.st_mode);
+    if (!exists || !S_ISDIR(about.st_mode))
         return false;
     rr_table *table;
     int status = open_monitor(operand, &table);
@@ -65,12 +83,15 @@ static bool names_a_directory(const char *operand)
 static int run(const struct arguments *arguments)
 {
     const char *operand = arguments->operands[0];
-    return names_a_directory(operand) ? check_checkpoint(arguments, operand) : check_table(operand);
+    bool recovers = flag_value(arguments, "recover");
+    return !recovers && names_a_directory(operand) ? check_checkpoint(arguments, operand)
+                                                   : check_table(operand, recovers);
 }
 
 const struct command check_command = {
     .name = "check",
     .operands = "NAME_OR_DIR",
     .summary = "Verify a table, also while it is in use, or a checkpoint",
+    .flags = {{"recover", NULL, "accept a file that was being written when the host went down"}},
     .run = run,
 };

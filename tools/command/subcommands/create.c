@@ -1,5 +1,6 @@
 /* `replayring create`: makes an empty table of plain rows. */
 #include "base/command.h"
+#include "base/tables.h"
 #include "rows/names.h"
 #include "rows/spec.h"
 
@@ -17,7 +18,8 @@ static void flag_count(const struct arguments *arguments, const char *name, int 
 static rr_create_opts read_options(const struct arguments *arguments)
 {
     rr_create_opts opts = RR_CREATE_OPTS_INIT;
-    opts.name = arguments->operands[0];
+    opts.name = as_name(arguments->operands[0]);
+    opts.file = as_file(arguments->operands[0]);
     opts.if_exists = flag_value(arguments, "replace")    ? RR_IF_EXISTS_REPLACE
                      : flag_value(arguments, "exist-ok") ? RR_IF_EXISTS_OPEN
                                                          : RR_IF_EXISTS_ERROR;
@@ -72,7 +74,12 @@ static int create(const rr_field *fields, size_t count, uint64_t capacity,
 {
     rr_table *table = NULL;
     int status = rr_create(fields, count, capacity, opts, &table);
-    if (status == RR_EXISTS && opts->if_exists == RR_IF_EXISTS_ERROR)
+    bool is_taken = status == RR_EXISTS && opts->if_exists == RR_IF_EXISTS_ERROR;
+    if (is_taken && opts->file)
+        return fail("%s exists; choose another path, or if it is a table, give --replace or "
+                    "--exist-ok",
+                    opts->file);
+    if (is_taken)
         return fail("table \"%s\" exists; choose another name, or give --replace or --exist-ok",
                     opts->name);
     if (status != RR_OK)

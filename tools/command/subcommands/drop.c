@@ -1,6 +1,6 @@
 /* `replayring drop`: frees a table's writers from a named consumer, or a seat from its source. */
 #include "base/command.h"
-#include "replayring.h"
+#include "base/tables.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ static int run(const struct arguments *arguments)
     if (seat >= RR_MAX_RINGS)
         return fail_usage(arguments->command, "--source must be below %d", RR_MAX_RINGS);
     rr_table *table = NULL;
-    int status = rr_open(arguments->operands[0], NULL, &table);
+    int status = open_by_word(arguments->operands[0], NULL, &table);
     if (status == RR_OK)
         status = has_consumer ? rr_drop_consumer(table, arguments->operands[1])
                               : rr_drop_source(table, (uint32_t)seat);

@@ -1,5 +1,6 @@
 /* `replayring load`: makes a table of a checkpoint. */
 #include "base/quantity.h"
+#include "base/tables.h"
 #include "support/transfer.h"
 
 #include <stdio.h>
@@ -26,7 +27,9 @@ static int run(const struct arguments *arguments)
 {
     uint32_t node;
     rr_load_opts opts = RR_LOAD_OPTS_INIT;
-    opts.name = arguments->operands[1];
+    const char *word = arguments->operands[1];
+    opts.name = as_name(word);
+    opts.file = as_file(word);
     opts.if_exists = flag_value(arguments, "replace") ? RR_IF_EXISTS_REPLACE : RR_IF_EXISTS_ERROR;
     flag_rows(arguments, "capacity", &opts.capacity);
     flag_bytes(arguments, "memory", &opts.memory);
@@ -41,8 +44,10 @@ static int run(const struct arguments *arguments)
     int status = rr_load(arguments->operands[0], &opts, &transfer.opts, &table);
     rr_close(table);
     transfer_end(&transfer);
-    if (status == RR_EXISTS)
-        return fail("table \"%s\" exists; choose another name, or give --replace", opts.name);
+    if (status == RR_EXISTS && opts.file && opts.if_exists == RR_IF_EXISTS_ERROR)
+        return fail("%s exists; choose another path, or if it is a table, give --replace", word);
+    if (status == RR_EXISTS && opts.name)
+        return fail("table \"%s\" exists; choose another name, or give --replace", word);
     if (status != RR_OK)
         return fail_in_library();
     const rr_checkpoint_result *result = &transfer.result;
@@ -50,7 +55,7 @@ static int run(const struct arguments *arguments)
     if (result->missed)
         dropped = phrase("; %s did not fit", counted((int64_t)result->missed, "older row").text);
     print_line("loaded %s into table \"%s\": read %s%s", counted((int64_t)result->rows, "row").text,
-               opts.name, transfer_summary(&transfer).text, dropped.text);
+               word, transfer_summary(&transfer).text, dropped.text);
     clearerr(stdout); /* the table stands, whether or not anybody hears of it */
     return EXIT_SUCCESS;
 }

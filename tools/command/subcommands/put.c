@@ -1,6 +1,7 @@
 /* `replayring put`: adds a row for each line of JSON, as it arrives. */
 #include "base/command.h"
 #include "base/quantity.h"
+#include "base/tables.h"
 #include "rows/lines.h"
 #include "rows/parse.h"
 
@@ -124,7 +125,7 @@ static int run(const struct arguments *arguments)
     const char *path = arguments->count > 1 ? arguments->operands[1] : "-";
     if (strcmp(path, "-") != 0 && (putting.lines.fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
         return fail("cannot open %s: %s", path, strerror(errno));
-    if (rr_open(arguments->operands[0], NULL, &putting.table) != RR_OK)
+    if (open_by_word(arguments->operands[0], NULL, &putting.table) != RR_OK)
         return fail_in_library();
     int status = put_into_table(&putting, &seat);
     lines_free(&putting.lines);

@@ -1,6 +1,6 @@
 /* `replayring rm`: removes tables. */
 #include "base/command.h"
-#include "replayring.h"
+#include "base/tables.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,8 @@ static int run(const struct arguments *arguments)
 {
     int status = EXIT_SUCCESS;
     for (int i = 0; i < arguments->count; i++) {
-        int removal = rr_remove(arguments->operands[i]);
+        const char *word = arguments->operands[i];
+        int removal = as_file(word) ? rr_remove_file(word) : rr_remove(word);
         if (removal != RR_OK && !(removal == RR_NOT_FOUND && flag_value(arguments, "missing-ok")))
             status = fail_in_library();
     }

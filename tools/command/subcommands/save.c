@@ -47,7 +47,7 @@ static bool has_lost_its_name(const rr_table *table)
     opts.monitor = true;
     opts.table_id = rr_table_id(table);
     rr_table *named;
-    int status = rr_open(rr_table_name(table), &opts, &named);
+    int status = open_by_word(rr_table_name(table), &opts, &named);
     rr_close(named);
     return status == RR_NOT_FOUND;
 }
@@ -75,7 +75,7 @@ static int run(const struct arguments *arguments)
     signal(SIGPIPE, SIG_IGN);
     catch_interrupts();
     rr_table *table;
-    int status = rr_open(arguments->operands[0], NULL, &table);
+    int status = open_by_word(arguments->operands[0], NULL, &table);
     /* Whoever may only read a table can still save it. */
     if (status == RR_SYSTEM)
         status = open_monitor(arguments->operands[0], &table);

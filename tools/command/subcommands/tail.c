@@ -1,6 +1,7 @@
 /* `replayring tail`: chooses which of a table's rows to print. */
 #include "base/command.h"
 #include "base/quantity.h"
+#include "base/tables.h"
 #include "rows/names.h"
 #include "rows/numbers.h"
 #include "support/listing.h"
@@ -114,7 +115,7 @@ static int run(const struct arguments *arguments)
     struct listing listing = {.with_ids = flag_value(arguments, "ids")};
     rr_open_opts opts = RR_OPEN_OPTS_INIT;
     opts.monitor = true;
-    if (rr_open(arguments->operands[0], &opts, &listing.table) != RR_OK)
+    if (open_by_word(arguments->operands[0], &opts, &listing.table) != RR_OK)
         return fail_in_library();
 
     int status = open_follower(arguments, &listing);

@@ -1,6 +1,7 @@
 #include "support/listing.h"
 
 #include "base/command.h"
+#include "base/tables.h"
 #include "rows/batch.h"
 #include "rows/numbers.h"
 #include "rows/print.h"
@@ -166,7 +167,7 @@ static int tell_of_end(const rr_table *table, bool shut_down)
     rr_open_opts opts = RR_OPEN_OPTS_INIT;
     opts.monitor = true;
     rr_table *other = NULL;
-    bool replaced = rr_removed(table) && rr_open(name, &opts, &other) != RR_NOT_FOUND;
+    bool replaced = rr_removed(table) && open_by_word(name, &opts, &other) != RR_NOT_FOUND;
     rr_close(other);
     if (replaced)
         return fail("table \"%s\" was replaced; run this again to follow the new one", name);
