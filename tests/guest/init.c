@@ -14,6 +14,7 @@
 #include <sys/mount.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -104,6 +105,15 @@ static void mount_at(const char *path, const char *type, const char *source, con
     CHECKF(mount(source, path, type, 0, options) == 0, "cannot mount %s: %m", path);
 }
 
+/* The kernel's modules are /0.ko, /1.ko and so on. */
+static void load_modules(void)
+{
+    for (int i = 0, fd; (fd = open(text("/%d.ko", i), O_RDONLY | O_CLOEXEC)) >= 0; i++) {
+        CHECKF(syscall(SYS_finit_module, fd, "", 0) == 0, "cannot load module %d: %m", i);
+        close(fd);
+    }
+}
+
 static void mount_the_rest(void)
 {
     mount_at("/dev", "devtmpfs", "none", NULL);
@@ -118,7 +128,8 @@ static void mount_the_rest(void)
     /* The kernel looks for disks in the background. */
     for (int tries = 0; tries < 3000 && access(DEVICE, F_OK) != 0; tries++)
         usleep(10000);
-    mount_at(GUEST_DISK, "ext4", DEVICE, NULL);
+    load_modules();
+    mount_at(GUEST_DISK, variable("FILESYSTEM"), DEVICE, NULL);
 }
 
 /* A cgroup's files cannot be removed, and need not be. */

@@ -4,6 +4,6 @@ guest_dep = declare_dependency(
   dependencies: [replayring_static_dep, support_dep],
 )
 
-foreach name : ['cgroups', 'restarts']
+foreach name : ['cgroups', 'disks', 'restarts']
   executable(name, name + '.c', dependencies: guest_dep, build_by_default: false)
 endforeach

@@ -7,7 +7,7 @@ To add some:
 2. Build it with `guest_dep` and `build_by_default: false`, as tests/guest/meson.build does.
 3. Give it a line in MACHINES, and run `tools/dev guest MACHINE [--only TEST]`.
 
-A machine with `disk_mib` has an ext4 image at /disk, which is made once for each run of the
+A machine with `disk_mib` has an ext4 or XFS image at /disk, which is made once for each run of the
 machine and kept from boot to boot. A test that calls guest_reboot() or guest_cut_power() prints a
 request. QEMU is then killed, and booted again with the test's number on the kernel's command line.
 
@@ -36,7 +36,10 @@ PACKAGES = {
     "qemu-system-x86": "command -v qemu-system-x86_64",
     "cpio": "command -v cpio",
     "e2fsprogs": "test -x /sbin/mkfs.ext4",
+    "xfsprogs": "test -x /sbin/mkfs.xfs",
 }
+MKFS = {"ext4": ["/sbin/mkfs.ext4", "-q", "-b", "4096"], "xfs": ["/sbin/mkfs.xfs", "-q"]}
+MODULES = {"ext4": [], "xfs": ["libcrc32c.ko", "xfs.ko"]}  # In the order in which they load.
 SECONDS_PER_BOOT = 600
 RESTART = re.compile(r"# restart: (.*)")
 
@@ -49,6 +52,7 @@ class Machine:
     distances: tuple[tuple[int, int, int], ...] = ()  # From a node, to a node, how far.
     cgroups: int = 2  # The version that is mounted.
     disk_mib: int = 0
+    filesystem: str = "ext4"
 
 
 MACHINES = {
@@ -60,10 +64,19 @@ MACHINES = {
     "cgroups1": Machine("tests/guest/cgroups", cgroups=1, disk_mib=512),
     "cgroups2": Machine("tests/guest/cgroups", cgroups=2, disk_mib=512),
     "restarts": Machine("tests/guest/restarts", disk_mib=64),
+    "disks1": Machine("tests/guest/disks", cgroups=1, disk_mib=768),
+    "disks2": Machine("tests/guest/disks", ("tools/examples/flight_recorder",), disk_mib=768),
+    "xfs": Machine("tests/guest/disks", disk_mib=768, filesystem="xfs"),
 }
 
 
-def make_initramfs(machine: Machine, directory: Path) -> Path:
+def find_modules(machine: Machine, kernel: Path) -> list[Path]:
+    """Those that the kernel's package has beside it, uncompressed."""
+    modules = kernel.parent.parent / "lib/modules" / kernel.name.removeprefix("vmlinuz-")
+    return [path for name in MODULES[machine.filesystem] for path in modules.rglob(name)]
+
+
+def make_initramfs(machine: Machine, kernel: Path, directory: Path) -> Path:
     """The programs, with the shared libraries that they load."""
     PLAIN.compile(machine.init, *machine.programs)
     root = directory / "root"
@@ -71,6 +84,7 @@ def make_initramfs(machine: Machine, directory: Path) -> Path:
     files["init"] = PLAIN.directory / machine.init
     for library in re.findall(r"(/\S+) \(0x", host.run(["ldd", *files.values()])):
         files[library[1:] if "ld-linux" in library else f"lib/{Path(library).name}"] = Path(library)
+    files |= {f"{index}.ko": path for index, path in enumerate(find_modules(machine, kernel))}
     for name, source in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root / name)
@@ -90,11 +104,14 @@ def qemu_command(machine: Machine, kernel: Path, directory: Path) -> list[str]:
         command += ["-numa", f"dist,src={source},dst={target},val={distance}"]
     if machine.disk_mib:
         disk = directory / "disk.img"
-        host.run(["/sbin/mkfs.ext4", "-q", "-b", "4096", disk, f"{machine.disk_mib}M"])
+        with disk.open("wb") as image:
+            image.truncate(machine.disk_mib << 20)
+        host.run([*MKFS[machine.filesystem], disk])
         # Debian's kernel for clouds needs no module for NVMe, and the host need not flush.
         command += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={disk}"]
         command += ["-device", "nvme,serial=disk,drive=disk"]
-    return [*command, "-kernel", str(kernel), "-initrd", str(make_initramfs(machine, directory))]
+    initramfs = make_initramfs(machine, kernel, directory)
+    return [*command, "-kernel", str(kernel), "-initrd", str(initramfs)]
 
 
 def boot(command: list[str], variables: str) -> str:
@@ -125,6 +142,10 @@ def boot(command: list[str], variables: str) -> str:
 def run_machine(name: str, kernel: Path, only: str) -> suites.Tally:
     machine = MACHINES[name]
     variables = f"MACHINE={name} CGROUPS={machine.cgroups} DISK={machine.disk_mib} ONLY={only}"
+    variables += f" FILESYSTEM={machine.filesystem}"
+    if MODULES[machine.filesystem] and not find_modules(machine, kernel):
+        host.say(f"skipped the machine {name}: the kernel has no module for {machine.filesystem}")
+        return suites.Tally(skipped=1)
     with tempfile.TemporaryDirectory(dir=host.BUILD, prefix="guest-") as directory:
         command = qemu_command(machine, kernel, Path(directory))
         host.say(f"booting the machine {name}")
