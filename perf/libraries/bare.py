@@ -1,7 +1,10 @@
 """The baseline in C, native/bare.c: the same bytes, with fixed sizes and no synchronisation."""
 
+import mmap
+from pathlib import Path
 from typing import Any
 
+import cameras
 import chunks
 import loops
 import numpy as np
@@ -72,6 +75,16 @@ def chunk_sampler() -> Call:
     return loops.filling(
         loops.bind("bare_chunks", frames, actions, chunks.STEPS, chunks.BATCH, out), batch
     )
+
+
+def camera_sampler(directory: Path, row_bytes: int) -> Call:
+    cameras.write_file(directory / "rows", row_bytes)
+    with (directory / "rows").open("rb") as file:
+        mapping = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    mapping.madvise(mmap.MADV_RANDOM)
+    source = np.frombuffer(mapping, np.uint8), cameras.capacity(row_bytes), row_bytes
+    batch = loops.shared_array((cameras.BATCH, row_bytes // 8), np.int64)
+    return loops.filling(loops.bind("bare_from_disk", *source, cameras.BATCH, batch), batch)
 
 
 class Channel:

@@ -1,8 +1,10 @@
 """The baseline in Python: a preallocated ring of NumPy arrays, with no checks and no sharing."""
 
 import functools
+from pathlib import Path
 from typing import Any
 
+import cameras
 import numpy as np
 import vector
 from timing import Call
@@ -44,3 +46,10 @@ class Vector(vector.Buffer):
 
     def sampler(self, count: int) -> Call:
         return functools.partial(self.sample, count)
+
+
+def camera_sampler(directory: Path, row_bytes: int) -> Call:
+    cameras.write_file(directory / "rows", row_bytes)
+    rows = np.memmap(directory / "rows", np.int64, "r").reshape(-1, row_bytes // 8)
+    rng = np.random.default_rng()
+    return lambda: rows[rng.integers(len(rows), size=cameras.BATCH)]

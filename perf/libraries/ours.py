@@ -2,8 +2,10 @@
 
 import functools
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
+import cameras
 import chunks
 import feeds
 import numpy as np
@@ -205,6 +207,21 @@ def chunk_sampler() -> Call:
     offsets = {"obs": [-1, 0], "action": range(chunks.ACTIONS)}
     sampler = rr.open(made.name, prefault=True).sampler(offsets=offsets, pad="edge")
     return functools.partial(sampler.sample, chunks.BATCH)
+
+
+def camera_table(directory: Path | None, row_bytes: int) -> rr.Table:
+    """With no directory, it is in shared memory."""
+    fields = {"frame": ("int64", (row_bytes // 8,))}
+    table = rr.create(fields, cameras.capacity(row_bytes), file=directory and directory / "table")
+    with table.writer() as writer:
+        for block in cameras.blocks(row_bytes):
+            writer.extend({"frame": block})
+    return table
+
+
+def camera_sampler(directory: Path | None, row_bytes: int) -> Call:
+    sampler = camera_table(directory, row_bytes).sampler()
+    return lambda: sampler.sample(cameras.BATCH)["frame"]
 
 
 class Feed:

@@ -3,8 +3,10 @@
 import functools
 import importlib
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
+import cameras
 import numpy as np
 import stacks
 import torch
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from tensordict import TensorDict
 from timing import Call
 from torchrl.data import (
+    LazyMemmapStorage,
     LazyTensorStorage,
     PrioritizedSampler,
     ReplayBuffer,
@@ -70,3 +73,11 @@ class Vector(vector.Buffer):
 class Stacks(stacks.Buffer):
     def __init__(self, recording: Recording) -> None:
         self.buffer = _full(stacks.transitions(recording, stacks.steps_of(recording)))
+
+
+def camera_sampler(directory: Path, row_bytes: int) -> Call:
+    storage = LazyMemmapStorage(cameras.capacity(row_bytes), scratch_dir=directory)
+    buffer = ReplayBuffer(storage=storage)
+    for block in cameras.blocks(row_bytes):
+        buffer.extend(TensorDict({"frame": torch.from_numpy(block)}, [len(block)]))
+    return lambda: buffer.sample(cameras.BATCH)["frame"]

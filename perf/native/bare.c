@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #if defined(__AVX2__)
 #include <immintrin.h>
@@ -142,6 +143,24 @@ int64_t bare_chunks(const char *frames, const float *actions, size_t capacity, s
         }
         memcpy((float *)out[1].data + i * chunk, actions + step * JOINTS, chunk * sizeof *actions);
     }
+    return 0;
+}
+
+/* Its rows are whole pages. The kernel may cut advice short at 128 KiB. */
+int64_t bare_from_disk(char *rows, size_t capacity, size_t row_bytes, size_t count, char *out)
+{
+    const size_t most = 128 << 10;
+    char *picks[MOST_VIEWS];
+    for (size_t i = 0; i < count; i++) {
+        picks[i] = rows + draw_below(capacity) * row_bytes;
+        for (size_t at = 0; at < row_bytes; at += most) {
+            if (madvise(picks[i] + at, row_bytes - at < most ? row_bytes - at : most,
+                        MADV_WILLNEED) < 0)
+                return -1;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        memcpy(out + i * row_bytes, picks[i], row_bytes);
     return 0;
 }
 
