@@ -6,6 +6,7 @@ import math
 import mmap
 import struct
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,9 @@ from format_reader import DTYPES, REMOTE_FEATURE, decompressed
 
 (HEADER, CONTROL, SEATS, HEADS, SLOTS, LEASES, CONSUMERS, CURSORS) = range(8)
 (DIRECTORIES, LOGS, PRIORITIES, ROWS, SOURCES, LINKS) = range(8, 14)
-EPISODES, PRIORITIZED, REMOTE = 1, 2, 4
+MARKS = 17
+EPISODES, PRIORITIZED, REMOTE, ON_DISK = 1, 2, 4, 8
+DISK_FEATURE, DISK_PAGE = 32, 65536
 
 
 def align(a, b):
@@ -28,6 +31,17 @@ def checksum(data, seed=0):
     function = ctypes.CDLL("libxxhash.so.0").XXH64
     function.restype = ctypes.c_uint64
     return function(bytes(data), ctypes.c_size_t(len(data)), ctypes.c_uint64(seed))
+
+
+def origin_of(path):
+    first, *_, last = Path("/proc/sys/kernel/random/boot_id").read_text().split("-")
+    file, k = path.stat(), 0x9E3779B97F4A7C15
+    bits = int(first, 16) << 32 ^ int(last, 16) ^ (file.st_dev * k + file.st_ino) * k
+    return max(1, bits % 2**64 >> 24)
+
+
+def page_of(header):
+    return DISK_PAGE if header.flags & ON_DISK else mmap.PAGESIZE
 
 
 def unpack(data, offset, layout, names):
@@ -87,7 +101,9 @@ class Geometry:
             self.blocks = header.memory * self.capacity // total_capacity // header.block_bytes
             self.heap_directory_bytes = align(4 * pow2(self.blocks), 64)
         self.heap_bytes = self.blocks * header.block_bytes
-        self.seat_bytes = align(header.streams * (self.ring_bytes + self.heap_bytes), mmap.PAGESIZE)
+        self.seat_bytes = align(
+            header.streams * (self.ring_bytes + self.heap_bytes), page_of(header)
+        )
 
 
 class Reader:
@@ -104,9 +120,11 @@ class Reader:
             "chunk_rows",
         )
         self.remote = bool(header.flags & REMOTE)
-        assert (header.magic, header.layout) == (b"replayring table", 2 if self.remote else 1)
+        self.on_disk = bool(header.flags & ON_DISK)
+        features = self.remote * REMOTE_FEATURE | self.on_disk * DISK_FEATURE
+        assert (header.magic, header.layout) == (b"replayring table", 2 if features else 1)
         assert header.checksum == checksum(data[32 : header.bytes])
-        assert int.from_bytes(data[128:256], "little") == (REMOTE_FEATURE if self.remote else 0)
+        assert int.from_bytes(data[128:256], "little") == features
         self.episodes = bool(header.flags & EPISODES)
         self.prioritized = bool(header.flags & PRIORITIZED)
         self.rings = header.writers * header.streams
@@ -145,13 +163,15 @@ class Reader:
             sum(seat.seat_bytes for seat in seats),
             self.remote * 256 * header.writers,
             self.remote * 128 * self.rings,
+            *(0, 0, 0),
+            self.on_disk * 8 * (header.writers + 1),
         ]
 
     def place_sections(self):
         sizes, sections, end = self.section_sizes(), [(0, 0)] * 32, 0
         later = [number for number in range(ROWS + 1, len(sizes)) if sizes[number]]
         for number in [*range(ROWS), *later, ROWS]:
-            offset = align(end, mmap.PAGESIZE if number == ROWS else 64)
+            offset = align(end, page_of(self.header) if number == ROWS or self.on_disk else 64)
             sections[number] = (offset, sizes[number])
             end = offset + sizes[number]
         assert list(struct.iter_unpack("<QQ", self.data[256:768])) == sections
@@ -181,6 +201,9 @@ class Reader:
     def link(self, ring):
         at = 128 * ring + 8 + self.word(LINKS, 128 * ring, "Q") % 2 * 48
         return self.words(LINKS, at, "6Q", "change since first gaps lost lost_to")
+
+    def marks(self):
+        return [self.word(MARKS, 8 * index, "Q") for index in range(self.header.writers + 1)]
 
     def slot(self, index):
         names = "pin log_begun log_done pid kind consumer taken lost sampled redrawn updated late"

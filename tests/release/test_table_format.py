@@ -177,3 +177,15 @@ def test_an_unknown_feature_or_layout_is_refused(layout, features, tables):
     table_path("t").write_bytes(data)
     with pytest.raises(rr.Corrupt, match="release"):
         rr.open("t")
+
+
+def test_a_table_on_a_disk_has_its_own_alignment_and_marks(tables):
+    path = tables / "on a disk"
+    with rr.create({"x": "int64"}, 20, file=path, writers=2) as table, table.writer(1) as writer:
+        writer.extend({"x": range(25)})
+        reader = Reader(path.read_bytes())
+    assert [mark >> 24 for mark in reader.marks()] == [0, table_reader.origin_of(path), 0]
+    assert Reader(path.read_bytes()).marks() == [0, 0, 0]
+    ring = Ring(reader, 1)
+    assert [ring.value(number, reader.fields[0]) for number in ring.live] == list(range(15, 25))
+    assert reader.file_bytes == path.stat().st_size
