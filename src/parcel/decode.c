@@ -38,8 +38,7 @@ static int decode_key(struct rri_decoder *decoder, size_t field, struct rri_enco
     if (use == RRI_NEW_KEY)
         RRI_TRY(take(decoder, frame, &decoder->keys[field]));
     value->key = use == RRI_NO_KEY ? NULL : decoder->keys[field];
-    if (use > RRI_NEW_KEY || (use != RRI_NO_KEY && !value->key) ||
-        value->length + (value->key ? frame : 0) > rri_encoding_room(frame))
+    if (use > RRI_NEW_KEY || (use != RRI_NO_KEY && !value->key) || value->length > frame)
         return rri_fail_parcel("a compressed value is impossible");
     return RR_OK;
 }

@@ -10,9 +10,10 @@
 uint64_t rri_largest_sent_row(const rr_table *table)
 {
     const struct rri_schema *schema = rri_schema_of(table);
-    uint64_t bytes = 1 + sizeof(float) + schema->row.encoding_room;
-    for (size_t i = 0; i < schema->count; i++)
-        bytes += schema->columns[i].stored;
+    uint64_t bytes = 1 + sizeof(float);
+    /* A span has more bytes than a length and a key's use, and a patch no more than its key. */
+    for (const struct rri_column *at = schema->columns; at < schema->columns + schema->count; at++)
+        bytes += at->stored + (at->storage == RRI_COMPRESSED ? 2 * at->frame : 0);
     return bytes + (schema->row.any_variable ? rri_settings_of(table)->block_bytes : 0);
 }
 
@@ -43,9 +44,7 @@ static void encode_from_heap(struct rri_draft *draft, const struct rri_ring *hea
     bool compressed = column->storage == RRI_COMPRESSED;
     struct rri_encoded value;
     if (!rri_locate(heap, row, column, &value) ||
-        (compressed
-             ? value.length + (value.key ? column->frame : 0) > rri_encoding_room(column->frame)
-             : value.length > *variable_room)) {
+        value.length > (compressed ? column->frame : *variable_room)) {
         draft->damaged = true;
         return;
     }

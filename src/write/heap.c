@@ -118,6 +118,13 @@ void rri_store_encoded(const rr_writer *writer, struct rri_stream *stream, size_
     struct rri_encoder *encoder = &stream->encoders[field];
     uint8_t *to = (uint8_t *)stream->heap.next;
     if (value->key && !(encoder->key && memcmp(encoder->key, value->key, column->frame) == 0)) {
+        /* A long patch and its key need more room than the row has, so that value goes in raw. */
+        if (column->frame + value->length > rri_encoding_room(column->frame)) {
+            (void)rri_decode(writer->scratch.patcher, value, to, column->frame);
+            publish_value(stream, column, &(struct rri_encoded){to, column->frame, NULL},
+                          column->frame);
+            return;
+        }
         encoder->key = memcpy(to, value->key, column->frame);
         to += column->frame;
     }

@@ -27,8 +27,8 @@ void rri_leave_block(const rr_writer *writer, struct rri_stream *stream, uint64_
 void rri_store_in_heap(const rr_writer *writer, struct rri_stream *stream, size_t field,
                        const char *frame);
 
-/* Stores a value that another table has compressed. Its key is stored too, unless the block's
- * latest for that field is the same. */
+/* Stores a value that another table has compressed, and that is known to decode. Its key is stored
+ * too, unless the block's latest for that field is the same. */
 void rri_store_encoded(const rr_writer *writer, struct rri_stream *stream, size_t field,
                        const struct rri_encoded *value);
 

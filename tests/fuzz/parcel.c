@@ -68,7 +68,10 @@ static rr_buf deliver(const struct message *message)
 /* Sets a word or moves it a little, or puts any bytes in place of the end. */
 static void tamper(struct input *input, struct message *message, const char *magic)
 {
-    size_t at = take_below(input, message->size + 1);
+    /* Most changes to a parcel's header end in the same few refusals. */
+    size_t start = take_below(input, 4) == 3 ? 0 : sizeof(struct rri_parcel_header);
+    start = start < message->size ? start : 0;
+    size_t at = start + take_below(input, message->size - start + 1);
     if (take_below(input, 4) == 3) {
         message->size = rri_min(at + take_below(input, 256), LARGEST_MESSAGE);
         take_bytes(input, message->bytes + at, message->size - at);
@@ -190,7 +193,14 @@ static void take_turn(struct channel *channel, struct input *input)
         acknowledge(channel, receipt);
     } else if (choice == 12) {
         change_ends(channel, take_below(input, 8), receipt);
-    } else if (choice > 12) {
+    } else if (choice == 13) {
+        channel->is_tampered = true;
+        for (uint64_t calls = 1 + take_below(input, 8); calls > 0; calls--)
+            session_write(&channel->near);
+        pack_into(channel, parcel);
+        tamper(input, parcel, RRI_PARCEL_MAGIC);
+        unpack_from(channel, parcel, receipt);
+    } else if (choice > 13) {
         channel->is_tampered = true;
         tamper(input, choice == 15 ? receipt : parcel,
                choice == 15 ? RRI_RECEIPT_MAGIC : RRI_PARCEL_MAGIC);

@@ -22,11 +22,11 @@ static inline uint32_t lot_of(const struct checked_table *checked, struct moment
     return (uint32_t)((hash_of(checked, at, -aspect * RR_MAX_STACK) >> 32) * bound >> 32);
 }
 
-/* A scene that changes now and then, with a few words of the row's own: or rarely, all of them.
- * That takes the encoder through patches, new keys, LZ4 and raw values. */
+/* A scene that changes now and then, with a few words of the row's own: or rarely, most or all of
+ * them. That takes the encoder through short and long patches, new keys, LZ4 and raw values. */
 static inline uint64_t compressible_word(struct moment at, uint64_t hash, uint32_t i)
 {
-    bool own = i == 0 || (i + at.seq) % 24 == 0 || hash >> 60 == 0;
+    bool own = i == 0 || (i + at.seq) % 24 == 0 || hash >> 60 == 0 || (hash >> 60 == 1 && i % 2);
     return own ? hash + i * STRIDE : (at.seq / 100 + i / 8) * STRIDE;
 }
 

@@ -272,6 +272,28 @@ TEST(parcels, frames_travel_once_and_compressed)
     CHECK(stat_number(to, "memory.stored") <= 1.1 * stat_number(from, "memory.stored"));
 }
 
+TEST(parcels, a_patch_of_any_length_travels)
+{
+    enum {
+        FRAME = 256
+    };
+    const rr_field field = {"x", RR_UINT8, 1, {FRAME}, .compress = true};
+    uint8_t *frames = new_zeroed(FRAME, FRAME);
+    for (size_t i = 0; i < (size_t)FRAME * FRAME; i++)
+        frames[i] = (uint8_t)scramble(i % FRAME < i / FRAME ? i : i % FRAME);
+    rr_table *from = new_table(&field, 1, FRAME, CREATE(.memory = 1 << 20));
+    OK(rr_extend(new_writer(from, NULL), BUFS({frames, FRAME * FRAME}), 1, FRAME, NULL));
+    /* In blocks this small, a key and a long patch would not fit together. */
+    rr_table *to =
+        new_table(&field, 1, FRAME, CREATE(.memory = 1 << 20, .block_bytes = 512, .remote = true));
+    rr_packer *packer = new_packer(from, PACKER(.max_bytes = 1000));
+    carry(packer, new_unpacker(to, packer, NULL));
+    batch *rows = every_view(to, new_sampler(to, NULL));
+    EQ(rows->count, FRAME);
+    CHECK(memcmp(column(rows, "x"), frames, FRAME * FRAME) == 0);
+    OK(rr_check(to, NULL, NULL));
+}
+
 TEST(parcels, newest_sends_one_row)
 {
     rr_table *from = row_table(10, NULL), *to = row_table(10, CREATE(.remote = true));
