@@ -82,6 +82,7 @@ static PyObject *writer_make_remote(Writer *self, PyObject *argument)
     }
     self->index = (uint32_t)index;
     self->remote = true;
+    self->next_memory_check = UINT64_MAX; /* its own table is meant to be small */
     Py_RETURN_NONE;
 }
 
