@@ -93,7 +93,8 @@ def _unshared(option: str, script: str) -> tuple[str, ...]:
     return ("unshare", "--map-root-user", option, "sh", "-ec", f'{script}; exec "$@"', "sh")
 
 
-# Reverb's server listens on every interface, so it gets a network with nothing but loopback.
+# Reverb's server listens on every interface, so it gets a network with nothing but loopback. So
+# does Ray.
 _LOOPBACK_ONLY = _unshared("--net", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up')
 # iceoryx has fixed names in /tmp and /dev/shm, so it gets its own. The tree may lie under /tmp.
 _OWN_FILES = _unshared(
@@ -108,7 +109,11 @@ CHARTS = Environment("charts", ("matplotlib",))
 _TORCH_PEERS = ("stable-baselines3", "sb3-extra-buffers", "tianshou", "torchrl", "rlox")
 _TORCH = Torch("torch", ("torch==2.13.0", *_TORCH_PEERS, "lz4", "zstd", "numpy"))
 _MINARI = Environment("minari", ("minari", "h5py", "pyarrow", "pillow", "numpy"))
+_RAY = Environment("ray", ("ray", "numpy"), _LOOPBACK_ONLY)
 _BY_LIBRARY = {
+    "ours_ray": _RAY,
+    "bare_ray": _RAY,
+    "torchrl_ray": Environment("torchrl-ray", ("torch==2.13.0", "torchrl", "ray"), _LOOPBACK_ONLY),
     "minari": _MINARI,
     "ours_datasets": _MINARI,
     "cpprb": Environment("cpprb", ("cpprb", "numpy")),

@@ -12,6 +12,7 @@ PEERS = {
     "sb3": "Stable-Baselines3",
     "tianshou": "Tianshou",
     "torchrl": "TorchRL",
+    "torchrl_ray": "TorchRL",
     "rlox": "rlox",
     "sb3_extra": "sb3-extra-buffers",
     "reverb": "Reverb",
@@ -20,8 +21,8 @@ PEERS = {
     "pipe": "pipe",
     "minari": "Minari",
 }
-NAMES = dict.fromkeys(["ours", "ours_c", "ours_datasets", "ours_sb3"], "replayring")
-NAMES |= {"numpy": "NumPy", "bare": "bare C", **PEERS}
+NAMES = dict.fromkeys(["ours", "ours_c", "ours_datasets", "ours_ray", "ours_sb3"], "replayring")
+NAMES |= {"numpy": "NumPy", "bare": "bare C", "bare_ray": "bare Ray", **PEERS}
 OURS, NUMPY, BARE = NAMES["ours"], NAMES["numpy"], NAMES["bare"]
 
 

@@ -138,16 +138,20 @@ def _frame_table(recording: Recording, rows: int, memory: int | None) -> rr.Tabl
     return rr.create(rr.episodes(obs, "int64"), rows, memory=memory)
 
 
+def _write(recording: Recording, writer: rr.Writer) -> None:
+    for i, (frame, row) in enumerate(
+        zip(np.asarray(recording.frames), recording.rows.tolist(), strict=True)
+    ):
+        _, reward, first, terminated, truncated = row
+        if first:
+            writer.reset(frame)
+        else:
+            writer.step(i, reward, frame, terminated, truncated)
+
+
 def _replay(recording: Recording, table: rr.Table) -> rr.Table:
     with table.writer() as writer:
-        for i, (frame, row) in enumerate(
-            zip(np.asarray(recording.frames), recording.rows.tolist(), strict=True)
-        ):
-            _, reward, first, terminated, truncated = row
-            if first:
-                writer.reset(frame)
-            else:
-                writer.step(i, reward, frame, terminated, truncated)
+        _write(recording, writer)
     return table
 
 
@@ -155,6 +159,27 @@ def _memory_for(table: rr.Table) -> int:
     """A little more than all that was ever stored in a table took."""
     memory = table.stats()["memory"]
     return int(memory["stored"] * 1.01) + 4 * int(memory["block_bytes"])
+
+
+def carried_bytes(recording: Recording, steps: int) -> dict[str, float]:
+    """The bytes of a compressed step: in parcels of so many steps, and in the table they go to."""
+    frames, rows = recording
+    near = _frame_table(recording, len(rows), 64 << 20)
+    far = rr.create(near.fields, len(rows), memory=64 << 20, remote=True)
+    with near, far, near.writer() as writer, near.packer() as packer:
+        with far.unpacker(packer.pack(0)) as unpacker:
+            for start in range(0, len(rows), steps):
+                _write(
+                    Recording(frames[start : start + steps], rows[start : start + steps]), writer
+                )
+                packer.acknowledge(unpacker.unpack(packer.pack(0)))
+        stats = far.stats()
+        require(len(far) == len(stacks.steps_of(recording)), "steps are missing")
+        stored = stats["memory"]["stored"] + len(rows) * stats["row_bytes"]
+        return {
+            "wire": stats["writers"][0]["source"]["bytes"] / len(far),
+            "table": stored / len(far),
+        }
 
 
 class Frames(stacks.Buffer):

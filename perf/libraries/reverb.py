@@ -4,9 +4,11 @@ gRPC does not survive a fork, so a process connects only when it is first asked 
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import nodes
 import numpy as np
 import reverb
 import stacks
@@ -18,6 +20,7 @@ from timing import Call, Child, resident_bytes
 from vector import Columns, Setup
 
 TABLE = "table"
+LINK_ROWS = 10_000
 
 
 def _rows(columns: Columns) -> list[Any]:
@@ -138,3 +141,21 @@ class Stacks(stacks.Buffer):
 
     def bytes(self) -> int:
         return int(self.service.bytes)
+
+
+class Link(nodes.Link):
+    """Its server is reached over loopback, as Ray's other node is."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.service = Service(vector.span(0, LINK_ROWS))
+        self.callback(self.service.server.close)
+        self.rows = _rows(vector.span(0, vector.EPISODE))
+
+    def add_steps(self, count: int) -> None:
+        _add(self.service.writer, itertools.islice(itertools.cycle(self.rows), count))
+        self.service.writer.flush()
+
+    def arrived(self) -> int:
+        inserts = self.service.client.server_info()[TABLE].rate_limiter_info.insert_stats
+        return int(inserts.completed) - LINK_ROWS
