@@ -1,40 +1,13 @@
 """Runs the examples and the manual's page that need a framework."""
 
-import os
 import re
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import pytest
-
-import replayring as rr
+from programs import EXAMPLES, output_of, with_ray
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-EXAMPLES = ROOT / "tools/examples"
-
-# Ray gets a network with nothing but loopback, and processes that cannot outlive the test.
-ALONE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
-ALONE += ["sh", "-ec", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up; "$@"', "sh"]
-
-
-def output_of(*arguments, under=(), **options):
-    command = [*under, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert rr.tables() == []
-    return done.stdout
-
-
-def with_ray(script):
-    if subprocess.run([*ALONE, "true"]).returncode != 0:
-        pytest.skip("this user cannot make a network namespace")
-    search = os.pathsep.join([str(EXAMPLES), os.environ.get("PYTHONPATH", "")])
-    with tempfile.TemporaryDirectory() as logs:  # tmp_path is too long for Ray's sockets
-        environment = {**os.environ, "RAY_TMPDIR": logs, "PYTHONPATH": search}
-        return output_of(script, under=ALONE, env=environment)
 
 
 def test_ray_restarts_an_actor_which_takes_its_seat_again():

@@ -9,6 +9,7 @@ matplotlib.
 import argparse
 import copy
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,16 +90,19 @@ def loss_of(batch: rrt.Tensors, q: Any, target: Any) -> Any:
     return torch.nn.functional.mse_loss(value, batch["reward"] + batch["discount"] * later)
 
 
-def draw(sampler: rrt.Sampler, actors: Supervisor) -> rrt.Tensors:
+def draw(sampler: rrt.Sampler, watch: Callable[[], object]) -> rrt.Tensors:
     while True:
         try:
             return sampler.sample(BATCH, timeout=1)
         except rr.Timeout:
-            actors.revive()
+            watch()
 
 
-def learn(q: Any, tables: Tables, actors: Supervisor, updates: int, seed: int) -> Any:
-    """Trains `q`. For each episode, gives the update at which it ended and its return."""
+def learn(q: Any, tables: Tables, watch: Callable[[], object], updates: int, seed: int) -> Any:
+    """Trains `q`. For each episode, gives the update at which it ended and its return.
+
+    It calls `watch` now and then, also while it waits, to look after the actors.
+    """
     target = copy.deepcopy(q)
     optimizer = torch.optim.Adam(q.parameters(), LEARNING_RATE, fused=True)
     sampler = rrt.Sampler(tables.replay, seed=seed, n_step=10, gamma=0.99)
@@ -111,12 +115,12 @@ def learn(q: Any, tables: Tables, actors: Supervisor, updates: int, seed: int) -
             curve += zip(itertools.repeat(update), reports.read(1000, timeout=0)["return"])
         if update % TARGET_EVERY == 0:
             target.load_state_dict(q.state_dict())
-            actors.revive()
+            watch()
             if curve:
                 bar.set_postfix_str(f"return {np.mean(curve[-20:], axis=0)[1]:.0f}", refresh=False)
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
         optimizer.zero_grad()
-        loss_of(draw(sampler, actors), q, target).backward()
+        loss_of(draw(sampler, watch), q, target).backward()
         optimizer.step()
     return np.array(curve).reshape(-1, 2)
 
@@ -147,20 +151,22 @@ def plot(curve: Any, score: float, path: str) -> None:
     figure.savefig(path)
 
 
-def create_tables(q: Any, actors: int) -> Tables:
+def create_tables(q: Any, actors: int, remote: bool = False) -> Tables:
     env = gym.make(ENVIRONMENT)
     replay = rr.create(
         rr.episodes(env.observation_space, env.action_space),
         capacity=100_000,
         writers=actors,
         streams=STREAMS,
+        remote=remote,
         min_size=1000,
         samples_per_insert=BATCH / STEPS_PER_UPDATE,
         error_buffer=16 * BATCH,
     )
     model = {"weights": q.state_dict(), "epsilon": 1.0}
     models = rr.create(rr.like(model), capacity=2, leases=actors)
-    return Tables(replay, models, rr.create({"return": "float32"}, 10_000, writers=actors))
+    returns = rr.create({"return": "float32"}, 10_000, writers=actors, remote=remote)
+    return Tables(replay, models, returns)
 
 
 def main() -> None:
@@ -178,7 +184,7 @@ def main() -> None:
     with tables.replay, tables.models, tables.returns, Supervisor() as actors:
         for index in range(args.actors):
             actors.start(f"actor {index}", act, tables, (args.seed * args.actors + index) * STREAMS)
-        curve = learn(q, tables, actors, args.updates, args.seed)
+        curve = learn(q, tables, actors.revive, args.updates, args.seed)
         steps = tables.replay.stats()["inserted"]
     score = evaluate(q)
     print(f"mean return {score:.1f} over {EVALUATIONS} episodes, after {steps:,} steps")
