@@ -6,10 +6,13 @@
 
 #include <fcntl.h>
 #include <linux/falloc.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -19,6 +22,9 @@
 
 /* The kernel cuts one piece of advice short at a device's limit, which may be as low as this. */
 #define ASKED_AT_ONCE (UINT64_C(128) << 10)
+
+#define EXTENTS_AT_ONCE 32
+#define UNSHARED_AT_ONCE (UINT64_C(8) << 20)
 
 #define ZEROS 65536
 #define ZEROS_AT_ONCE 64
@@ -115,15 +121,42 @@ int rri_disk_check(const char *path)
     return examine(path, &filesystem);
 }
 
+static int unshare_range(int fd, uint64_t start, uint64_t end)
+{
+    for (uint64_t at = start; at < end; at += UNSHARED_AT_ONCE) {
+        off_t bytes = (off_t)rri_min(UNSHARED_AT_ONCE, end - at);
+        if (TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_UNSHARE_RANGE, (off_t)at, bytes)) < 0)
+            return rri_fail_system("the table shares its blocks with a copy, and cannot take at "
+                                   "least %s of its own; remove the copy, or free some room",
+                                   rri_bytes(end - at).text);
+    }
+    return RR_OK;
+}
+
+/* XFS wants free room for all of a range that it is to unshare, even if none of it is shared. So on
+ * a full disk only the extents that are shared may be named. */
 int rri_disk_unshare(int fd, uint64_t offset, uint64_t bytes)
 {
-    /* A filesystem that lacks the call shares no blocks. */
-    while (fallocate(fd, FALLOC_FL_UNSHARE_RANGE, (off_t)offset, (off_t)bytes) < 0 &&
-           errno != EOPNOTSUPP) {
-        if (errno != EINTR)
-            return rri_fail_system(
-                "cannot reserve %s for a table that shares its blocks with a copy",
-                rri_bytes(bytes).text);
+    union {
+        struct fiemap map;
+        char room[sizeof(struct fiemap) + EXTENTS_AT_ONCE * sizeof(struct fiemap_extent)];
+    } found = {.room = {0}};
+    for (uint64_t end = offset + bytes; offset < end;) {
+        found.map = (struct fiemap){offset, end - offset, .fm_extent_count = EXTENTS_AT_ONCE};
+        /* A filesystem that lacks the call shares no blocks. */
+        if (TEMP_FAILURE_RETRY(ioctl(fd, FS_IOC_FIEMAP, &found.map)) < 0)
+            return errno == EOPNOTSUPP || errno == ENOTTY
+                       ? RR_OK
+                       : rri_fail_system("cannot list the blocks of the table's file");
+        for (uint32_t i = 0; i < found.map.fm_mapped_extents; i++) {
+            const struct fiemap_extent *extent = &found.map.fm_extents[i];
+            uint64_t start = rri_max(extent->fe_logical, offset);
+            offset = rri_min(extent->fe_logical + extent->fe_length, end);
+            if (extent->fe_flags & FIEMAP_EXTENT_SHARED)
+                RRI_TRY(unshare_range(fd, start, offset));
+        }
+        if (found.map.fm_mapped_extents < EXTENTS_AT_ONCE)
+            break;
     }
     return RR_OK;
 }
@@ -144,7 +177,9 @@ int rri_disk_room(const char *directory, struct rri_room *room)
 
 int rri_disk_sync(int fd)
 {
-    return fsync(fd) == 0 ? RR_OK : rri_fail_system("cannot write the table to its disk");
+    return TEMP_FAILURE_RETRY(fsync(fd)) == 0
+               ? RR_OK
+               : rri_fail_system("cannot write the table to its disk");
 }
 
 static char *page_start(const void *at)
@@ -154,18 +189,23 @@ static char *page_start(const void *at)
 
 int rri_disk_sync_at(const void *at, size_t bytes)
 {
-    return msync(page_start(at), (size_t)((const char *)at - page_start(at)) + bytes, MS_SYNC) == 0
+    bytes += (size_t)((const char *)at - page_start(at));
+    return TEMP_FAILURE_RETRY(msync(page_start(at), bytes, MS_SYNC)) == 0
                ? RR_OK
                : rri_fail_system("cannot write the table to its disk");
 }
 
-int rri_disk_sync_directory(const char *directory)
+int rri_disk_sync_name(const char *path)
 {
-    int fd = rri_open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
-    int status = fd >= 0 && fsync(fd) == 0
+    char *directory = rri_directory_of(path);
+    int fd = directory ? rri_open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0) : -1;
+    int status = fd >= 0 && TEMP_FAILURE_RETRY(fsync(fd)) == 0
                      ? RR_OK
-                     : rri_fail_system("cannot sync the directory %s", directory);
+                     : rri_fail_system("%s was created, but a power cut may lose it, since its "
+                                       "directory cannot be synced",
+                                       path);
     rri_close(fd);
+    free(directory);
     return status;
 }
 

@@ -21,10 +21,10 @@ int rri_disk_unshare(int fd, uint64_t offset, uint64_t bytes);
 /* As rri_room(), for a file in this directory. */
 int rri_disk_room(const char *directory, struct rri_room *room);
 
-/* Each returns once the disk has the file, that part of its mapping, or the directory's names. */
+/* Each returns once the disk has the file, that part of its mapping, or a new file's name. */
 int rri_disk_sync(int fd);
 int rri_disk_sync_at(const void *at, size_t bytes);
-int rri_disk_sync_directory(const char *directory);
+int rri_disk_sync_name(const char *path);
 
 /* Has a page fault in this range read one page, and not a megabyte around it. */
 void rri_disk_read_no_more(const void *at, size_t bytes);

@@ -70,6 +70,11 @@ int rri_shm_path_in(const char *directory, const char *name, char **path)
     return RR_OK;
 }
 
+const char *rri_shm_name_of(const char *entry)
+{
+    return strncmp(entry, PREFIX, strlen(PREFIX)) == 0 ? entry + strlen(PREFIX) : NULL;
+}
+
 int rri_shm_each(const char *directory, int (*visit)(void *context, const char *name),
                  void *context)
 {
@@ -88,8 +93,9 @@ int rri_shm_each(const char *directory, int (*visit)(void *context, const char *
                 status = rri_fail_system("cannot list %s", directory);
             break;
         }
-        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) == 0)
-            status = visit(context, entry->d_name + strlen(PREFIX));
+        const char *name = rri_shm_name_of(entry->d_name);
+        if (name)
+            status = visit(context, name);
     }
     closedir(listing);
     return status;

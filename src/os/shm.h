@@ -16,6 +16,9 @@ int rri_shm_path(const char *name, char **path);
 /* The same for a name in another directory. */
 int rri_shm_path_in(const char *directory, const char *name, char **path);
 
+/* The name of the table that a directory's entry stands for, or NULL. */
+const char *rri_shm_name_of(const char *entry);
+
 /* Calls `visit` with the name of each table, until it fails. */
 int rri_shm_each(const char *directory, int (*visit)(void *context, const char *name),
                  void *context);

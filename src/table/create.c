@@ -188,14 +188,6 @@ static int link_over(const rr_table *table, const char *path)
     return status;
 }
 
-static int sync_name(const char *path)
-{
-    char *directory = rri_directory_of(path);
-    int status = directory ? rri_disk_sync_directory(directory) : rri_fail_memory();
-    free(directory);
-    return status;
-}
-
 /* Gives the file its name. On a disk, no power cut leaves that to a table that is not whole. */
 static int publish(rr_table *table, bool replace)
 {
@@ -212,7 +204,7 @@ static int publish(rr_table *table, bool replace)
     }
     table->shared.path = table->path = path;
     RRI_CRASH_POINT("create.linked");
-    return table->shared.on_disk ? sync_name(path) : RR_OK;
+    return table->shared.on_disk ? rri_disk_sync_name(path) : RR_OK;
 }
 
 static int open_alike(const rr_table *wanted, rr_table **table)

@@ -79,7 +79,9 @@ static int sync_and_clear(const rr_table *table, uint32_t index, uint64_t mark)
 void rri_clear_mark(const rr_table *table, uint32_t index)
 {
     uint64_t mark = table->marks ? atomic_load(&table->marks[index]) : 0;
-    if (mark > RRI_SYNC_FAILED)
+    /* A file that has been removed will not outlive a reboot in any case. */
+    struct rri_file_info file;
+    if (mark > RRI_SYNC_FAILED && (rri_shm_info(table->shared.fd, &file) < 0 || file.linked))
         (void)sync_and_clear(table, index, mark);
 }
 

@@ -19,6 +19,12 @@ bool rri_is_unnamed(const char *name)
     return strncmp(name, UNNAMED, strlen(UNNAMED)) == 0;
 }
 
+bool rri_goes_with_last_user(const char *name)
+{
+    const char *in_directory = rri_is_file(name) ? rri_shm_name_of(strrchr(name, '/') + 1) : name;
+    return in_directory && rri_is_unnamed(in_directory);
+}
+
 int rri_check_new_name(const char *name)
 {
     RRI_TRY(rri_check_name("table", name));

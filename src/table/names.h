@@ -25,6 +25,10 @@ int rri_check_is_table(const char *path);
 int rri_remove_abandoned(const char *directory, size_t *removed);
 
 bool rri_is_unnamed(const char *name);
+
+/* True of an unnamed table, and of a file on a disk that is called as such a table's is. */
+bool rri_goes_with_last_user(const char *name);
+
 struct rri_phrase rri_made_up_name(uint64_t table_id);
 
 /* Counts `fd` as a user until it, its copies and its mappings are gone.

@@ -51,7 +51,8 @@ static int attach(rr_table *table, const char *name, const rr_open_opts *opts)
     struct rri_file_info file = {0};
     if (status == RR_OK)
         status = rri_shm_info(*fd, &file);
-    if (status == RR_NOT_FOUND || (status == RR_OK && !file.linked && rri_is_unnamed(name)))
+    if (status == RR_NOT_FOUND ||
+        (status == RR_OK && !file.linked && rri_goes_with_last_user(name)))
         return rri_fail_no_table(name);
     RRI_TRY(status);
 

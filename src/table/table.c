@@ -201,7 +201,7 @@ void rr_close(rr_table *table)
     rri_unmap(&table->rows);
     /* A forked child shares this description, and with it the lock that says "in use". */
     rri_close(table->shared.fd);
-    if (table->path && !table->monitor && rri_is_unnamed(table->name))
+    if (table->path && !table->monitor && rri_goes_with_last_user(table->name))
         (void)rri_remove_if_unused(table->path);
     rri_config_free(&table->config);
     free((uint64_t *)table->public_opts.capacities);

@@ -249,6 +249,7 @@ static void table_takes_back_the_blocks_that_it_shares_with_a_copy(void)
     fill_the_disk();
     check_goes_on(table, 110001, 100000);
 
+    EQ(truncate(GUEST_DISK "/filler", 0), 0);
     share_blocks(TABLE, GUEST_DISK "/copy");
     fill_the_disk();
     FAILS(rr_writer_open(table, NULL, &(rr_writer *){NULL}), RR_NO_SPACE, "shares its blocks");

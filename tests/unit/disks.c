@@ -139,3 +139,15 @@ TEST(disks, steps_are_located_as_in_shared_memory)
               a->step == b->step && a->before == b->before && a->after == b->after);
     }
 }
+
+TEST(disks, file_that_is_called_unnamed_goes_with_its_last_user)
+{
+    const char *file = path_of("replayring.unnamed-scratch");
+    rr_table *table = row_table(8, CREATE(.file = file));
+    rr_table *again = open_table(NULL, OPEN(.file = file));
+    release(table);
+    release(row_table(8, CREATE(.file = path_of("unnamed-but-kept"))));
+    EQ(count_entries(scratch_dir()), 2);
+    release(again);
+    SAME_TEXT(scratch_only_file(), path_of("unnamed-but-kept"));
+}
