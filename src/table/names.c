@@ -25,9 +25,18 @@ bool rri_goes_with_last_user(const char *name)
     return in_directory && rri_is_unnamed(in_directory);
 }
 
+int rri_check_table_name(const char *name)
+{
+    if (name && strchr(name, '/'))
+        return rri_fail(RR_INVALID,
+                        "table \"%s\": a name cannot hold a slash; give a path on a disk as `file`",
+                        name);
+    return rri_check_name("table", name);
+}
+
 int rri_check_new_name(const char *name)
 {
-    RRI_TRY(rri_check_name("table", name));
+    RRI_TRY(rri_check_table_name(name));
     if (rri_is_unnamed(name))
         return rri_fail(RR_INVALID,
                         "table \"%s\": names that start with \"" UNNAMED "\" are reserved", name);
@@ -142,7 +151,7 @@ int rri_take_name_away(const char *path, const char *replacement)
 int rr_remove(const char *name)
 {
     char *path;
-    RRI_TRY(rri_check_name("table", name));
+    RRI_TRY(rri_check_table_name(name));
     RRI_TRY(rri_shm_path(name, &path));
     int status = rri_take_name_away(path, NULL);
     free(path);

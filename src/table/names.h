@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "format/names.h"
 
+int rri_check_table_name(const char *name);
+
 /* For a table about to be created, which may not look like an unnamed one. */
 int rri_check_new_name(const char *name);
 

@@ -119,7 +119,7 @@ int rri_table_open(const char *name, const rr_open_opts *opts, rr_table **table)
     else if (opts->recover)
         return rri_fail(RR_INVALID, "`recover` is for a table on a disk, and needs its `file`");
     else
-        RRI_TRY(rri_check_name("table", name));
+        RRI_TRY(rri_check_table_name(name));
     struct rri_wait wait = {.timeout_ns = opts->timeout_ns,
                             .explain = explain,
                             .context = name ? name : opts->file,

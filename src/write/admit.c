@@ -52,22 +52,17 @@ static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_f
     }
     rri_wait_end(&write->wait);
     writer->stalled_since = 0;
-    if (opened != RRI_OPENED)
-        return rri_fail_damaged(writer->table);
-    if (writer->table->shared.on_disk)
-        rri_blank_chunk(writer, fill);
-    return RR_OK;
+    return opened == RRI_OPENED ? RR_OK : rri_fail_damaged(writer->table);
 }
 
 static int open_rows(struct rri_write *write, struct rri_stream *stream, bool may_fail)
 {
     RRI_TRY(open_chunk(write, &stream->fill, may_fail));
     const rr_writer *writer = write->writer;
-    if (!(writer->duties & RRI_FILL_BOXES))
-        return RR_OK;
-    rri_take_boxes(&writer->table->boxes, &stream->fill.ring, stream->fill.head);
+    if (writer->duties & RRI_FILL_BOXES)
+        rri_take_boxes(&writer->table->boxes, &stream->fill.ring, stream->fill.head);
     if (writer->table->shared.on_disk)
-        rri_blank_boxes(writer, &stream->fill);
+        rri_blank_chunk(writer, &stream->fill);
     return RR_OK;
 }
 
@@ -140,8 +135,12 @@ int rri_write_admit(struct rri_write *write, bool inserts, uint64_t *most)
             RRI_TRY(open_rows(write, stream, true));
         /* A block's last byte stays free, so that only rri_leave_block() brings the head to its
          * end. */
-        if (writer->duties & RRI_FILL_HEAP && stream->heap.room <= target->heap_bytes)
-            RRI_TRY(open_block(write, stream));
+        if (writer->duties & RRI_FILL_HEAP) {
+            if (stream->heap.room <= target->heap_bytes)
+                RRI_TRY(open_block(write, stream));
+            if (RRI_UNLIKELY(writer->table->shared.on_disk))
+                rri_blank_heap(writer, stream, target->heap_bytes);
+        }
         rows = rri_min(rows, rri_min(stream->fill.room, stream->limit - stream->fill.head));
     }
     rri_wait_end(&write->wait);

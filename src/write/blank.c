@@ -2,17 +2,17 @@
 
 #include "os/disk.h"
 
-void rri_blank_chunk(const rr_writer *writer, const struct rri_fill *fill)
+#define HEAP_AT_ONCE (UINT64_C(1) << 20)
+
+/* In the file, of a byte in the writer's own mapping. */
+static uint64_t offset_of(const rr_writer *writer, const char *at)
 {
-    uint64_t offset = rri_seat_extent(writer->table, writer->index).offset +
-                      (uint64_t)(fill->next - writer->rows.at);
-    rri_disk_blank(writer->table->shared.fd, fill->next, offset, fill->room * fill->ring.row_bytes);
+    return rri_seat_extent(writer->table, writer->index).offset + (uint64_t)(at - writer->rows.at);
 }
 
 /* Boxes that were never swapped lie in a row. */
-void rri_blank_boxes(const rr_writer *writer, const struct rri_fill *fill)
+static void blank_boxes(const rr_table *table, const struct rri_fill *fill)
 {
-    const rr_table *table = writer->table;
     const struct rri_boxes *boxes = &table->boxes;
     bool damaged = false;
     uint64_t place = rri_place_of(boxes, &fill->ring, fill->head, &damaged);
@@ -24,4 +24,24 @@ void rri_blank_boxes(const rr_writer *writer, const struct rri_fill *fill)
             bytes += boxes->bytes;
         rri_disk_blank(table->shared.fd, start, (uint64_t)(start - table->words.at), bytes);
     }
+}
+
+void rri_blank_chunk(const rr_writer *writer, const struct rri_fill *fill)
+{
+    rri_disk_blank(writer->table->shared.fd, fill->next, offset_of(writer, fill->next),
+                   fill->room * fill->ring.row_bytes);
+    if (writer->duties & RRI_FILL_BOXES)
+        blank_boxes(writer->table, fill);
+}
+
+void rri_blank_heap(const rr_writer *writer, struct rri_stream *stream, uint64_t bytes)
+{
+    const struct rri_fill *heap = &stream->heap;
+    uint64_t done = rri_sub_sat(stream->blank_until, heap->head);
+    if (done >= bytes)
+        return;
+    uint64_t offset = offset_of(writer, heap->next);
+    uint64_t end = rri_min(rri_round_up(offset + bytes, HEAP_AT_ONCE) - offset, heap->room);
+    rri_disk_blank(writer->table->shared.fd, heap->next + done, offset + done, end - done);
+    stream->blank_until = heap->head + end;
 }

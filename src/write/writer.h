@@ -46,6 +46,7 @@ struct rri_stream {
 
     struct rri_encoder *encoders; /* by field; NULL if there is no heap */
     struct rri_fill heap;
+    uint64_t blank_until; /* on a disk, a position in the heap: see blank.h */
 };
 
 /* What one call does to one stream. */

@@ -7,6 +7,7 @@ import resource
 import signal
 import struct
 import subprocess
+import time
 import warnings
 
 import numpy as np
@@ -167,24 +168,74 @@ def test_a_mark_of_another_boot_is_corrupt_until_it_is_recovered(path):
         rr.open(file=path, recover=True).writer().extend(rows(5, 1))
 
 
-def test_a_cold_second_lap_reads_next_to_nothing(path):
+def blocks_moved():
+    usage = resource.getrusage(resource.RUSAGE_THREAD)
+    return np.array([usage.ru_inblock, usage.ru_oublock])
+
+
+@pytest.fixture
+def real_path(path):
     kind = subprocess.run(["stat", "-fc%T", path.parent], capture_output=True, text=True).stdout
     if "tmpfs" in kind:
         pytest.skip("the temporary directory is in memory")
+    return path
+
+
+@pytest.mark.filterwarnings("ignore:.*short of its capacity")
+@pytest.mark.parametrize(
+    "pad, options",
+    [
+        (FIELDS["pad"], {}),
+        (rr.Field(FIELDS["pad"], mutable=True), {}),
+        (("uint8", (None,)), {"memory": 20 << 20, "block_bytes": 4 << 20}),
+    ],
+    ids=["rows", "boxes", "heap"],
+)
+def test_a_cold_second_lap_reads_next_to_nothing(real_path, pad, options):
+    options = {**options, "file": real_path, "if_exists": "open", "chunk_rows": 128}
     block = rows(0, 500)
 
     def lap():
-        with rr.create(FIELDS, 4000, file=path, if_exists="open", chunk_rows=128) as table:
-            before = resource.getrusage(resource.RUSAGE_THREAD).ru_inblock
+        with rr.create({**FIELDS, "pad": pad}, 4000, **options) as table:
+            before = blocks_moved()
             with table.writer() as writer:
                 for _ in range(10):
                     writer.extend(block)
-            return 512 * (resource.getrusage(resource.RUSAGE_THREAD).ru_inblock - before)
+            read, _ = 512 * (blocks_moved() - before)
+            np.testing.assert_equal(list(table.follower().read(9999)["pad"][-500:]), block["pad"])
+            return read
 
     lap()
-    with path.open("rb") as file:
+    with real_path.open("rb") as file:
         os.posix_fadvise(file.fileno(), 1 << 20, 0, os.POSIX_FADV_DONTNEED)
     assert lap() < 0.05 * 10 * block["pad"].size
+
+
+def test_a_value_does_not_dirty_the_whole_of_a_large_block(real_path):
+    table = rr.create({"words": "str"}, 10, file=real_path, memory=80 << 20, block_bytes=16 << 20)
+    before = blocks_moved()
+    table.writer().add({"words": "few"})
+    assert 512 * (blocks_moved() - before)[1] < 8 << 20
+
+
+def test_other_threads_run_while_a_read_may_wait_for_the_disk(path, soon):
+    table = rr.create({"x": "int64"}, 10, file=path)
+    table.writer().add({"x": 1})
+    sampler, ran = table.sampler(), []
+    soon(lambda: ran.append(True))
+    deadline = time.monotonic() + 30
+    while not ran and time.monotonic() < deadline:
+        sampler.sample(1)
+    assert ran
+
+
+def test_a_path_may_hold_any_bytes(path):
+    file = os.fsencode(path) + b" \xe9\n\xc3\xa9" + b"x" * 220
+    table = rr.create(FIELDS, 10, file=file)
+    assert os.fsencode(table.file) == file and "\ufffd\né" in table.stats()["name"]
+    assert "\n" not in repr(table.writer()) + repr(pickle.loads(pickle.dumps(table)))
+    with pytest.raises(rr.SchemaError, match=r"cannot hold a slash; .* `file`"):
+        rr.open(str(path))
 
 
 def test_rows_on_a_disk_travel_in_parcels(path):
