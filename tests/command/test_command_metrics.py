@@ -20,7 +20,9 @@ def table_with_every_part(directory):
     options = {"prioritized": True, "samples_per_insert": 0.5, "error_buffer": 1000, "leases": 2}
     with (
         filled("plain", 3),
+        rr.create({"x": rr.Field("int8", mutable=True)}, 10, name="changing") as changing,
         filled(NAME, 40, writers=2, consumers=["server"], **options) as table,
+        changing.updater(),
         table.writer(0),
         table.sampler() as sampler,
         table.follower() as follower,
@@ -136,7 +138,7 @@ def test_the_manual_lists_every_metric():
 
 def test_the_manual_lists_every_field():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert keys_of(stats(NAME)) - set(re.findall(r"`(\w+)", manual)) == set()
+    assert keys_of([stats(NAME), stats("changing")]) - set(re.findall(r"`(\w+)", manual)) == set()
 
 
 @pytest.mark.slow

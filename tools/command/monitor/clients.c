@@ -1,4 +1,4 @@
-/* Lists a table's clients: its writers, readers and named consumers. */
+/* Lists a table's clients: its writers, readers, named consumers and updater. */
 #include "monitor/report.h"
 
 /* The fifth column is a rate in `top`, and a total in `stats`, which has only one snapshot. */
@@ -68,6 +68,15 @@ static void add_reader(struct page *page, const json_t *reader, const struct his
     add_client_line(page, &line);
 }
 
+static void add_updater(struct page *page, const json_t *updater, const struct history *history)
+{
+    struct client_line line = {.client = updater, .who = phrase("updater")};
+    line.amount =
+        history ? rate_phrase(updater_rate(history)) : rounded(real_at(updater, "updated"));
+    add_note(&line, "takeovers");
+    add_client_line(page, &line);
+}
+
 static bool has_slot(const json_t *stats, const json_t *consumer)
 {
     FOR_EACH (reader, member(stats, "readers"))
@@ -88,6 +97,8 @@ static void add_clients_in_state(struct page *page, const json_t *stats,
     FOR_EACH (reader, member(stats, "readers"))
         if (text_is(reader, "state", state))
             add_reader(page, reader, history);
+    if (text_is(member(stats, "updater"), "state", state))
+        add_updater(page, member(stats, "updater"), history);
     FOR_EACH (writer, member(stats, "writers"))
         if (text_is(writer, "state", state) && !text_is(writer, "state", "free"))
             add_writer(page, writer, history);

@@ -139,3 +139,9 @@ double reader_rate(const struct history *history, const json_t *reader)
                 integer_at(before, "pid") == integer_at(reader, "pid");
     return rate(history, reader, same ? before : NULL, "taken");
 }
+
+double updater_rate(const struct history *history)
+{
+    return rate(history, member(history->stats, "updater"), member(history->previous, "updater"),
+                "updated");
+}

@@ -34,5 +34,6 @@ void history_clear(struct history *history);
 double latest_rate(const struct series *series);
 double writer_rate(const struct history *history, const json_t *writer);
 double reader_rate(const struct history *history, const json_t *reader);
+double updater_rate(const struct history *history);
 
 #endif

@@ -22,6 +22,8 @@ static const struct source endings = {.path = {"endings"}};
 static const struct source recent_episodes = {.path = {"recent_episodes"}};
 static const struct source pacing = {.path = {"pacing"}};
 static const struct source priorities = {.path = {"priorities"}};
+static const struct source updater = {.path = {"updater"}};
+static const struct source updater_process = {{"updater"}, .labels = {{"process", "process"}}};
 static const struct source checkpoint = {.path = {"checkpoint"}};
 static const struct source leases = {.path = {"leases"}};
 static const struct source heap = {.path = {"memory"}};
@@ -82,6 +84,11 @@ static const struct metric metrics[] = {
     {"priority_max", &priorities, "max", "The priority of a row that is given none."},
     {"priority_updates_total", &priorities, "updated", "Priorities updated."},
     {"priority_late_updates_total", &priorities, "late", "Updates that came after the eviction."},
+    {"updates_total", &updater, "updated", "Rows whose mutable fields were updated."},
+    {"late_updates_total", &updater, "late", "Updates of fields that came after the eviction."},
+    {"updater", &updater, "state", "1 for the state that the updater is in."},
+    {"updater_pid", &updater_process, "pid", "The process that is the updater."},
+    {"updater_takeovers_total", &updater, "takeovers", "Updaters that followed a dead one."},
     {"pacing_balance", &pacing, "balance", "Samples by which writers are ahead of samplers."},
     {"pacing_error_buffer", &pacing, "error_buffer", "How far either side may get ahead."},
     {"checkpoints_total", &checkpoint, "saves", "Checkpoints saved."},
@@ -161,13 +168,14 @@ static void print_sample(const struct metric *metric, const json_t *stats, const
         printf("} %zu\n", json_is_array(value) ? json_array_size(value) : json_is_true(value));
 }
 
+/* `clients` is an array of them, or just one. */
 static void print_states(const struct metric *metric, const json_t *stats, const json_t *clients,
                          bool *has_heading)
 {
     static const char *const states[] = {"free", "alive", "waiting", "stopped", "dead"};
     /* Stats leave free slots out. */
     for (size_t i = metric->source == &readers; i < COUNT_OF(states); i++) {
-        size_t count = 0;
+        size_t count = text_is(clients, "state", states[i]);
         FOR_EACH (client, clients)
             count += text_is(client, "state", states[i]);
         begin_sample(metric, stats, has_heading);
@@ -181,10 +189,10 @@ static void print_metric_of_table(const struct metric *metric, const json_t *sta
     const json_t *found = stats;
     for (size_t i = 0; i < COUNT_OF(metric->source->path) && metric->source->path[i]; i++)
         found = member(found, metric->source->path[i]);
-    if (!json_is_array(found))
-        print_sample(metric, stats, found, has_heading);
-    else if (metric->key && strcmp(metric->key, "state") == 0)
+    if (found && metric->key && strcmp(metric->key, "state") == 0)
         print_states(metric, stats, found, has_heading);
+    else if (!json_is_array(found))
+        print_sample(metric, stats, found, has_heading);
     else
         FOR_EACH (element, found)
             print_sample(metric, stats, element, has_heading);

@@ -151,6 +151,11 @@ static void report_options(struct page *page, const json_t *stats)
         add_item(page, "priority",
                  phrase("largest %g; %s updated, %s late", real_at(priorities, "max"),
                         number_at(priorities, "updated").text, number_at(priorities, "late").text));
+    const json_t *updater = member(stats, "updater");
+    if (updater)
+        add_item(page, "mutable",
+                 phrase("%s updated, %s late", counted(integer_at(updater, "updated"), "row").text,
+                        number_at(updater, "late").text));
 }
 
 static void report_checkpoint(struct page *page, const json_t *checkpoint)
@@ -209,8 +214,9 @@ void report_fields(struct page *page, const json_t *stats)
             type = phrase("str");
         if (integer_at(field, "stacked"))
             extend_phrase(&type, ", a stack of %s", number_at(field, "stacked").text);
-        add_line(page, PLAIN, "%s: %s%s%s", text_at(field, "name"), type.text,
+        add_line(page, PLAIN, "%s: %s%s%s%s", text_at(field, "name"), type.text,
                  true_at(field, "compress") ? ", compressed" : "",
+                 true_at(field, "mutable") ? ", mutable" : "",
                  true_at(field, "finite") ? ", finite" : "");
     }
 }

@@ -10,7 +10,7 @@
 /* The table's fill, what is wrong with it, and its counters. */
 void report_table(struct page *page, const json_t *stats, const struct history *history);
 
-/* Its writers, readers and consumers, those in trouble first. */
+/* Its writers, readers, consumers and updater, those in trouble first. */
 void report_clients(struct page *page, const json_t *stats, const struct history *history);
 
 /* The seats that have a source, and those that have had gaps. It adds nothing if there are none. */

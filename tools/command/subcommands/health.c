@@ -32,6 +32,11 @@ static bool report_findings(struct page *page, const json_t *stats)
     return well;
 }
 
+static bool is_lost(const json_t *client)
+{
+    return text_is(client, "state", "dead") || text_is(client, "state", "stopped");
+}
+
 static void report_client(struct page *page, const json_t *stats, const json_t *client,
                           const char *fault)
 {
@@ -63,7 +68,7 @@ static bool report_clients_of(struct page *page, const json_t *stats, const char
             continue;
         const json_t *source = member(client, "source");
         uint64_t lag = (uint64_t)integer_at(true_at(source, "present") ? source : client, "lag");
-        if (text_is(client, "state", "dead") || text_is(client, "state", "stopped"))
+        if (is_lost(client))
             report_client(page, stats, client, phrase("is %s", text_at(client, "state")).text);
         else if (lag > limits->max_lag)
             report_client(
@@ -72,6 +77,16 @@ static bool report_clients_of(struct page *page, const json_t *stats, const char
                     .text);
     }
     return page->count == lines;
+}
+
+static bool report_updater(struct page *page, const json_t *stats)
+{
+    const json_t *updater = member(stats, "updater");
+    if (is_lost(updater))
+        add_line(page, BAD, "%s: the updater (pid %lld, %s) is %s", text_at(stats, "name"),
+                 (long long)integer_at(updater, "pid"), text_at(updater, "process"),
+                 text_at(updater, "state"));
+    return !is_lost(updater);
 }
 
 static bool report_live_writers(struct page *page, const json_t *stats, const struct limits *limits)
@@ -96,6 +111,7 @@ static bool report_health(const char *name, const struct limits *limits)
         well &= report_clients_of(&page, stats, "writers", limits);
         well &= report_clients_of(&page, stats, "readers", limits);
         well &= report_clients_of(&page, stats, "consumers", limits);
+        well &= report_updater(&page, stats);
         well &= report_live_writers(&page, stats, limits);
         add_line(&page, well ? GOOD : BAD, "%s: %s", name, well ? "healthy" : "unhealthy");
     } else {
