@@ -21,8 +21,9 @@ ARRAYS = {
     "sources": "<19Q64s",
     "links": "<6Q",
 }
-PRIORITIES, ROWS, HEAP = range(3)
-REMOTE_FEATURE = 8
+PRIORITIES, ROWS, HEAP, BOXES = range(4)
+REMOTE_FEATURE, MUTABLE_FEATURE = 8, 16
+COMPRESS, MUTABLE = 2, 8
 
 
 def checksum(data):
@@ -61,8 +62,8 @@ class Reader:
         manifest = (directory / "manifest").read_bytes()
         header = struct.unpack_from("<16sIIQQqQI", manifest)
         magic, version, self.flags, size, table_id, _, self.row_bytes, stripe = header
-        (features,) = struct.unpack_from("<Q", manifest, 216)
-        assert features in (0, REMOTE_FEATURE)
+        features, self.box_bytes = struct.unpack_from("<Q16xQ", manifest, 216)
+        assert features & ~REMOTE_FEATURE == bool(self.box_bytes) * MUTABLE_FEATURE
         assert (magic, version, size) == (b"replayring index", 2 if features else 1, len(manifest))
         assert checksum(manifest[:-8]) == int.from_bytes(manifest[-8:], "little")
         self.arrays, at = {}, 256
@@ -101,13 +102,14 @@ class Reader:
         if stacked:
             shape[0] //= stacked
         size = dtype.itemsize * int(np.prod(shape))
-        rows, heap = self.lane(ring, ROWS), self.lane(ring, HEAP)
-        for at in range(offset, len(rows), self.row_bytes):
+        lane, stride = (BOXES, self.box_bytes) if flags & MUTABLE else (ROWS, self.row_bytes)
+        rows, heap = self.lane(ring, lane), self.lane(ring, HEAP)
+        for at in range(offset, len(rows), stride):
             data = rows[at : at + size]
-            if flags & 2 or size < 0:
+            if flags & COMPRESS or size < 0:
                 position, length, key_distance = struct.unpack_from("<QII", rows, at)
                 start = position - self.arrays["rings"][ring][3]
                 data = heap[start : start + length]
-                if flags & 2:
+                if flags & COMPRESS:
                     data = decompressed(heap, start, length, key_distance, size)
             yield np.frombuffer(data, dtype).reshape(shape)

@@ -10,11 +10,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from format_reader import DTYPES, REMOTE_FEATURE, decompressed
+from format_reader import DTYPES, MUTABLE_FEATURE, REMOTE_FEATURE, decompressed
 
 (HEADER, CONTROL, SEATS, HEADS, SLOTS, LEASES, CONSUMERS, CURSORS) = range(8)
 (DIRECTORIES, LOGS, PRIORITIES, ROWS, SOURCES, LINKS) = range(8, 14)
-MARKS = 17
+(UPDATER, BOX_WORDS, BOXES, MARKS) = range(14, 18)
 EPISODES, PRIORITIZED, REMOTE, ON_DISK = 1, 2, 4, 8
 DISK_FEATURE, DISK_PAGE = 32, 65536
 
@@ -58,7 +58,7 @@ def is_locked(file, byte):
 
 class Field:
     def __init__(self, name, entry):
-        dtype, ndim, self.stacked, self.finite, self.compress, *shape = entry
+        dtype, ndim, self.stacked, self.finite, self.compress, *shape, self.mutable = entry
         self.name, self.dtype, self.shape = name, np.dtype("<" + DTYPES[dtype]), shape[:ndim]
         if self.stacked:
             self.shape[0] //= self.stacked
@@ -71,13 +71,13 @@ class Field:
         return self.name[:4] in (b"obs", b"obs\xff", b"obs\xfe")
 
 
-def place_fields(fields, episodes):
-    """Gives each field its offset, and returns the size of a row."""
-    end = 12 if episodes else 1
+def place_fields(fields, start, episodes=False):
+    """Gives each field its offset, and returns the size of the row or the box that has them."""
+    end = start
     for field in sorted(fields, key=lambda f: (episodes and f.is_observation(), f.alignment)):
         field.offset = align(end, field.alignment)
         end = field.offset + field.in_row
-    return align(end, max(4 if episodes else 1, *(field.alignment for field in fields)))
+    return align(end, max([4 if episodes else 1, *(field.alignment for field in fields)]))
 
 
 @dataclass
@@ -93,7 +93,8 @@ class Geometry:
         assert (
             self.chunks > align(self.capacity, self.chunk_rows) // self.chunk_rows + header.leases
         )
-        self.ring_bytes = align(self.chunks * self.chunk_rows * row_bytes, 64)
+        self.places = self.chunks * self.chunk_rows
+        self.ring_bytes = align(self.places * row_bytes, 64)
         self.directory_bytes = align(4 * pow2(self.chunks), 64)
         self.leaves = self.capacity + self.chunk_rows
         self.blocks = self.heap_directory_bytes = 0
@@ -121,10 +122,7 @@ class Reader:
         )
         self.remote = bool(header.flags & REMOTE)
         self.on_disk = bool(header.flags & ON_DISK)
-        features = self.remote * REMOTE_FEATURE | self.on_disk * DISK_FEATURE
-        assert (header.magic, header.layout) == (b"replayring table", 2 if features else 1)
         assert header.checksum == checksum(data[32 : header.bytes])
-        assert int.from_bytes(data[128:256], "little") == features
         self.episodes = bool(header.flags & EPISODES)
         self.prioritized = bool(header.flags & PRIORITIZED)
         self.rings = header.writers * header.streams
@@ -134,15 +132,24 @@ class Reader:
         self.seats = [Geometry(*entry) for entry in struct.iter_unpack("<QII", data[768:fields_at])]
         *names, after_names = data[names_at : header.bytes].split(b"\0")
         assert (len(names), after_names) == (header.fields + header.consumers, b"")
-        entries = struct.iter_unpack("<IIIHH12q16x", data[fields_at:names_at])
+        entries = struct.iter_unpack("<IIIHH12q2xB13x", data[fields_at:names_at])
         self.fields, self.consumer_names = list(map(Field, names, entries)), names[header.fields :]
-        self.row_bytes = place_fields(self.fields, self.episodes)
+        fixed = [field for field in self.fields if not field.mutable]
+        self.row_bytes = place_fields(fixed, 12 if self.episodes else 1, self.episodes)
+        self.box_bytes = place_fields([field for field in self.fields if field.mutable], 0)
+
+        self.mutable = self.box_bytes > 0
+        features = self.remote * REMOTE_FEATURE | self.on_disk * DISK_FEATURE
+        features |= self.mutable * MUTABLE_FEATURE
+        assert (header.magic, header.layout) == (b"replayring table", 2 if features else 1)
+        assert int.from_bytes(data[128:256], "little") == features
 
         self.total_capacity = total = header.streams * sum(seat.capacity for seat in self.seats)
         self.heads_per_seat = 2 * header.streams if header.memory else align(header.streams, 2)
         self.log_entries = pow2(max(64, min(total // 32, 8192), min(total // 128, 65536)))
         for seat in self.seats:
             seat.work_out_sizes(header, total, self.row_bytes)
+        self.places = header.streams * sum(seat.places for seat in self.seats)
         self.place_sections()
 
     def section_sizes(self):
@@ -163,7 +170,9 @@ class Reader:
             sum(seat.seat_bytes for seat in seats),
             self.remote * 256 * header.writers,
             self.remote * 128 * self.rings,
-            *(0, 0, 0),
+            self.mutable * 64,
+            self.mutable * 8 * self.places,
+            self.box_bytes * (self.places + 1),
             self.on_disk * 8 * (header.writers + 1),
         ]
 
@@ -202,6 +211,12 @@ class Reader:
         at = 128 * ring + 8 + self.word(LINKS, 128 * ring, "Q") % 2 * 48
         return self.words(LINKS, at, "6Q", "change since first gaps lost lost_to")
 
+    def updater(self):
+        return self.words(UPDATER, 0, "I36x3Q", "pid takeovers updated late")
+
+    def box(self, place):
+        return self.word(BOX_WORDS, 8 * place, "Q") % 2**32 ^ place
+
     def marks(self):
         return [self.word(MARKS, 8 * index, "Q") for index in range(self.header.writers + 1)]
 
@@ -238,6 +253,7 @@ class Ring:
         earlier = [table.seats[ring // streams] for ring in range(index)]
         self.directory_at = sum(g.directory_bytes + g.heap_directory_bytes for g in earlier)
         self.first_leaf = sum(g.leaves for g in earlier)
+        self.first_place = sum(g.places for g in earlier)
         seat_at = table.starts[ROWS] + sum(g.seat_bytes for g in table.seats[:seat])
         self.rows_at = seat_at + stream * own.ring_bytes
         self.heap_at = seat_at + streams * own.ring_bytes + stream * own.heap_bytes
@@ -256,9 +272,16 @@ class Ring:
         entry = number // self.geometry.chunk_rows % pow2(self.geometry.chunks)
         return self.table.word(DIRECTORIES, self.directory_at + 4 * entry, "I")
 
-    def row_at(self, number):
+    def place_in_ring(self, number):
         rows = self.geometry.chunk_rows
-        return self.rows_at + (self.chunk(number) * rows + number % rows) * self.table.row_bytes
+        return self.chunk(number) * rows + number % rows
+
+    def row_at(self, number):
+        return self.rows_at + self.place_in_ring(number) * self.table.row_bytes
+
+    def box_at(self, number):
+        box = self.table.box(self.first_place + self.place_in_ring(number))
+        return self.table.starts[BOXES] + box * self.table.box_bytes
 
     def row_header(self, number):
         if self.table.episodes:
@@ -283,7 +306,7 @@ class Ring:
             if field.compress:
                 data = decompressed(block, at, length, key_distance, field.size)
         else:
-            at = self.row_at(number) + field.offset
+            at = (self.box_at if field.mutable else self.row_at)(number) + field.offset
             data = self.table.data[at : at + field.size]
         return np.frombuffer(data, field.dtype).reshape(field.shape)
 
