@@ -6,6 +6,7 @@ from typing import Any
 
 import cameras
 import chunks
+import latents
 import loops
 import numpy as np
 import stacks
@@ -75,6 +76,17 @@ def chunk_sampler() -> Call:
     return loops.filling(
         loops.bind("bare_chunks", frames, actions, chunks.STEPS, chunks.BATCH, out), batch
     )
+
+
+def dreamer() -> Call:
+    stored, shape = _batch(latents.STEPS, latents.FIELDS), (latents.BATCH, latents.LENGTH)
+    for start in range(0, latents.STEPS, 1000):
+        for name, column in latents.steps(start, 1000).items():
+            stored[name][start : start + 1000] = column
+    batch = {name: loops.shared_array((*shape, *s), t) for name, (t, s) in latents.FIELDS.items()}
+    out, new = loops.buffers(batch.values()), latents.new_latents()
+    call = loops.bind("bare_dreamer", *stored.values(), latents.STEPS, *shape, out, new)
+    return loops.filling(call, batch)
 
 
 def camera_sampler(directory: Path, row_bytes: int) -> Call:

@@ -8,6 +8,7 @@ from typing import Any
 import cameras
 import chunks
 import feeds
+import latents
 import numpy as np
 import stacks
 import vector
@@ -232,6 +233,28 @@ def chunk_sampler() -> Call:
     offsets = {"obs": [-1, 0], "action": range(chunks.ACTIONS)}
     sampler = rr.open(made.name, prefault=True).sampler(offsets=offsets, pad="edge")
     return functools.partial(sampler.sample, chunks.BATCH)
+
+
+def dreamer() -> Call:
+    fields = {**latents.FIELDS, "latent": rr.Field(latents.FIELDS["latent"], mutable=True)}
+    made = rr.create(fields, latents.STEPS)
+    with made.writer() as writer:
+        for start in range(0, latents.STEPS, 1000):
+            writer.extend(latents.steps(start, 1000))
+    table = rr.open(made.name, prefault=True)
+    sampler, updater = table.sampler(length=latents.LENGTH), table.updater()
+    values, offsets = {"latent": latents.new_latents()}, np.arange(latents.LENGTH)
+
+    def train() -> Any:
+        batch = sampler.sample(latents.BATCH)
+        updater.update(table.shift(batch.ids[:, None], offsets), values)
+        return batch
+
+    return train
+
+
+def bytes_of_latents(count: int, mutable: bool) -> int:
+    return rr.plan({"latent": rr.Field(latents.FIELDS["latent"], mutable=mutable)}, count).bytes
 
 
 def camera_table(directory: Path | None, row_bytes: int) -> rr.Table:

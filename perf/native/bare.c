@@ -18,6 +18,8 @@
 #define CAMERA_FRAME (96 * 96 * 3)
 #define CHUNK 16 /* actions */
 #define JOINTS 7
+#define DREAMER_IMAGE ((size_t)64 * 64 * 3)
+#define LATENT ((size_t)10240 * 4)
 #define FAN 4 /* children of a node */
 #define MOST_LEVELS 16
 #define ALPHA 0.6F
@@ -143,6 +145,29 @@ int64_t bare_chunks(const char *frames, const float *actions, size_t capacity, s
         }
         memcpy((float *)out[1].data + i * chunk, actions + step * JOINTS, chunk * sizeof *actions);
     }
+    return 0;
+}
+
+static void copy_past_cache(char *to, const char *from, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += 64)
+        copy_line(to + at, from + at, true);
+}
+
+int64_t bare_dreamer(const char *images, char *latents, size_t capacity, size_t count,
+                     size_t length, const rr_buf *out, const char *new_latents)
+{
+    uint64_t starts[MOST_VIEWS];
+    for (size_t i = 0; i < count; i++) {
+        starts[i] = draw_below(capacity - length);
+        copy_past_cache((char *)out[0].data + i * length * DREAMER_IMAGE,
+                        images + starts[i] * DREAMER_IMAGE, length * DREAMER_IMAGE);
+        copy_past_cache((char *)out[1].data + i * length * LATENT, latents + starts[i] * LATENT,
+                        length * LATENT);
+    }
+    for (size_t i = 0; i < count; i++)
+        copy_past_cache(latents + starts[i] * LATENT, new_latents + i * length * LATENT,
+                        length * LATENT);
     return 0;
 }
 

@@ -43,6 +43,8 @@ int64_t bare_learn(const struct row *rows, size_t capacity, size_t count, const 
                    size_t repeats, struct tree *tree, const double *priorities, float *weights);
 int64_t bare_chunks(const char *frames, const float *actions, size_t capacity, size_t count,
                     const rr_buf *out);
+int64_t bare_dreamer(const char *images, char *latents, size_t capacity, size_t count,
+                     size_t length, const rr_buf *out, const char *new_latents);
 int64_t bare_from_disk(char *rows, size_t capacity, size_t row_bytes, size_t count, char *out);
 int64_t bare_stacks(const char *frames, const float *rewards, const bool *dones, size_t capacity,
                     size_t count, const rr_buf *out);

@@ -18,6 +18,9 @@ struct rri_copier {
 
 #define RRI_RELAY_BYTES 1024
 
+/* This much, written by one call, would not stay in the cache for its reader. */
+#define RRI_UNCACHED_BYTES (8U << 20)
+
 struct rri_copier rri_copier_for(size_t bytes, enum rri_simd simd);
 
 struct rri_copier rri_copier_portable(size_t bytes);

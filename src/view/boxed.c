@@ -1,6 +1,7 @@
 #include "view/boxed.h"
 
 #include "base/testing.h"
+#include "view/cells.h"
 #include "view/returns.h"
 
 /* The row of a cell's episode that is nearest to this distance from its own. */
@@ -30,7 +31,7 @@ RRI_INLINE void write_value(const struct rri_view *view, struct rri_cells *cells
         bool repeats = read->distance < distance ? plan->repeats_first : plan->repeats_last;
         to += read->which * column->frame;
         if (box && (read->distance == distance || repeats))
-            plan->copier.gather(to, &box, column->offset, column->frame, 1);
+            rri_gather_values(plan, cells, to, &box, column->frame, 1);
         else
             memset(to, 0, column->frame);
     }

@@ -26,8 +26,8 @@ static void write_output(const struct rri_view *view, const struct rri_output_pl
     char *to = (char *)out->data + (at + from) * plan->cell_bytes;
     switch (plan->kind) {
     case RRI_OUTPUT_COPY:
-        plan->copier.gather(to, cells->rows[plan->source] + from, plan->column->offset,
-                            plan->cell_bytes, end - from);
+        rri_gather_values(plan, cells, to, cells->rows[plan->source] + from, plan->cell_bytes,
+                          end - from);
         break;
     case RRI_OUTPUT_OFFSETS:
         for (size_t i = from; i < end; i++, to += plan->cell_bytes)

@@ -1,13 +1,10 @@
 #include "view/offsets.h"
 
+#include "view/cells.h"
 #include "view/fetch.h"
 
 /* A larger frame would be out of the cache again before its turn. */
 #define LARGEST_RELAY 65536
-
-/* An output this large would not stay in the cache for its reader. The unpin that follows a gather
- * is the full fence that such stores need. */
-#define UNCACHED_OUTPUT (8U << 20)
 
 /* Where a cell's episode has values for one output, in rows from the cell's own. */
 struct range {
@@ -102,7 +99,7 @@ RRI_INLINE void copy_frame(const struct rri_output_plan *plan, const struct rri_
     else if (column->frame >= RRI_RELAY_BYTES && column->frame <= LARGEST_RELAY)
         plan->copier.relay(to, frame.row + column->offset, column->frame,
                            (frame.next ? frame.next : frame.row) + column->offset,
-                           cells->views * plan->view_bytes >= UNCACHED_OUTPUT);
+                           rri_goes_past_cache(plan, cells));
     else
         rri_copy(to, frame.row + column->offset, column->frame);
 }

@@ -19,6 +19,8 @@ struct rr_updater {
     struct rri_lock lock;
     bool seated;
     uint64_t spare;
+    struct rri_copier copier;
+    bool past_cache; /* in this call */
 };
 
 static int try_seat(void *argument)
@@ -71,6 +73,7 @@ int rr_updater_open(rr_table *table, const rr_updater_opts *opts, rr_updater **u
     if (!fresh)
         return rri_fail_memory();
     fresh->table = rr_retain(table);
+    fresh->copier = rri_copier_for(RRI_RELAY_BYTES, rri_simd());
     int status = take_seat(fresh, opts->timeout_ns);
     if (status < 0)
         rr_updater_close(fresh);
@@ -156,17 +159,25 @@ static void ask_disk(const rr_table *table, const int64_t *ids, size_t count)
         rri_ask_for_headers_of(table, ids, NULL, count);
 }
 
-static void fill_box(const struct rri_schema *schema, char *box, const char *old,
-                     const rr_buf *values, size_t position)
+static void fill_box(const rr_updater *updater, char *box, const char *old, const rr_buf *values,
+                     size_t position)
 {
+    const struct rri_schema *schema = rri_schema_of(updater->table);
     for (size_t i = 0; i < schema->count; i++) {
         const struct rri_column *column = &schema->columns[i];
-        if (column->storage == RRI_IN_BOX)
-            rri_copy(box + column->offset,
-                     is_given(values[i]) ? (const char *)values[i].data + position * column->bytes
-                                         : old + column->offset,
-                     column->bytes);
+        if (column->storage != RRI_IN_BOX)
+            continue;
+        const char *from = is_given(values[i])
+                               ? (const char *)values[i].data + position * column->bytes
+                               : old + column->offset;
+        if (updater->past_cache && column->bytes >= RRI_RELAY_BYTES)
+            updater->copier.relay(box + column->offset, from, column->bytes, from, true);
+        else
+            rri_copy(box + column->offset, from, column->bytes);
     }
+    /* Stores that bypass the cache could otherwise land after the swap that publishes them. */
+    if (updater->past_cache)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 /* Whether the row has its new values. */
@@ -185,7 +196,7 @@ static bool update_row(rr_updater *updater, const struct rri_ring *ring, uint64_
         !rri_begin_swap(&table->boxes, ring, seq, seq - episodes, &swap, damaged))
         return false;
     char *box = table->boxes.first + updater->spare * table->boxes.bytes;
-    fill_box(schema, box, swap.old, values, position);
+    fill_box(updater, box, swap.old, values, position);
     if (flags & RRI_TERMINATED && schema->discount && schema->discount->storage == RRI_IN_BOX)
         memset(box + schema->discount->offset, 0, sizeof(float));
     return rri_swap_box(&table->boxes, &swap, &updater->spare);
@@ -200,6 +211,8 @@ int rr_update(rr_updater *updater, const int64_t *ids, size_t count, const rr_bu
     const rr_table *table = updater->table;
     RRI_TRY(check_values(rri_schema_of(table), values, field_count, count));
     RRI_TRY(check_ids(table, ids, count));
+    updater->past_cache = table->boxes.bytes >= RRI_RELAY_BYTES &&
+                          rri_mul_sat(count, table->boxes.bytes) >= RRI_UNCACHED_BYTES;
     bool damaged = false;
     for (size_t i = 0; i < count; i++) {
         if (table->shared.on_disk && i % ASKED_AT_ONCE == 0)

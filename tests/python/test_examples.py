@@ -53,6 +53,11 @@ def test_parameter_server_applies_each_gradient_once(mode):
     assert ("bit for bit" in output) == (mode == "sync")
 
 
+def test_dreamer_learner_is_killed_and_finds_whole_latents():
+    output = example("dreamer.py", "--capacity", 1000, "--kills", 2, "--batches", 5)
+    assert re.search(r"[1-9][\d,]* latents written back, 2 takeovers", output)
+
+
 @pytest.mark.slow
 def test_breakout_frames_fit_and_come_back_unchanged():
     pytest.importorskip("ale_py")

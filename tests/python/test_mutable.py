@@ -217,3 +217,18 @@ def test_a_reader_and_a_save_get_each_row_whole_while_updaters_are_killed(tmp_pa
         check(rr.load(tmp_path / "saved").follower().read(64))
         assert table.stats()["updater"]["takeovers"] == round_number
     assert len(versions) > 2
+
+
+@pytest.mark.parametrize("width", [256, 1031])
+def test_batches_and_updates_too_large_for_the_cache_are_whole(width):
+    count = (9 << 20) // (4 * width)
+    kind = ("int32", (width,))
+    fields = {"fixed": kind, **{name: rr.Field(kind, mutable=True) for name in ("new", "kept")}}
+    values = np.arange(count * width, dtype=np.int32).reshape(count, width)
+    with rr.create(fields, count) as table:
+        ids = table.writer().extend({"fixed": values, "new": values, "kept": values + 1})
+        assert table.updater().update(ids, {"new": -values}).all()
+        batch = table.sampler(length=2).get(ids[:-1:2])
+        expected = {"fixed": values, "new": -values, "kept": values + 1}
+        for name, column in expected.items():
+            assert np.array_equal(batch[name].reshape(-1, width), column[: count // 2 * 2])
