@@ -28,13 +28,22 @@ struct walk {
     const struct rri_ring *ring;
     struct rri_bounds bounds;
     uint64_t end; /* the episodes from this row on are done */
+    char *reward; /* room for a copy of one */
     bool damaged;
 };
 
-static struct walk begin_walk(const rr_table *table, uint32_t ring)
+/* NULL if there is no memory. A reward that cannot change is read where it lies. */
+static char *room_for_reward(const rr_table *table)
+{
+    const struct rri_schema *schema = rri_schema_of(table);
+    const struct rri_column *column = &schema->columns[schema->reward];
+    return malloc(column->storage == RRI_IN_BOX ? column->bytes : 1);
+}
+
+static struct walk begin_walk(const rr_table *table, uint32_t ring, char *reward)
 {
     struct rri_bounds bounds = rri_ring_bounds(&table->rings[ring]);
-    return (struct walk){table, &table->rings[ring], bounds, bounds.head, false};
+    return (struct walk){table, &table->rings[ring], bounds, bounds.head, reward, false};
 }
 
 static size_t reward_elements(const rr_table *table)
@@ -55,14 +64,15 @@ static void sum_rewards(struct walk *walk, uint64_t first, double *sums, size_t 
     memset(sums, 0, count * sizeof *sums);
     for (uint64_t seq = first; seq < walk->end; seq++) {
         rri_scan_up(walk->table, walk->ring, seq, first, walk->end);
-        const char *row = rri_ring_row(walk->ring, seq, &walk->damaged);
-        for (size_t i = 0, at = column->offset; i < elements; i++, at += size) {
-            char copy[sizeof(double)];
-            if (column->storage == RRI_IN_BOX)
-                rri_read_box(&walk->table->boxes, walk->ring, seq, at, size, copy, &walk->damaged);
-            sums[count > 1 ? i : 0] +=
-                rri_read_number(dtype, column->storage == RRI_IN_BOX ? copy : row + at);
-        }
+        const char *reward = walk->reward;
+        /* All at once, or its elements could be of two updates. */
+        if (column->storage == RRI_IN_BOX)
+            rri_read_box(&walk->table->boxes, walk->ring, seq, column->offset, column->bytes,
+                         walk->reward, &walk->damaged);
+        else
+            reward = rri_ring_row(walk->ring, seq, &walk->damaged) + column->offset;
+        for (size_t i = 0; i < elements; i++)
+            sums[count > 1 ? i : 0] += rri_read_number(dtype, reward + i * size);
     }
 }
 
@@ -137,11 +147,11 @@ static void reverse(struct list *list)
     }
 }
 
-static int fill_list(const rr_table *table, struct list *list)
+static int fill_list(const rr_table *table, struct list *list, char *reward)
 {
     RRI_TRY(make_room(list));
     for (uint32_t ring = rri_ring_count(table); ring-- > 0;) {
-        struct walk walk = begin_walk(table, ring);
+        struct walk walk = begin_walk(table, ring, reward);
         while (next_episode(&walk, &list->episodes[list->count],
                             list->rewards + list->count * list->elements, list->elements)) {
             list->count++;
@@ -164,7 +174,9 @@ int rr_list_episodes(const rr_table *table, rr_episode_summary **episodes, doubl
     int status = rri_check_episodes(table, "list_episodes");
     if (status == RR_OK) {
         list.elements = reward_elements(table);
-        status = fill_list(table, &list);
+        char *reward = room_for_reward(table);
+        status = reward ? fill_list(table, &list, reward) : rri_fail_memory();
+        free(reward);
     }
     if (status < 0) {
         free(list.episodes);
@@ -194,8 +206,11 @@ void rri_put_recent_episodes(struct rri_json *json, const rr_table *table)
     uint64_t count = 0;
     uint64_t steps = 0;
     double returns = 0;
-    for (uint32_t ring = 0, rings = rri_ring_count(table); ring < rings && steps < budget; ring++) {
-        struct walk walk = begin_walk(table, ring);
+    char *reward = room_for_reward(table);
+    json->failed |= !reward;
+    uint32_t rings = rri_ring_count(table);
+    for (uint32_t ring = 0; reward && ring < rings && steps < budget; ring++) {
+        struct walk walk = begin_walk(table, ring, reward);
         skip_open_episode(&walk);
         uint64_t end = steps + rri_divide_up(budget - steps, rings - ring);
         rr_episode_summary episode;
@@ -206,6 +221,7 @@ void rri_put_recent_episodes(struct rri_json *json, const rr_table *table)
             returns += sum;
         }
     }
+    free(reward);
     rri_json_count(json, "count", count);
     rri_json_real(json, "mean_length", count ? (double)steps / (double)count : __builtin_nan(""));
     rri_json_real(json, "mean_return", count ? returns / (double)count : __builtin_nan(""));
