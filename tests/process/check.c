@@ -2,7 +2,9 @@
 #include "flow/consumer.h"
 #include "flow/priority.h"
 #include "format/row.h"
+#include "support/changing.h"
 #include "support/harness.h"
+#include "support/saved.h"
 #include "table/heap.h"
 
 #include <sys/mman.h>
@@ -158,4 +160,45 @@ TEST(check, finds_nothing_under_writers_that_lap_it_and_get_killed)
                           CREATE(.episodes = true, .prioritized = true, .chunk_rows = 2)));
     check_while(add_blobs_for_ever,
                 new_table(&blob, 1, 1000, CREATE(.memory = 1 << 16, .block_bytes = 4096)));
+}
+
+static rr_table *table_with_boxes(void)
+{
+    rr_table *table = changing_table(8, CREATE(.chunk_rows = 2));
+    add_changing(new_writer(table, NULL), 0, 8);
+    return table;
+}
+
+static void name_box(rr_table *table, uint64_t place, uint64_t box)
+{
+    table->boxes.words[place] = box ^ place;
+}
+
+/* Its own box is then leaked: no word names it, and it is not the spare. */
+TEST(check, finds_a_place_that_has_the_box_of_another)
+{
+    rr_table *table = table_with_boxes();
+    name_box(table, 5, 2);
+    FAILS(rr_check(table, NULL, NULL), RR_CORRUPT, "places 2 and 5 share a box");
+    FAILS(rr_updater_open(table, NULL, &(rr_updater *){NULL}), RR_CORRUPT, "damaged",
+          "places 2 and 5 share a box");
+    name_box(table, 5, 5);
+    set_all_versions(table, new_updater(table), 1);
+    check_versions(table, 8, 1);
+}
+
+TEST(check, a_word_that_names_no_box_is_damage_to_all_who_meet_it)
+{
+    rr_table *table = table_with_boxes();
+    rr_updater *updater = new_updater(table);
+    rr_sampler *sampler = new_sampler(table, NULL);
+    name_box(table, 3, table->boxes.places + 1);
+    const int64_t id = 3;
+    FAILS(rr_check(table, NULL, NULL), RR_CORRUPT, "place 3 names no box");
+    FAILS(try_get(sampler, &id, sampler_batch(sampler, 1)), RR_CORRUPT, "damaged");
+    FAILS(rr_save(table, checkpoint_path("saved"), CHECKPOINT()), RR_CORRUPT, "damaged");
+    bool updated = true;
+    FAILS(rr_update(updater, &id, 1, BUFS({0}, BUF((uint32_t[3]){0}), {0}), 3, &updated),
+          RR_CORRUPT, "damaged");
+    CHECK(!updated);
 }

@@ -1,4 +1,5 @@
 crash_sources = files(
+  'crash/boxes.c',
   'crash/checkpoints.c',
   'crash/creating.c',
   'crash/digest.c',

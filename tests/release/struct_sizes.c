@@ -220,6 +220,27 @@ static void carry(rr_table *table)
     rr_close(far);
 }
 
+static void update(void)
+{
+    rr_field changing[] = {fields[0], fields[1]};
+    changing[1].is_mutable = true;
+    rr_table *table;
+    CALL(rr_create(changing, 2, 100, NULL, &table));
+    rr_writer *writer = open_writer(table);
+    CALL(rr_add(writer, row, 2, NULL));
+    OPTIONS(rr_updater_opts, opts);
+    opts->timeout_ns = 0;
+    rr_updater *updater, *second;
+    CALL(rr_updater_open(table, opts, &updater));
+    EXPECT(rr_updater_open(table, opts, &second) == RR_BUSY);
+    bool updated = false;
+    CALL(rr_update(updater, &(int64_t){0}, 1, ((rr_buf[]){{0}, row[1]}), 2, &updated));
+    EXPECT(updated);
+    rr_updater_close(updater);
+    rr_writer_close(writer);
+    rr_close(table);
+}
+
 static void describe_host(void)
 {
     RESULT(rr_host_info, host);
@@ -241,6 +262,7 @@ int main(int argc, char **argv)
     follow(opened);
     save_and_load(opened, argv[3]);
     carry(opened);
+    update();
     describe_host();
 
     if (!chosen_was_used)

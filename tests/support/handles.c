@@ -62,6 +62,7 @@ CLOSER(close_table, rr_close)
 CLOSER(close_writer, rr_writer_close)
 CLOSER(close_sampler, rr_sampler_close)
 CLOSER(close_follower, rr_follower_close)
+CLOSER(close_updater, rr_updater_close)
 CLOSER(close_lease, rr_lease_release)
 
 /* Opens a handle with a call whose last argument receives it. */
@@ -94,6 +95,11 @@ rr_sampler *new_sampler(rr_table *table, const rr_sampler_opts *opts)
 rr_follower *new_follower(rr_table *table, const rr_follower_opts *opts)
 {
     RETURN_KEPT(rr_follower, close_follower, rr_follower_open, table, opts);
+}
+
+rr_updater *new_updater(rr_table *table)
+{
+    RETURN_KEPT(rr_updater, close_updater, rr_updater_open, table, NULL);
 }
 
 rr_lease *new_lease(rr_follower *follower, size_t max_rows)

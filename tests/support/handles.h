@@ -12,6 +12,7 @@ rr_table *open_table(const char *name, const rr_open_opts *opts);
 rr_writer *new_writer(rr_table *table, const rr_writer_opts *opts);
 rr_sampler *new_sampler(rr_table *table, const rr_sampler_opts *opts);
 rr_follower *new_follower(rr_table *table, const rr_follower_opts *opts);
+rr_updater *new_updater(rr_table *table);
 rr_lease *new_lease(rr_follower *follower, size_t max_rows);
 int64_t *held_ids(rr_table *table, size_t *count);
 void *new_zeroed(size_t count, size_t size);

@@ -8,6 +8,7 @@ support_dep = declare_dependency(
     'support',
     'batch.c',
     'chance.c',
+    'changing.c',
     'check.c',
     'child.c',
     'handles.c',

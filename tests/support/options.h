@@ -33,6 +33,7 @@
 #define UNPACKER(...)                                                                              \
     OPTIONS(rr_unpacker_opts, .timeout_ns = 5 * RR_SECOND, .index = RR_ANY_SEAT, .paced = true,    \
             __VA_ARGS__)
+#define UPDATER(...) OPTIONS(rr_updater_opts, .timeout_ns = 5 * RR_SECOND, __VA_ARGS__)
 #define LATEST(...) OPTIONS(rr_latest_opts, .after = -1, __VA_ARGS__)
 
 #define BUF(value) ((rr_buf){(void *)&(value), sizeof(value)})

@@ -1,6 +1,7 @@
 unit_sources = files(
   'align.c',
   'autoreset.c',
+  'boxes.c',
   'causes.c',
   'consumers.c',
   'create.c',

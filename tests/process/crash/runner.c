@@ -30,6 +30,13 @@ static const struct scenario *const scenarios[] = {
     &unpacking_across_a_gap,
     &replacing_a_source,
     &saving_beside_an_unpacker,
+    &changing_rows,
+    &changing_while_lapped,
+    &refilling_boxes,
+    &reading_boxes,
+    &summing_boxes,
+    &saving_boxes,
+    &packing_boxes,
 };
 
 struct progress *progress;

@@ -293,6 +293,42 @@ static int carry_parcels(void)
     return status;
 }
 
+static int change_a_reward(rr_table *episodes)
+{
+    rr_updater *updater = NULL;
+    char *json = NULL;
+    int status = look_at(episodes);
+    if (status == RR_OK)
+        status = rr_updater_open(episodes, NULL, &updater);
+    if (status == RR_OK)
+        status = rr_update(updater, &(int64_t){1}, 1, BUFS({0}, {0}, BUF((float){7})), STEP_FIELDS,
+                           NULL);
+    if (status == RR_OK)
+        status = rr_check(episodes, NULL, NULL);
+    if (status == RR_OK)
+        status = rr_stats(episodes, &json);
+    CHECK(status != RR_OK || strstr(json, "\"mean_return\":7"));
+    int error = errno;
+    rr_free(json);
+    rr_updater_close(updater);
+    errno = error;
+    return status;
+}
+
+static int use_an_updater(void)
+{
+    rr_field fields[] = {step_fields[0], step_fields[1], step_fields[2]};
+    fields[2].is_mutable = true;
+    rr_table *made = NULL;
+    int status = rr_create(fields, STEP_FIELDS, 8, CREATE(.episodes = true), &made);
+    if (status == RR_OK)
+        status = change_a_reward(made);
+    int error = errno;
+    rr_close(made);
+    errno = error;
+    return status;
+}
+
 #define ATTEMPT(function)                                                                          \
     {                                                                                              \
         .name = #function, .run = (function)                                                       \
@@ -311,6 +347,7 @@ static const struct attempt {
     ATTEMPT(open_consumer),  ATTEMPT(drop_consumer), ATTEMPT(take_lease),
     ATTEMPT(update),         ATTEMPT(take_latest),   ATTEMPT(look_at_episodes),
     ATTEMPT(use_offsets),    ATTEMPT(carry_parcels), ATTEMPT(open_unrolls_on_a_monitor),
+    ATTEMPT(use_an_updater),
 };
 
 struct trial {

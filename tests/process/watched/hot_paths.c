@@ -1,6 +1,7 @@
 /* Adding and reading make no allocation and no system call. */
 #include "watch.h"
 
+#include "support/changing.h"
 #include "support/parcels.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ struct loop {
     rr_buf *rows;
     rr_packer *packer;
     rr_unpacker *unpacker;
+    rr_updater *updater;
 };
 
 static void check_quiet(void (*run)(void *), struct loop *loop)
@@ -131,6 +133,24 @@ TEST(hot_paths, episodes_need_no_allocation_or_system_call)
     const rr_sampler_opts *views[] = {SAMPLER(), SAMPLER(.stack = 4, .n_step = 3, .gamma = 0.9),
                                       SAMPLER(.length = 5), SAMPLER(.alpha = 0.6, .stack = 2)};
     check_quiet(loop_on_episodes, new_loop(episode_table(4000, BUSY_TABLE), views));
+}
+
+static void loop_on_boxes(void *argument)
+{
+    struct loop *loop = argument;
+    for (uint64_t serial = 0; serial < 20 * ROUNDS; serial += 20) {
+        CHECK(set_version(loop->updater, add_changing(loop->writer, serial, 20), serial + 19, 1));
+        read_every_way(loop);
+    }
+}
+
+TEST(hot_paths, mutable_fields_need_no_allocation_or_system_call)
+{
+    const rr_sampler_opts *views[] = {SAMPLER(), SAMPLER(), SAMPLER(.length = 4),
+                                      SAMPLER(.alpha = 0.6)};
+    struct loop *loop = new_loop(changing_table(4000, BUSY_TABLE), views);
+    loop->updater = new_updater(loop->table);
+    check_quiet(loop_on_boxes, loop);
 }
 
 static void carry_an_episode(struct loop *loop)
