@@ -1,4 +1,4 @@
-"""A world model's workload: sequences of steps, each with an image and a latent that is rewritten."""
+"""A world model's workload: sequences of steps, each with an image and a latent that changes."""
 
 from typing import Any
 

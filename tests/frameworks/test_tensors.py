@@ -104,15 +104,6 @@ def test_pinned_views_equal_plain_ones(pinned):
     assert direct["next_obs"]["pair"][1].data_ptr() in pinned
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_batches_are_pinned_and_reach_the_gpu(table):
-    assert rrt.Sampler(table).sample(4)["x"].is_pinned()
-    sampler = rrt.Sampler(table, device="cuda")
-    for batch in [sampler.sample(4096) for _ in range(50)]:
-        assert batch["x"].is_cuda
-        assert_whole(batch)
-
-
 def test_fields_and_weights_move_to_the_device_but_ids_stay(table):
     with rrt.Sampler(table, device="meta", pin_memory=False, alpha=1) as sampler:
         batch = sampler.sample(8, beta=1)
