@@ -3,11 +3,11 @@
  *
  * THE MODEL
  *
- * A table is a file in shared memory that holds rows. A row has one value for each of the table's
- * fields. The rows lie in rings, and a full ring evicts its oldest row for each new one. Each ring
- * stores one stream, such as the steps of one environment. A seat is a group of streams, and a
- * writer holds one seat and alone writes to its rings. Each row has an id, which the table never
- * uses again.
+ * A table is a file that holds rows, in shared memory or on a disk. A row has one value for each of
+ * the table's fields. The rows lie in rings, and a full ring evicts its oldest row for each new
+ * one. Each ring stores one stream, such as the steps of one environment. A seat is a group of
+ * streams, and a writer holds one seat and alone writes to its rings. Each row has an id, which the
+ * table never uses again. A row stays as it is, except for the fields that an updater may change.
  *
  * A sampler draws views at random. A view is a row, a transition of an episode, or a sequence of
  * either. A follower reads in order. Each of them holds one of the table's reader slots. While it
@@ -32,8 +32,7 @@
  * RR_VARIABLE says otherwise.
  *
  * Handles. You may close handles in any order, since each keeps what it needs of its table. Closing
- * NULL does nothing. Threads may share a table, but a writer, sampler, follower or lease is for one
- * thread at a time.
+ * NULL does nothing. Threads may share a table, but any other handle is for one thread at a time.
  *
  * CAVEATS
  *
