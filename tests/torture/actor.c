@@ -216,6 +216,7 @@ const struct part parts[ROLES] = {
     [AUDITS] = {"auditor", auditor_open, auditor_turn},
     [REPLAYS] = {"replayer", replayer_open, replayer_turn},
     [USES_OFFSETS] = {"user of offsets", offsets_open, offsets_turn},
+    [UPDATES] = {"updater", updater_open, updater_turn},
     [PACKS] = {"packer", packer_open, packer_turn},
     [UNPACKS] = {"unpacker", unpacker_open, unpacker_turn},
     [FOLLOWS_ARRIVALS] = {"follower of arrivals", arrivals_open, arrivals_follow},
@@ -258,12 +259,14 @@ void actor_close(struct actor *actor)
     checked_writer_close(&actor->writer);
     rr_sampler_close(actor->sampler);
     rr_follower_close(actor->follower);
+    rr_updater_close(actor->updater);
     replayer_close(actor);
     offsets_close(actor);
     relay_close(actor);
     actor->is_open = false;
     actor->sampler = NULL;
     actor->follower = NULL;
+    actor->updater = NULL;
     for (size_t i = 0; i < COUNT(actor->leases); i++) {
         rr_lease_release(actor->leases[i]);
         actor->leases[i] = NULL;

@@ -16,6 +16,7 @@ enum role {
     AUDITS,
     REPLAYS,
     USES_OFFSETS,
+    UPDATES,
     PACKS,
     UNPACKS,
     FOLLOWS_ARRIVALS,
@@ -55,6 +56,7 @@ struct actor {
     struct checked_writer writer;
     rr_sampler *sampler;
     rr_follower *follower;
+    rr_updater *updater;
     rr_lease *leases[2];
     struct views views;
     struct trail trail;
@@ -103,6 +105,8 @@ void replayer_close(struct actor *actor);
 void offsets_open(struct actor *actor);
 uint64_t offsets_turn(struct actor *actor);
 void offsets_close(struct actor *actor);
+void updater_open(struct actor *actor);
+uint64_t updater_turn(struct actor *actor);
 void packer_open(struct actor *actor);
 uint64_t packer_turn(struct actor *actor);
 void unpacker_open(struct actor *actor);

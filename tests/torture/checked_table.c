@@ -38,9 +38,15 @@ void checked_create(struct checked_table *checked)
                  .shape = {checked_frames(checked), config->frame_words},
                  .stacked = config->stacked,
                  .compress = config->compressed},
-        [ACTION] =
-            {.name = "action", .dtype = RR_UINT64, .ndim = 1, .shape = {4}, .align = config->align},
-        [REWARD] = {.name = "reward", .dtype = RR_FLOAT32},
+        [ACTION] = {.name = "action",
+                    .dtype = RR_UINT64,
+                    .ndim = 1,
+                    .shape = {4},
+                    .align = config->align,
+                    .is_mutable = config->changing},
+        [REWARD] = {.name = "reward",
+                    .dtype = RR_FLOAT32,
+                    .is_mutable = checked_reward_is_mutable(config)},
         [NOTE] = {.name = "note",
                   .dtype = config->text ? RR_UINT8 : RR_UINT64,
                   .ndim = 1,
@@ -65,14 +71,15 @@ const char *checked_describe(const struct table_config *config)
 {
     static char text[200];
     snprintf(text, sizeof text,
-             "%s%s%s%s%s%s%s%s, %ux%u rings of %u in chunks of %u, %u leases, %u words, "
+             "%s%s%s%s%s%s%s%s%s, %ux%u rings of %u in chunks of %u, %u leases, %u words, "
              "stacked %u, stall %" PRId64,
              config->episodes ? "episodes" : "rows", config->prioritized ? ", prioritized" : "",
              config->consumer ? ", consumer" : "", config->paced ? ", paced" : "",
              config->compressed ? ", compressed" : "", config->notes ? ", notes" : "",
-             config->text ? " of text" : "", config->continuous ? ", floats" : "", config->writers,
-             config->streams, config->ring_rows, config->chunk_rows, config->leases,
-             config->frame_words, config->stacked, config->stall_timeout_ns);
+             config->text ? " of text" : "", config->continuous ? ", floats" : "",
+             config->changing ? ", changing" : "", config->writers, config->streams,
+             config->ring_rows, config->chunk_rows, config->leases, config->frame_words,
+             config->stacked, config->stall_timeout_ns);
     return text;
 }
 

@@ -30,6 +30,7 @@ struct table_config {
     bool text;       /* the notes are */
     bool continuous; /* observations are floats, so that the library knows a resetting tick */
     bool rising;     /* rewards never decrease along a ring, so that a follower can seek by them */
+    bool changing;   /* the action is mutable, and so is the reward unless it is rising */
     uint8_t align;   /* of the action */
     uint32_t writers;
     uint32_t streams;
@@ -73,7 +74,7 @@ enum {
 
 struct action {
     int64_t id;
-    int64_t step; /* 0 in a plain row */
+    int64_t step; /* 0 in a plain row. An updater puts a version in the high half. */
     uint64_t serial;
     uint64_t seal;
 };
@@ -106,6 +107,11 @@ const char *checked_describe(const struct table_config *config);
 static inline uint32_t checked_rings(const struct checked_table *checked)
 {
     return checked->config.writers * checked->config.streams;
+}
+
+static inline bool checked_reward_is_mutable(const struct table_config *config)
+{
+    return config->changing && !config->rising;
 }
 
 static inline size_t checked_fields(const struct checked_table *checked)

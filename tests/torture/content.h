@@ -78,6 +78,20 @@ static inline struct action checked_action(const struct checked_table *checked, 
                            ~hash_of(checked, at, at.step) ^ serial};
 }
 
+static inline uint32_t version_of(const struct action *action)
+{
+    return (uint32_t)((uint64_t)action->step >> 32);
+}
+
+/* It shows in two words, so that a mixture of two versions is none. */
+static inline struct action with_version(struct action action, uint32_t version)
+{
+    uint64_t change = version_of(&action) ^ version;
+    action.step = (int64_t)((uint64_t)action.step ^ change << 32);
+    action.seal ^= change;
+    return action;
+}
+
 static inline float checked_reward(const struct checked_table *checked, struct moment at)
 {
     /* Up to that limit, a sum of discounted rewards is exact. */

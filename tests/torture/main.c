@@ -69,6 +69,7 @@ static struct table_config config_to_expose(uint64_t *random)
     config.ring_rows = 3;
     config.frame_words = 8;
     config.leases = 0;
+    config.changing = strcmp(removed, "box_counter") == 0;
     config.stall_timeout_ns = strcmp(removed, "revocation_check") == 0 ? 0 : RR_FOREVER;
     return config;
 }

@@ -10,6 +10,7 @@ checked_table_dep = declare_dependency(
     'replayer.c',
     'route.c',
     'table_config.c',
+    'updater.c',
     'checked_writer.c',
     'checked_table.c',
     'views.c',

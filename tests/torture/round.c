@@ -214,6 +214,8 @@ static void cast(struct round *round, struct route *route, struct board *board)
         round->actors[round->count++] = (struct actor){.role = REPLAYS};
         round->actors[round->count++] = (struct actor){.role = USES_OFFSETS};
     }
+    if (config->changing)
+        round->actors[round->count++] = (struct actor){.role = UPDATES};
     bool may_wait = config->consumer || config->paced || config->stall_timeout_ns;
     for (size_t i = 0; i < round->count; i++) {
         round->actors[i].checked = round->checked;

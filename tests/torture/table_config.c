@@ -51,6 +51,8 @@ struct table_config config_for_round(uint64_t round, uint64_t *random)
     config.continuous = config.salt & 2;
     config.rising = config.salt & 4;
     config.align = config.salt & 8 ? 32 : 0;
+    /* A mutable field cannot be leased. */
+    config.changing = !config.leases && (round + round / CONFIG_CYCLE) % 3 != 0;
     return config;
 }
 

@@ -186,6 +186,8 @@ static bool is_action(const struct checked_table *checked, struct moment at,
 {
     struct action right =
         checked_action(checked, at, checked->config.episodes ? action->serial : at.seq);
+    if (checked->config.changing)
+        right = with_version(right, version_of(action));
     return memcmp(action, &right, sizeof right) == 0;
 }
 

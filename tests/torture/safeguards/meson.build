@@ -9,6 +9,7 @@ endif
 
 without = {}
 foreach name, source : {
+  'box_counter': 'ring/boxes.c',
   'directory_size': 'format/layout.c',
   'retirement_stamp': 'ring/epoch.c',
   'revocation_check': 'sample/batch.c',
@@ -25,7 +26,7 @@ foreach name, source : {
 endforeach
 
 # Each of these shows within a second or so, also on one core; the limit is some hundred times that.
-foreach name : ['revocation_check', 'directory_size', 'retirement_stamp', 'takeover_retires']
+foreach name : ['revocation_check', 'directory_size', 'retirement_stamp', 'takeover_retires', 'box_counter']
   test(
     'torture_finds_a_bad_row_without_' + name,
     executable(
