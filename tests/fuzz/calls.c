@@ -14,6 +14,7 @@ static struct table_config take_config(struct input *input)
     config.episodes = features & 1;
     config.prioritized = features & 2;
     config.consumer = (features >> 2 & 3) == 3;
+    config.changing = (features >> 2 & 3) == 2 || (config.consumer && config.salt & 8);
     config.compressed = (features >> 4 & 3) == 3;
     config.notes = (features >> 6 & 3) == 3;
     config.text = config.notes && config.salt & 1;
@@ -203,6 +204,48 @@ static void update_some(struct game *game)
     game->model.rings[at.ring].rows[at.seq].priority = (double)last;
 }
 
+static struct action action_of(const struct game *game, struct moment at, uint32_t version)
+{
+    uint64_t serial = 0;
+    for (uint64_t seq = 0; seq < at.seq; seq++)
+        serial += model_counts(&game->model, at.ring, seq);
+    if (model_counts(&game->model, at.ring, at.seq))
+        at.step = game->model.rings[at.ring].rows[at.seq].step;
+    return with_version(checked_action(game->checked, at, serial), version);
+}
+
+/* Any rows, evicted or of resets too. One that was never written has the whole call refused. */
+static void change_some(struct game *game)
+{
+    const struct checked_table *checked = game->checked;
+    if (take_rarely(game->input)) {
+        rr_updater_close(game->updater);
+        game->updater = NULL;
+    }
+    if (!game->updater)
+        OK(rr_updater_open(checked->table, NULL, &game->updater));
+    struct moment rows[ROOM];
+    int64_t ids[ROOM];
+    struct action actions[ROOM];
+    size_t count = 1 + take_below(game->input, 4);
+    bool valid = true;
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = take_row(game);
+        ids[i] = checked_id(checked, rows[i]);
+        actions[i] = action_of(game, rows[i], (uint32_t)(game->input->size * ROOM + i));
+        valid &= rows[i].seq < game->model.rings[rows[i].ring].head;
+    }
+    const rr_buf values[MOST_FIELDS] = {[ACTION] = {actions, count * sizeof *actions}};
+    bool updated[ROOM];
+    EQ(rr_update(game->updater, ids, count, values, checked_fields(checked), updated),
+       valid ? RR_OK : RR_INVALID);
+    for (size_t i = 0; valid && i < count; i++) {
+        EQ(updated[i], model_holds(&game->model, rows[i].ring, rows[i].seq));
+        if (updated[i])
+            game->model.rings[rows[i].ring].rows[rows[i].seq].version = version_of(&actions[i]);
+    }
+}
+
 uint64_t next_for(const struct game *game, const struct reader *reader, uint32_t ring)
 {
     uint64_t seq = reader->cursors[ring];
@@ -314,6 +357,10 @@ static void lease_some(struct game *game)
     struct reader *reader = take_reader(game);
     if (reader->is_monitor) {
         FAILS(rr_lease_rows(reader->follower, 1, 0, lease), RR_INVALID, "monitor");
+        return;
+    }
+    if (checked->config.changing) {
+        FAILS(rr_lease_rows(reader->follower, 1, 0, lease), RR_INVALID, "mutable");
         return;
     }
     if (reader->views.breaks) {
@@ -430,7 +477,10 @@ void fuzz(struct input *input)
             .checked = game->checked, .seat = seat, .wrote = model_add, .context = &game->model};
     while (input->size) {
         uint64_t choice = take_below(input, 256);
-        (choice >= 224 ? steer_follower : moves[choice % COUNT(moves)])(game);
+        if (choice >= 192 && choice < 224 && game->checked->config.changing)
+            change_some(game);
+        else
+            (choice >= 224 ? steer_follower : moves[choice % COUNT(moves)])(game);
     }
     count_all(game);
     for (size_t which = 0; which < HANDLES; which++)
@@ -439,5 +489,6 @@ void fuzz(struct input *input)
         rr_lease_release(game->leases[i]);
     for (size_t i = 0; i < COUNT(game->places); i++)
         rr_free(game->places[i].state.data);
+    rr_updater_close(game->updater);
     rr_close(game->checked->table);
 }

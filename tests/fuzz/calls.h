@@ -39,6 +39,7 @@ struct game {
     struct place places[2];
     uint64_t acknowledged[MOST_RINGS];
     rr_lease *leases[3];
+    rr_updater *updater;
 };
 
 bool is_named(const struct game *game, const struct reader *reader);

@@ -49,6 +49,8 @@ static rr_table *create(struct input *input)
     opts.memory = fields[0].compress || has_note ? 1 << 16 : 0;
     opts.chunk_rows = chunk_rows_for(capacity);
     opts.remote = capacity % 5 == 2;
+    fields[1].is_mutable = capacity % 7 < 2;
+    fields[0].is_mutable = capacity % 7 == 0 && !opts.episodes && !fields[0].compress;
     rr_table *table;
     OK(rr_create(fields, COUNT(fields) - !has_note, capacity, &opts, &table));
     return table;

@@ -48,6 +48,8 @@ static rr_table *create(struct input *input)
     fields[0].compress = take_below(input, 4) == 1;
     uint64_t note = take_below(input, 256);
     opts.remote = note / 32 == 3;
+    fields[1].is_mutable = note / 32 >= 5;
+    fields[0].is_mutable = note / 32 >= 6 && !opts.episodes && !fields[0].compress;
     note %= 8;
     size_t field_count = COUNT(fields) - (note % 4 != 1);
     fields[2].text = note == 5;

@@ -74,6 +74,9 @@ void model_check_views(const struct model *model, const struct views *views, siz
         uint64_t run = run_from(&model->rings[at.ring], at.seq);
         for (uint64_t offset = 0, cell = view * length; offset < length; offset++, cell++) {
             EQ(!views->mask || views->mask[cell], offset < run);
+            if (offset < run)
+                EQ(version_of(&views->actions[cell]),
+                   model->rings[at.ring].rows[at.seq + offset].version);
             if (offset >= run || !views->truncated)
                 continue;
             uint64_t steps = rri_min(views->shape.n_step, run - offset);

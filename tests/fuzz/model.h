@@ -11,6 +11,7 @@ struct model_row {
     int64_t step; /* above 0 in a step of an episode */
     bool opens;   /* a writer's first row, or one of a reset */
     double priority;
+    uint32_t version; /* of its action */
 };
 
 struct model_ring {

@@ -33,7 +33,7 @@ static rr_table *create(struct input *input, uint64_t kind)
 {
     rr_field fields[] = {
         {"obs", RR_UINT8, 2, {3, 20}, .compress = kind & 4},
-        {.name = "reward", .dtype = RR_FLOAT32},
+        {.name = "reward", .dtype = RR_FLOAT32, .is_mutable = kind >= 192},
         {"note", kind & 16 ? RR_UINT8 : RR_UINT32, 1, {RR_VARIABLE}, .text = kind & 16}};
     uint64_t own = take_below(input, 256);
     rr_create_opts opts =
@@ -210,7 +210,7 @@ static void take_turn(struct channel *channel, struct input *input)
 void fuzz(struct input *input)
 {
     struct channel *channel = new_zeroed(1, sizeof *channel);
-    uint64_t kind = take_below(input, 64);
+    uint64_t kind = take_below(input, 256);
     channel->near = (struct session){.input = input, .table = create(input, kind)};
     channel->far = (struct session){.input = input, .table = create(input, kind)};
     while (input->size) {

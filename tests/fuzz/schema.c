@@ -29,6 +29,7 @@ static void take_field(struct input *input, rr_field *field, const char *usual_n
     field->compress = take_rarely(input);
     uint64_t variety = take_below(input, 64);
     field->text = variety == 28 || variety == 44 || variety == 60;
+    field->is_mutable = (variety >= 32 && variety < 46) || variety == 53;
     if (variety >= 48 && variety < 58)
         field->align = (uint8_t)(variety < 56 ? 1U << (variety - 48) : variety - 32);
     /* The first of those three leaves a field that is seldom fit for text. */
@@ -95,6 +96,7 @@ static void check_opens_alike(rr_table *table, const rr_field *fields, size_t co
         EQ(stored[i].compress, fields[i].compress);
         EQ(stored[i].text, fields[i].text);
         EQ(stored[i].align, fields[i].align);
+        EQ(stored[i].is_mutable, fields[i].is_mutable);
         EQ(rr_field_bytes(&stored[i]), rr_field_bytes(&fields[i]));
     }
     EQ(rr_table_capacity(again), rr_table_capacity(table));

@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include "json.h"
+#include "table/table.h"
 
 #define MOST_BYTES (256 << 10)
 
@@ -269,6 +270,11 @@ static void latest(struct session *session)
 
 static void update(struct session *session)
 {
+    if (session->table->updater &&
+        (!rr_table_opts(session->table)->prioritized || take_bool(session->input))) {
+        session_change(session);
+        return;
+    }
     double priorities[COUNT(session->ids)];
     size_t count = take_below(session->input, COUNT(priorities));
     double unit = take_real(session->input);
@@ -374,6 +380,8 @@ void session_close(struct session *session)
 {
     rr_close(session->table);
     session->table = NULL;
+    rr_updater_close(session->updater);
+    session->updater = NULL;
     for (size_t i = 0; i < COUNT(session->writers); i++)
         close_pair(session, i, ~0U);
     for (size_t i = 0; i < COUNT(session->leases); i++) {

@@ -13,6 +13,7 @@ struct session {
     rr_sampler *samplers[2];
     rr_follower *followers[2];
     rr_lease *leases[4];
+    rr_updater *updater;
     int64_t ids[32];    /* as calls have left them */
     unsigned warned[2]; /* a bit for each kind of warning that each writer has given */
     unsigned *hearing;  /* one of those, during a write */
@@ -33,6 +34,7 @@ void session_close(struct session *session);
 
 /* For the files of the session. */
 void session_write(struct session *session);
+void session_change(struct session *session);
 void session_steer(struct session *session, rr_follower *follower);
 void session_view(struct session *session);
 void session_look(struct session *session);

@@ -205,3 +205,35 @@ void session_write(struct session *session)
     if (status == RR_INVALID && strstr(rr_last_error(), "is not UTF-8"))
         CHECKF(call.has_bad_text, "%s", rr_last_error());
 }
+
+void session_change(struct session *session)
+{
+    struct input *input = session->input;
+    rr_table *table = session->table;
+    if (take_rarely(input)) {
+        rr_updater_close(session->updater);
+        session->updater = NULL;
+    }
+    if (!session->updater &&
+        !session_check(session,
+                       rr_updater_open(table, UPDATER(.timeout_ns = 0), &session->updater)))
+        return;
+    struct call call = {.session = session};
+    call.fields = rr_table_fields(table, &call.field_count);
+    size_t count = take_below(input, take_rarely(input) ? COUNT(session->ids) : 4);
+    rr_buf *values = take_values(&call, call.field_count, count);
+    for (size_t i = 0; values && i < call.field_count; i++) {
+        if (call.fields[i].is_mutable == take_rarely(input))
+            values[i] = (rr_buf){0};
+    }
+    uint64_t before = table->updater->updated;
+    bool *updated = new_zeroed(count, sizeof *updated);
+    int status =
+        rr_update(session->updater, session->ids, count, values, call.field_count, updated);
+    session_check(session, status);
+    size_t done = 0;
+    for (size_t i = 0; i < count; i++)
+        done += updated[i];
+    CHECK(status != RR_INVALID || done == 0);
+    EQ(table->updater->updated - before, done);
+}
