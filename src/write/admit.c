@@ -100,17 +100,21 @@ static int pass_limit(struct rri_write *write, struct rri_stream *stream, uint64
 
 static int open_block(struct rri_write *write, struct rri_stream *stream)
 {
+    const rr_table *table = write->writer->table;
     uint64_t tail = rri_tail_after_block(write->writer, stream);
     /* Writers that died between a value and its row can fill every kept block with values of no
      * row. The tail then reaches the head, and a consumer that has read everything would still hold
      * back the rows that its next step starts from. It does not need them: a reset comes next. */
-    uint64_t needed = rri_min(
-        tail, rri_sub_sat(stream->fill.head, rri_rows_behind(&write->writer->table->config)));
+    uint64_t needed =
+        rri_min(tail, rri_sub_sat(stream->fill.head, rri_rows_behind(&table->config)));
     if (tail > rri_ring_bounds(&stream->fill.ring).oldest)
-        RRI_TRY(pass_limit(
-            write, stream,
-            rri_min(needed + stream->fill.ring.capacity, rri_last_head(write->writer->table))));
+        RRI_TRY(pass_limit(write, stream,
+                           rri_min(needed + stream->fill.ring.capacity, rri_last_head(table))));
     rri_leave_block(write->writer, stream, tail);
+    /* Now, since the call may yet wait or fail, and samplers would go on weighing evicted rows. */
+    if (write->writer->duties & RRI_KEEP_DIGEST)
+        rri_digest_count(table, &(struct rri_uncounted){
+                                    .bands = 1U << rri_band_of(table, stream->fill.ring.index)});
     return open_chunk(write, &stream->heap, true);
 }
 
