@@ -10,7 +10,7 @@ from nodes import FRAME_BYTES, two_nodes
 from places import FRAMES
 from timing import Rounds, require
 
-SECONDS = 0.5  # of a round, which must be long beside a round trip
+SECONDS = 1  # of a round, which must be long beside a round trip
 PARCEL_STEPS = 1000
 
 

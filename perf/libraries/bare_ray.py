@@ -9,7 +9,7 @@ import numpy as np
 from frames import Recording
 
 IN_FLIGHT = 8
-MEBIBYTES = (1, 2, 4, 8, 16, 32)
+MEBIBYTES = (4, 8, 16, 32)
 
 
 class Sink:

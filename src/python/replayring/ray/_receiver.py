@@ -21,7 +21,7 @@ from ._hub import Home
 from ._names import LaneName, RelayName
 
 # How long a call waits for replies, if it has brought parcels and if it has not.
-BRIEFLY, PATIENTLY = 0.002, 0.05
+BRIEFLY, PATIENTLY = 0.01, 0.05
 
 # Ray hands an array over with no copy, and bytes with one.
 Parcel = NDArray[np.uint8]
