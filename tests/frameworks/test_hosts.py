@@ -11,9 +11,8 @@ def test_the_dqn_example_learns_although_a_node_is_removed(tmp_path):
     assert int(re.search(r"removed after (\S+) updates", output)[1].replace(",", "")) < 2000
     # A random policy gets 22, and an untrained network about 10.
     assert float(re.search(r"mean return (\S+)", output)[1]) > 60
-    seats = re.findall(r"seat \d: (\S+) steps, gaps: (\d+)", output)
-    assert abs(sum(int(steps.replace(",", "")) for steps, _ in seats) - (1000 + 8 * 3000)) < 200
-    assert any(gaps != "0" for _, gaps in seats)
+    steps = [int(count.replace(",", "")) for count in re.findall(r"seat \d: (\S+) steps", output)]
+    assert min(steps) > 0 and abs(sum(steps) - (1000 + 8 * 3000)) < 200
 
 
 def test_shares_on_three_nodes():

@@ -47,7 +47,7 @@ def test_names_say_whose_a_table_and_a_seat_are(host, monkeypatch):
     [
         (ROWS, {}, 2**18),
         (ROWS, {"samples_per_insert": 1, "error_buffer": 8}, 1024),
-        ({"image": ("uint8", (2**20,))}, {}, 31),
+        ({"image": ("uint8", (2**20,))}, {}, 63),
         ({"image": ("uint8", (2**24,))}, {"streams": 2}, 8),
     ],
 )
@@ -77,7 +77,11 @@ class Source:
         with seats.shape.create_lane(relay.lane_table(self.name)) as table:
             self.writer = table.writer()
         self.lane = _lane.Lane(relay, self.name, False)
-        self.hello = self.lane.pack()
+        self.hello = self.pack()
+
+    def pack(self):
+        parcel = self.lane.pack()
+        return parcel and bytes(parcel)
 
     def claim(self):
         return self.seats.claim(self.relay, self.name, self.hello)
@@ -133,10 +137,10 @@ def test_only_a_seat_whose_relay_has_ended_is_taken_over(seats, dead):
 def test_a_lane_knows_what_has_arrived_while_its_writer_goes_on(seats):
     source = Source(seats, relay_of(seats.table)).connect()
     source.writer.add({"serial": 0})
-    early = source.lane.pack()
+    early = source.pack()
     source.writer.add({"serial": 1})
     moment = time.monotonic()
-    late = source.lane.pack()
+    late = source.pack()
     source.writer.add({"serial": 2})
     source.deliver(early)
     assert not source.lane.has_arrived(moment)
@@ -149,14 +153,14 @@ def test_a_lane_has_few_parcels_in_flight_and_finishes_after_its_writer(seats):
     parcels = []
     for serial in range(10):
         source.writer.add({"serial": serial})
-        parcels += filter(None, [source.lane.pack()])
+        parcels += filter(None, [source.pack()])
     assert len(parcels) == _lane.IN_FLIGHT
     for parcel in parcels:
         source.deliver(parcel)
-    source.deliver(source.lane.pack())
+    source.deliver(source.pack())
     assert not source.lane.is_finished()
     source.writer.add({"serial": 10})
     source.writer.close()
     assert not source.lane.is_finished()
-    source.deliver(source.lane.pack())
+    source.deliver(source.pack())
     assert source.lane.is_finished() and len(seats.table) == 11

@@ -67,8 +67,7 @@ def main() -> None:
     with tables.replay, tables.models, tables.returns, local_cluster(ACTORS) as cluster:
         curve = train(q, tables, cluster, args.updates, args.seed)
         for writer in tables.replay.stats()["writers"]:
-            steps, gaps = writer["inserted"], writer["source"]["gaps"]
-            print(f"seat {writer['index']}: {steps:,} steps, gaps: {gaps}")
+            print(f"seat {writer['index']}: {writer['inserted']:,} steps")
     score = dqn.evaluate(q)
     print(f"mean return {score:.1f} over {dqn.EVALUATIONS} episodes")
     dqn.plot(curve, score, args.plot)

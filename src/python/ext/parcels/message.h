@@ -8,7 +8,7 @@
  * that can be written is copied, since another thread could change it after it was checked. */
 PyObject *message_take(PyObject *value, const char *name, rr_buf *message);
 
-INLINE PyObject *message_to_bytes(rr_buf message)
+static inline PyObject *message_to_bytes(rr_buf message)
 {
     return PyBytes_FromStringAndSize(message.data, (Py_ssize_t)message.size);
 }

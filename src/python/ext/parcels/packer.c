@@ -19,22 +19,38 @@ static int attempt_pack(void *context, int64_t timeout_ns)
     return rr_pack(call->packer, timeout_ns, &call->parcel);
 }
 
+static PyObject *pack(Handle *self, int64_t timeout_ns, PyObject *(*wrap)(rr_buf parcel))
+{
+    if (!handle_lock(self, &timeout_ns)) {
+        return NULL;
+    }
+    /* No poll: it could copy megabytes, and where it found no rows it would give a parcel too. */
+    PackCall call = {.packer = self->object};
+    bool ok = succeeded(run_without_gil(self, attempt_pack, &call, timeout_ns));
+    PyObject *parcel = ok ? wrap(call.parcel) : NULL;
+    handle_unlock(self);
+    return parcel;
+}
+
 static PyObject *packer_pack(Handle *self, FAST_PARAMETERS)
 {
     static Signature signature = {"pack", 0, 1, .names = {"timeout"}};
     PyObject *timeout = NULL;
     int64_t timeout_ns = RR_FOREVER;
-    if (!bind_arguments(&signature, FAST_ARGUMENTS, &timeout) ||
-        !to_timeout(timeout, &timeout_ns) || !handle_lock(self, &timeout_ns)) {
-        return NULL;
-    }
-    /* No poll: it could copy megabytes, and where it found no rows it would give a parcel too. */
-    PackCall call = {.packer = self->object};
-    PyObject *parcel = succeeded(run_without_gil(self, attempt_pack, &call, timeout_ns))
-                           ? message_to_bytes(call.parcel)
-                           : NULL;
-    handle_unlock(self);
-    return parcel;
+    bool ok =
+        bind_arguments(&signature, FAST_ARGUMENTS, &timeout) && to_timeout(timeout, &timeout_ns);
+    return ok ? pack(self, timeout_ns, message_to_bytes) : NULL;
+}
+
+static PyObject *view_of(rr_buf parcel)
+{
+    return PyMemoryView_FromMemory(parcel.data, (Py_ssize_t)parcel.size, PyBUF_READ);
+}
+
+/* pack(0) with no copy. It is private, since the view dangles after the next pack or a close. */
+static PyObject *packer_lend(Handle *self, PyObject *Py_UNUSED(ignored))
+{
+    return pack(self, 0, view_of);
 }
 
 static PyObject *packer_acknowledge(Handle *self, FAST_PARAMETERS)
@@ -131,6 +147,7 @@ static PyMethodDef methods[] = {
      "Takes an unpacker's receipt. Writers may then evict the rows that have arrived.\n\n"
      "If a parcel went missing, the next one starts again with the first row that has not\n"
      "arrived. It waits for a pack() that another thread has under way."},
+    {"_lend", (PyCFunction)packer_lend, METH_NOARGS, NULL},
     {0},
 };
 

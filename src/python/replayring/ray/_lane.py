@@ -52,13 +52,16 @@ class Lane:
             return is_idle or age >= LINGER or rows >= self.table.capacity / IN_FLIGHT
         return age >= (HEARTBEAT / 2 if early else HEARTBEAT) and not self.in_flight
 
-    def pack(self) -> bytes | None:
-        """A parcel, if one is due. Each must get a reply, or else a restart() must follow."""
+    def pack(self) -> memoryview | None:
+        """A parcel, if one is due. Each must get a reply, or else a restart() must follow.
+
+        Its bytes are the packer's, and must not be touched after the next pack() or remove().
+        """
         if not self.is_due(early=True):
             return None
         now = self.packed_at = time.monotonic()
         try:
-            parcel = self.packer.pack(0)
+            parcel = self.packer._lend()
         except Busy:
             return None  # a lossy writer kept overtaking the copy
         except Closed as error:

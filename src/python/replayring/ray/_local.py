@@ -13,7 +13,7 @@ from ._names import LocalName, RelayName, parse_table
 CONSUMER = "relay"
 
 # A lane must hold what its writer adds during a round trip, of some tens of milliseconds.
-BACKLOG_BYTES = 32 << 20
+BACKLOG_BYTES = 64 << 20
 BACKLOG_ROWS = 1 << 18
 # Under pacing it is always full, and every row in it is one that was acted on old weights.
 PACED_BACKLOG_ROWS = 1024

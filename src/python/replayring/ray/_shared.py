@@ -36,7 +36,7 @@ def share(table: Table, *, lossy: bool = False, backlog: int | None = None) -> "
 
     lossy: remote writers never wait. Rows that could not be sent in time are counted as lost, and
         the episode is cut there.
-    backlog: how many rows a remote writer may have that have not arrived. The default is 32 MiB
+    backlog: how many rows a remote writer may have that have not arrived. The default is 64 MiB
         of them, and at most 262,144; or at most 1,024 if pacing holds the writer back.
     """
     if not isinstance(table, Table):

@@ -97,6 +97,7 @@ class Uplink:
             self._receiver = self._receiver or _cluster.start(
                 Receiver, self.home.node, self.home, self.hub, self.relay
             )
+            # Ray has copied the parcels by the time this returns.
             self._calls.append(self._receiver.exchange.remote(parcels, leaving))
 
     def _collect(self, timeout: float) -> None:
