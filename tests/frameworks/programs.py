@@ -10,7 +10,8 @@ import pytest
 
 import replayring as rr
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "tools/examples"
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parents[1] / "tools/examples"
 
 ALONE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 ALONE += ["sh", "-ec", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up; "$@"', "sh"]
@@ -27,7 +28,7 @@ def output_of(*arguments, under=(), **options):
 def with_ray(*arguments, **options):
     if subprocess.run([*ALONE, "true"]).returncode != 0:
         pytest.skip("this user cannot make a network namespace")
-    search = os.pathsep.join([str(EXAMPLES), os.environ.get("PYTHONPATH", "")])
+    search = os.pathsep.join([str(EXAMPLES), str(HERE), os.environ.get("PYTHONPATH", "")])
     with tempfile.TemporaryDirectory() as logs:  # tmp_path is too long for Ray's sockets
         environment = {**os.environ, "RAY_TMPDIR": logs, "PYTHONPATH": search}
         return output_of(*arguments, under=ALONE, env=environment, **options)
