@@ -204,6 +204,14 @@ def test_no_kill_loses_or_repeats_a_row(nodes):
         written = actor.stop()
         actor.flush()
 
+        # A relay that Ray will not restart is replaced by the next flush.
+        (name,) = (each["Name"] for each in actors("Relay"))
+        ray.kill(ray.get_actor(name, namespace="replayring"))
+        until(lambda: not actors("Relay"))
+        actor.write(10)
+        actor.flush()
+        written += 10
+
         # The actor and its relay die together, with rows that only their local table has.
         relay = kill("Relay", signal.SIGSTOP)
         actor.write(1)

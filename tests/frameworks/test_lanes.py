@@ -8,7 +8,7 @@ import ray
 
 import replayring as rr
 import replayring.ray
-from replayring.ray import _lane, _names
+from replayring.ray import _cluster, _lane, _names, _relay
 from replayring.ray._local import Shape
 from replayring.ray._names import LaneName, RelayName, ShareName
 from replayring.ray._seats import Seats
@@ -164,3 +164,14 @@ def test_a_lane_has_few_parcels_in_flight_and_finishes_after_its_writer(seats):
     assert not source.lane.is_finished()
     source.deliver(source.pack())
     assert source.lane.is_finished() and len(seats.table) == 11
+
+
+def test_a_sweep_removes_only_unused_tables_of_relays_that_have_ended(seats, monkeypatch):
+    lost, living = relay_of(seats.table, "1" * 12), relay_of(seats.table)
+    monkeypatch.setattr(_cluster, "ended", lambda relays: {lost} & set(relays))
+    names = [relay.lane_table(LaneName.new(None, True)) for relay in (lost, lost, living)]
+    for name in [*names, "ray-steps"]:
+        seats.shape.create_lane(name).close()
+    with rr.open(names[1]).writer():
+        _relay.sweep()
+    assert set(rr.tables()) == {*names[1:], "ray-steps", seats.table.name}
