@@ -21,6 +21,7 @@ static struct table_config take_config(struct input *input)
     config.continuous = config.salt & 2;
     config.rising = config.salt & 16;
     config.align = config.salt & 64 ? 16 << (config.salt >> 7) * 2 : 0;
+    config.on_disk = config.salt % 16 == 11;
     config.writers = 1 + take_bool(input);
     config.streams = 1 + (uint32_t)take_below(input, MOST_STREAMS);
     config.stacked = config.episodes ? (uint32_t)take_below(input, 4) : 0;
@@ -269,10 +270,10 @@ struct reader *take_reader(struct game *game)
     reader->is_monitor = reader == game->readers && game->checked->config.salt & 32;
     rr_table *table = game->checked->table;
     if (reader->is_monitor)
-        table = open_table(rr_table_name(table), OPEN(.monitor = true));
+        table = checked_open(game->checked, true);
     OK(rr_follower_open(table, &opts, &reader->follower));
     if (reader->is_monitor)
-        release(table);
+        rr_close(table);
     views_of_follower(&reader->views, game->checked, reader->follower, ROOM);
     for (uint32_t ring = 0; ring < checked_rings(game->checked); ring++) {
         uint64_t head = game->model.rings[ring].head;
@@ -490,5 +491,5 @@ void fuzz(struct input *input)
     for (size_t i = 0; i < COUNT(game->places); i++)
         rr_free(game->places[i].state.data);
     rr_updater_close(game->updater);
-    rr_close(game->checked->table);
+    checked_remove(game->checked);
 }

@@ -23,6 +23,7 @@ enum {
 struct victim {
     struct session session;
     struct rri_layout layout;
+    const char *file; /* if it is on a disk */
     int fd;
 };
 
@@ -50,6 +51,11 @@ static rr_table *create(struct input *input)
     opts.remote = note / 32 == 3;
     fields[1].is_mutable = note / 32 >= 5;
     fields[0].is_mutable = note / 32 >= 6 && !opts.episodes && !fields[0].compress;
+    if (note / 16 == 11) {
+        opts.name = NULL;
+        opts.file = text("%s/" NAME, scratch_dir());
+        opts.stall_timeout_ns = 0;
+    }
     note %= 8;
     size_t field_count = COUNT(fields) - (note % 4 != 1);
     fields[2].text = note == 5;
@@ -111,15 +117,18 @@ static void reopen(struct victim *victim)
         EQ(ftruncate(victim->fd, (off_t)take_below(session->input, 2 * victim->layout.bytes)), 0);
         session->damaged = true;
     }
-    const rr_open_opts *opts = OPEN(.monitor = take_rarely(session->input));
-    session_check(session, rr_open(NAME, opts, &session->table));
+    const rr_open_opts *opts = OPEN(.monitor = take_rarely(session->input), .file = victim->file,
+                                    .recover = victim->file && take_bool(session->input));
+    session_check(session, rr_open(victim->file ? NULL : NAME, opts, &session->table));
 }
 
 void fuzz(struct input *input)
 {
     struct victim victim = {.session = {.input = input, .table = create(input)}};
     victim.layout = victim.session.table->config.layout;
-    victim.fd = open(scratch_only_file(), O_RDWR | O_CLOEXEC);
+    const char *path = text("%s", scratch_only_file());
+    victim.file = rr_table_opts(victim.session.table)->file ? path : NULL;
+    victim.fd = open(path, O_RDWR | O_CLOEXEC);
     CHECK(victim.fd >= 0);
     while (input->size && victim.session.table) {
         uint64_t choice = take_below(input, 32);
@@ -134,5 +143,6 @@ void fuzz(struct input *input)
     }
     session_close(&victim.session);
     close(victim.fd);
-    OK(rr_remove(NAME));
+    /* The library would not remove a file whose magic is gone. */
+    OK(victim.file ? unlink(path) : rr_remove(NAME));
 }

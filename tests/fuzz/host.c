@@ -43,9 +43,9 @@ WRAP(int, rri_room, struct rri_room *room)
 }
 
 /* Each creation sweeps away what dead processes have left, and here none dies. */
-WRAP(int, rr_gc, size_t *removed)
+WRAP(int, rri_remove_abandoned, const char *directory, size_t *removed)
 {
-    return takes_shortcuts && !removed ? RR_OK : __real_rr_gc(removed);
+    return takes_shortcuts && !removed ? RR_OK : __real_rri_remove_abandoned(directory, removed);
 }
 
 static struct rri_identity self;

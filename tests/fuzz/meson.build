@@ -32,7 +32,7 @@ fuzz_dep = declare_dependency(
     dependencies: fuzz_needs,
   ),
   link_args: [
-    '-Wl,--wrap=rri_now,--wrap=rri_sleep_on,--wrap=rri_room,--wrap=rr_gc',
+    '-Wl,--wrap=rri_now,--wrap=rri_sleep_on,--wrap=rri_room,--wrap=rri_remove_abandoned',
     '-Wl,--wrap=rri_identify_self,--wrap=rri_is_self,--wrap=rri_is_stopped',
     '-Wl,--wrap=rri_map,--wrap=rri_map_private,--wrap=rri_unmap',
   ],

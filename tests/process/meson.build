@@ -3,6 +3,7 @@ crash_sources = files(
   'crash/checkpoints.c',
   'crash/creating.c',
   'crash/digest.c',
+  'crash/disks.c',
   'crash/following.c',
   'crash/heaps.c',
   'crash/moments.c',

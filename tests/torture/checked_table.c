@@ -3,6 +3,7 @@
 #include "codec/codec.h"
 #include "format/layout.h"
 #include "support/options.h"
+#include "support/scratch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,6 +26,11 @@ static bool hear(void *context, rr_warning kind, const char *message)
     (void)context, (void)message;
     checked_hearing.kinds |= 1U << kind;
     return checked_hearing.refuses;
+}
+
+static bool is_on_disk(const struct table_config *config)
+{
+    return config->on_disk && !config->stall_timeout_ns;
 }
 
 void checked_create(struct checked_table *checked)
@@ -54,6 +60,8 @@ void checked_create(struct checked_table *checked)
                   .text = config->text},
     };
     uint64_t block = block_bytes(checked);
+    char file[300];
+    snprintf(file, sizeof file, "%s/%s.table", scratch_dir(), config->remote ? "far" : "near");
     const rr_create_opts *opts =
         CREATE(.writers = config->writers, .streams = config->streams, .readers = 24,
                .leases = config->leases, .stall_timeout_ns = config->stall_timeout_ns,
@@ -61,25 +69,42 @@ void checked_create(struct checked_table *checked)
                .error_buffer = config->paced ? 4000 : 0, .consumers = NAMES(CHECKED_CONSUMER),
                .consumer_count = config->consumer, .chunk_rows = config->chunk_rows,
                .episodes = config->episodes, .prioritized = config->prioritized,
-               .remote = config->remote, .block_bytes = block,
+               .remote = config->remote, .file = is_on_disk(config) ? file : NULL,
+               .block_bytes = block,
                .memory = block * (RRI_SPARE_BLOCKS + config->blocks) * checked_rings(checked));
     uint64_t capacity = (uint64_t)config->ring_rows * checked_rings(checked);
     OK(rr_create(fields, checked_fields(checked), capacity, opts, &checked->table));
+}
+
+rr_table *checked_open(const struct checked_table *checked, bool monitor)
+{
+    const char *file = rr_table_opts(checked->table)->file;
+    rr_table *table;
+    OK(rr_open(file ? NULL : rr_table_name(checked->table), OPEN(.monitor = monitor, .file = file),
+               &table));
+    return table;
+}
+
+void checked_remove(const struct checked_table *checked)
+{
+    if (rr_table_opts(checked->table)->file)
+        OK(rr_remove_file(rr_table_opts(checked->table)->file));
+    rr_close(checked->table);
 }
 
 const char *checked_describe(const struct table_config *config)
 {
     static char text[200];
     snprintf(text, sizeof text,
-             "%s%s%s%s%s%s%s%s%s, %ux%u rings of %u in chunks of %u, %u leases, %u words, "
+             "%s%s%s%s%s%s%s%s%s%s, %ux%u rings of %u in chunks of %u, %u leases, %u words, "
              "stacked %u, stall %" PRId64,
              config->episodes ? "episodes" : "rows", config->prioritized ? ", prioritized" : "",
              config->consumer ? ", consumer" : "", config->paced ? ", paced" : "",
              config->compressed ? ", compressed" : "", config->notes ? ", notes" : "",
              config->text ? " of text" : "", config->continuous ? ", floats" : "",
-             config->changing ? ", changing" : "", config->writers, config->streams,
-             config->ring_rows, config->chunk_rows, config->leases, config->frame_words,
-             config->stacked, config->stall_timeout_ns);
+             config->changing ? ", changing" : "", is_on_disk(config) ? ", on a disk" : "",
+             config->writers, config->streams, config->ring_rows, config->chunk_rows,
+             config->leases, config->frame_words, config->stacked, config->stall_timeout_ns);
     return text;
 }
 

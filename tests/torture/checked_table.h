@@ -25,6 +25,7 @@ struct table_config {
     bool consumer;
     bool paced;
     bool remote;
+    bool on_disk;    /* unless it has a stall timeout; its file is in a tmpfs all the same */
     bool compressed; /* the frames */
     bool notes;      /* adds a field of variable length */
     bool text;       /* the notes are */
@@ -102,6 +103,13 @@ extern _Thread_local struct hearing checked_hearing;
 
 /* Also sets the warning hook. */
 void checked_create(struct checked_table *checked);
+
+/* Another handle, which the caller closes. */
+rr_table *checked_open(const struct checked_table *checked, bool monitor);
+
+/* Closes the handle, and removes its file if it has one. */
+void checked_remove(const struct checked_table *checked);
+
 const char *checked_describe(const struct table_config *config);
 
 static inline uint32_t checked_rings(const struct checked_table *checked)

@@ -102,7 +102,7 @@ void actor_run_process(void *argument)
     check_report_to(record_failure);
     begin_jitter(scramble(actor->random));
     if (actor_pick(actor, 2))
-        OK(rr_open(rr_table_name(actor->checked.table), NULL, &actor->checked.table));
+        actor->checked.table = checked_open(&actor->checked, false);
     for (;;) {
         actor_turn(actor);
         if (actor_pick(actor, TURNS_PER_FORK) == 0) {

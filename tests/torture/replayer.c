@@ -55,7 +55,7 @@ void replayer_open(struct actor *actor)
     struct replay *replay = actor->replay = calloc(1, sizeof *replay);
     CHECK(replay);
     if (actor_pick(actor, 2))
-        OK(rr_open(rr_table_name(actor->checked.table), OPEN(.monitor = true), &replay->monitor));
+        replay->monitor = checked_open(&actor->checked, true);
     replay->seat = (uint32_t)actor_pick(actor, actor->checked.config.writers);
     replay->opts = actor_pick(actor, 4) ? *FOLLOWER(.writers = NULL)
                                         : *FOLLOWER(.writers = &replay->seat, .writer_count = 1);

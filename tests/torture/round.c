@@ -254,6 +254,6 @@ const char *round_run(const struct table_config *config, bool parcels, uint64_t 
     if (parcels)
         route_close(&route);
     add_up(&round);
-    rr_close(round.checked.table);
+    checked_remove(&round.checked);
     return round.failure;
 }

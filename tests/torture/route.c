@@ -33,7 +33,7 @@ void route_close(struct route *route)
 {
     close(route->near_end);
     close(route->far_end);
-    rr_close(route->far.table);
+    checked_remove(&route->far);
     release((void *)route->checkpoint);
     /* A saver that was killed may have left the table that it had loaded. */
     OK(rr_gc(NULL));
@@ -54,7 +54,7 @@ void route_upset(struct route *route)
     route->seat += route->upset == NEW_SOURCE;
     if (route->upset != OLDER_CHECKPOINT)
         return;
-    rr_close(route->far.table);
+    checked_remove(&route->far);
     OK(rr_load(route->checkpoint, LOAD(.chunk_rows = route->far.config.chunk_rows), CHECKPOINT(),
                &route->far.table));
     route->may_lose = true;

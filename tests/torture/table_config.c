@@ -53,6 +53,7 @@ struct table_config config_for_round(uint64_t round, uint64_t *random)
     config.align = config.salt & 8 ? 32 : 0;
     /* A mutable field cannot be leased. */
     config.changing = !config.leases && (round + round / CONFIG_CYCLE) % 3 != 0;
+    config.on_disk = (config.salt & 192) == 192;
     return config;
 }
 

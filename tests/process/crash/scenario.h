@@ -36,6 +36,7 @@ extern const struct scenario consuming, leasing, waiting, polling;
 extern const struct scenario saving, loading;
 extern const struct scenario changing_rows, changing_while_lapped, refilling_boxes;
 extern const struct scenario reading_boxes, summing_boxes, saving_boxes, packing_boxes;
+extern const struct scenario writing_a_file, syncing_for_the_dead, replacing_a_file;
 extern const struct scenario acting_for_a_packer, relaying, packing_while_lapped;
 extern const struct scenario unpacking_across_a_gap, replacing_a_source, saving_beside_an_unpacker;
 

@@ -4,6 +4,7 @@
 #include "support/varying.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #define OPTS(...)                                                                                  \
     CREATE(.writers = 2, .prioritized = true, .leases = 1, .consumers = NAMES("c", "d"),           \
@@ -13,6 +14,8 @@
 static rr_table *table;
 static rr_follower *follower;
 static batch *row;
+
+static unsigned failed_syncs;
 
 static int create_with(const rr_create_opts *opts)
 {
@@ -329,6 +332,49 @@ static int use_an_updater(void)
     return status;
 }
 
+/* A sync that fails as a writer closes must show when the table is next opened. */
+static int write_and_reopen(rr_table *made, const char *file)
+{
+    rr_writer *writer = NULL;
+    int status = rr_writer_open(made, NULL, &writer);
+    for (uint64_t serial = 0; status == RR_OK && serial < 100; serial++)
+        status = try_add(writer, serial, NULL);
+    int error = errno;
+    rr_writer_close(writer);
+    errno = error;
+    rr_table *again = NULL;
+    if (status == RR_OK)
+        status = rr_open(NULL, OPEN(.file = file), &again);
+    if (status == RR_CORRUPT) {
+        CHECK(strstr(rr_last_error(), "met an error of its disk"));
+        failed_syncs++;
+        status = rr_open(NULL, OPEN(.file = file, .recover = true), &again);
+    }
+    CHECK(status != RR_OK || rr_size(again) == 64);
+    error = errno;
+    rr_close(again);
+    errno = error;
+    return status;
+}
+
+static int use_a_file(void)
+{
+    char file[300];
+    snprintf(file, sizeof file, "%s/replayring.new", scratch_dir());
+    rr_table *made = NULL;
+    int status =
+        rr_create(row_fields, ROW_FIELDS, 64, CREATE(.file = file, .chunk_rows = 64), &made);
+    bool exists = made || strstr(rr_last_error(), "was created");
+    if (status == RR_OK)
+        status = write_and_reopen(made, file);
+    int error = errno;
+    if (status != RR_OK && exists)
+        OK(rr_remove_file(file));
+    rr_close(made);
+    errno = error;
+    return status;
+}
+
 #define ATTEMPT(function)                                                                          \
     {                                                                                              \
         .name = #function, .run = (function)                                                       \
@@ -347,7 +393,7 @@ static const struct attempt {
     ATTEMPT(open_consumer),  ATTEMPT(drop_consumer), ATTEMPT(take_lease),
     ATTEMPT(update),         ATTEMPT(take_latest),   ATTEMPT(look_at_episodes),
     ATTEMPT(use_offsets),    ATTEMPT(carry_parcels), ATTEMPT(open_unrolls_on_a_monitor),
-    ATTEMPT(use_an_updater),
+    ATTEMPT(use_an_updater), ATTEMPT(use_a_file),
 };
 
 struct trial {
@@ -424,6 +470,7 @@ static void fail_each_in_turn(int error)
     }
     allocator_watch(NULL);
     CHECK(faults > 100);
+    EQ(failed_syncs, error == EINTR ? 0 : 2);
 }
 
 TEST(faults, an_error_in_any_call_leaves_nothing_behind)
