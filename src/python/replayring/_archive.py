@@ -36,7 +36,7 @@ def extract(archive: Archive, directory: str) -> None:
         rest = rest[size:]
 
 
-def unpack(archive: Archive) -> Table:
+def unpack(archive: Archive, file: str | None = None) -> Table:
     with tempfile.TemporaryDirectory() as directory:
         extract(archive, directory)
-        return load(directory)
+        return load(directory, file=file)

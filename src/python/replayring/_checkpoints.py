@@ -47,6 +47,16 @@ def encoded_file(file: Any) -> bytes | None:
     return None if file is None else encoded(file, "file", "file")
 
 
+def absolute_file(file: Any) -> str:
+    """For a table that is made later, perhaps after a change of directory."""
+    return os.path.abspath(os.fsdecode(encoded(file, "file", "file")))
+
+
+def unnamed_file(directory: str) -> str:
+    """The path for a table on a disk that goes with its last user."""
+    return os.path.join(directory, f"replayring.unnamed-{os.urandom(8).hex()}")
+
+
 def arguments(
     path: Directory, progress: Progress | None, **options: Any
 ) -> tuple[bytes, dict[str, Any], Progress | None]:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import sys
 import warnings
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from stable_baselines3.common import buffers, preprocessing, type_aliases
 
-from .. import _archive, _catalog, _core, _fields
+from .. import _archive, _catalog, _checkpoints, _core, _fields
 from .._errors import Evicted, SchemaError
 from .._table import Table
 from . import _arrays, _model
@@ -103,7 +104,7 @@ class ReplayBuffer(buffers.ReplayBuffer):
     compress: compresses observations, or those under a list of keys. Needs `memory`.
     episode_length: the mean length of an episode, or less. An episode takes a row more than its
         steps, so if they are shorter the buffer holds fewer than `buffer_size`, and warns.
-    table_options: for `replayring.create()`, such as `name`, `memory` or `huge_pages`.
+    table_options: for `replayring.create()`, such as `name`, `file`, `memory` or `huge_pages`.
 
     `observations` and SB3's other arrays read from the table when indexed, and refuse writes.
     """
@@ -152,7 +153,12 @@ class ReplayBuffer(buffers.ReplayBuffer):
         rows = self.buffer_size + frames * (min(episodes, self.buffer_size) + 1)
         capacity = max(rows, n_steps + frames) * n_envs
         self._options: dict[str, Any] = dict(capacity=capacity, streams=n_envs, **table_options)
-        _catalog.plan(self._fields, **self._options)  # refuses bad options here, not in learn()
+        if table_options.get("file") is not None:
+            self._options["file"] = _checkpoints.absolute_file(table_options["file"])
+        # This refuses bad options here, not in learn(). But a model that is loaded only to act may
+        # be on a host that lacks the file's directory.
+        in_memory: dict[str, Any] = {**self._options, "file": None}
+        _catalog.plan(self._fields, **in_memory)
 
         # The step at each of SB3's positions, so that its random indices draw the same steps.
         self._ids = np.zeros((self.buffer_size, n_envs), np.int64)
@@ -209,8 +215,9 @@ class ReplayBuffer(buffers.ReplayBuffer):
 
     def reset(self) -> None:
         """Empties the buffer, which then has a new table."""
-        if self._opened and self._options.get("name"):
-            _catalog.remove(self._options["name"], missing_ok=True)
+        name, file = self._options.get("name"), self._options.get("file")
+        if self._opened and (name or file):
+            _catalog.remove(name, file=file, missing_ok=True)
         self._opened, self._holds_all = None, True
         self.__dict__.update(pos=0, full=False)
         # In place, since an array that the user holds must not look for old ids in the new table.
@@ -434,9 +441,11 @@ class ReplayBuffer(buffers.ReplayBuffer):
     def __setstate__(self, state: tuple[dict[str, Any], _archive.Archive | None]) -> None:
         attributes, saved = state
         self.__dict__.update(attributes)
-        # The name stays with the original, which may still be in use.
-        self._options = {**self._options, "name": None, "if_exists": "error"}
-        table = _archive.unpack(saved) if saved else None
+        # The name or the file stays with the original, which may still be in use.
+        directory = os.path.dirname(self._options.get("file") or "")
+        file = _checkpoints.unnamed_file(directory) if os.path.isdir(directory) else None
+        self._options = {**self._options, "name": None, "file": file, "if_exists": "error"}
+        table = _archive.unpack(saved, file) if saved else None
         if "_dones" not in attributes:
             self._endings_from(table)
         if table:

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import multiprocessing.context
+import os
 import threading
 import time
 import types
@@ -52,7 +53,6 @@ def _layout(capacity: int | None, storage: Any) -> tuple[int, int, torch.device]
         return _DEFAULT_CAPACITY if capacity is None else capacity, 1, torch.device("cpu")
     if capacity is not None:
         raise SchemaError("expected a capacity or a storage, got both")
-    storage = storage if isinstance(storage, theirs.Storage) else storage()
     if len(storage):
         raise SchemaError(
             f"storage: it gives only its size, but holds {len(storage):,} rows; pass an empty one, "
@@ -66,6 +66,18 @@ def _layout(capacity: int | None, storage: Any) -> tuple[int, int, torch.device]
         storage.ndim,
         torch.device("cpu" if device in (None, "auto") else device),
     )
+
+
+def _scratch_directory(storage: Any) -> str | None:
+    """Where a LazyMemmapStorage was told to keep its rows. As TorchRL does, this makes it."""
+    if (directory := getattr(storage, "scratch_dir", None)) is None:
+        return None
+    os.makedirs(directory, exist_ok=True)
+    try:
+        _catalog.plan({"x": "bool"}, 1, file=os.path.join(directory, "table"))
+    except SchemaError as error:
+        raise SchemaError(f"scratch_dir: {error}, or leave it out to use shared memory") from None
+    return str(os.path.abspath(directory))
 
 
 def _check_writer(writer: Any) -> None:
@@ -83,11 +95,12 @@ class ReplayBuffer(theirs.TensorDictReplayBuffer):
 
     It has their keyword arguments, and these:
 
-    capacity: in rows. Or give a `storage`, of which it takes the size, `ndim` and device.
+    capacity: in rows. Or give a `storage`, of which it takes the size, `ndim`, device and
+        `scratch_dir`.
     alpha, beta, eps, reduction: draws by priority, as a PrioritizedSampler does.
     writers: how many processes will write, which share the capacity. By default that is one, or
         the workers of the collector that is given the buffer.
-    options: also those of `replayring.create()`, such as `name` or `huge_pages`.
+    options: also those of `replayring.create()`, such as `name`, `file` or `huge_pages`.
     """
 
     _storage: TableStorage
@@ -119,6 +132,8 @@ class ReplayBuffer(theirs.TensorDictReplayBuffer):
             options.pop("sync", None)  # priorities always reach all processes
         sampler = _samplers.standing_for(sampler() if callable(sampler) else sampler)
 
+        if storage is not None and not isinstance(storage, theirs.Storage):
+            storage = storage()
         capacity, axes, device = _layout(capacity, storage)
         if options.pop("sampler_device", None) not in (None, "cpu", torch.device("cpu")):
             raise SchemaError("sampler_device: a table's priorities are in the CPU's memory")
@@ -128,8 +143,9 @@ class ReplayBuffer(theirs.TensorDictReplayBuffer):
         if options.get("dim_extend") is None:
             options["dim_extend"] = axes - 1
         options["collate_fn"] = options.get("collate_fn") or _as_it_is
+        shared = SharedTable(capacity, table_options, _scratch_directory(storage))
         super().__init__(
-            storage=TableStorage(SharedTable(capacity, table_options), axes, device),
+            storage=TableStorage(shared, axes, device),
             sampler=sampler,
             writer=TableWriter(priority_key),
             priority_key=priority_key,
@@ -342,6 +358,7 @@ class ReplayBuffer(theirs.TensorDictReplayBuffer):
             shared = self._storage.shared
             storage, writer = state.pop("_storage"), state.pop("_writer")
             state["copy"] = shared.capacity, shared.options, storage.axes, storage.device
+            state["directory"] = shared.directory
             state["rows"] = storage.state_dict(), writer.state_dict()
         else:
             self._storage.close_writer()
@@ -351,7 +368,9 @@ class ReplayBuffer(theirs.TensorDictReplayBuffer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "copy" in state:
             capacity, options, *layout = state.pop("copy")
-            state["_storage"] = TableStorage(SharedTable(capacity, options), *layout)
+            directory = state.pop("directory")
+            directory = directory if directory and os.path.isdir(directory) else None
+            state["_storage"] = TableStorage(SharedTable(capacity, options, directory), *layout)
             state["_writer"] = TableWriter(state["priority_key"])
             state["_writer"].register_storage(state["_storage"])
             for part, saved in zip(("_storage", "_writer"), state.pop("rows"), strict=True):
