@@ -244,6 +244,9 @@ void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes)
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     (void)getrlimit(RLIMIT_FSIZE, &limit);
     uint64_t end = rri_min(offset + bytes, limit.rlim_cur) / page * page;
+    /* The last page has other bytes too, so it must be read. That can go on meanwhile. */
+    if (start < end && end < offset + bytes)
+        rri_disk_ask(at + bytes - 1, 1);
     for (uint64_t next = start; next < end;) {
         struct iovec parts[ZEROS_AT_ONCE];
         int count = 0;
