@@ -262,6 +262,18 @@ void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes)
         (void)madvise(at + (start - offset), end - start, MADV_POPULATE_WRITE);
 }
 
+void rri_disk_send(int fd, char *at, uint64_t offset, uint64_t bytes)
+{
+    /* The last page may get more bytes yet. */
+    char *start = page_start(at);
+    size_t length = (size_t)(page_start(at + bytes) - start);
+    if (length == 0)
+        return;
+    /* The kernel would otherwise write-protect the pages one by one. */
+    (void)madvise(start, length, MADV_DONTNEED);
+    (void)sync_file_range(fd, (off_t)offset - (at - start), (off_t)length, SYNC_FILE_RANGE_WRITE);
+}
+
 int rri_disk_origin(int fd, uint64_t *origin)
 {
     struct stat file;

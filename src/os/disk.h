@@ -42,6 +42,9 @@ bool rri_disk_is_cached(const void *at);
  * the file. It makes their whole pages zeros, which spares reading them, and keeps their blocks. */
 void rri_disk_blank(int fd, char *at, uint64_t offset, uint64_t bytes);
 
+/* For such bytes once they are written. It starts to write them to the disk, and does not wait. */
+void rri_disk_send(int fd, char *at, uint64_t offset, uint64_t bytes);
+
 /* A hash that stays the same for a file until the host starts again, and differs for a copy. */
 int rri_disk_origin(int fd, uint64_t *origin);
 

@@ -57,8 +57,10 @@ static int open_chunk(struct rri_write *write, struct rri_fill *fill, bool may_f
 
 static int open_rows(struct rri_write *write, struct rri_stream *stream, bool may_fail)
 {
-    RRI_TRY(open_chunk(write, &stream->fill, may_fail));
     const rr_writer *writer = write->writer;
+    if (writer->table->shared.on_disk)
+        rri_send_chunk(writer, &stream->fill);
+    RRI_TRY(open_chunk(write, &stream->fill, may_fail));
     if (writer->duties & RRI_FILL_BOXES)
         rri_take_boxes(&writer->table->boxes, &stream->fill.ring, stream->fill.head);
     if (writer->table->shared.on_disk)

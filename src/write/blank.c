@@ -4,6 +4,10 @@
 
 #define HEAP_AT_ONCE (UINT64_C(1) << 20)
 
+/* A smaller ring may be lapped many times before the kernel writes it once, which spares the disk.
+ */
+#define LEAST_RING_SENT (UINT64_C(128) << 20)
+
 /* In the file, of a byte in the writer's own mapping. */
 static uint64_t offset_of(const rr_writer *writer, const char *at)
 {
@@ -32,6 +36,16 @@ void rri_blank_chunk(const rr_writer *writer, const struct rri_fill *fill)
                    fill->room * fill->ring.row_bytes);
     if (writer->duties & RRI_FILL_BOXES)
         blank_boxes(writer->table, fill);
+}
+
+void rri_send_chunk(const rr_writer *writer, const struct rri_fill *fill)
+{
+    const struct rri_ring *ring = &fill->ring;
+    if (!fill->next || ring->capacity * ring->row_bytes < LEAST_RING_SENT)
+        return;
+    uint64_t bytes = rri_chunk_rows(ring) * ring->row_bytes;
+    char *start = fill->next - bytes;
+    rri_disk_send(writer->table->shared.fd, start, offset_of(writer, start), bytes);
 }
 
 void rri_blank_heap(const rr_writer *writer, struct rri_stream *stream, uint64_t bytes)
