@@ -6,6 +6,9 @@
 #define MEBIBYTE (UINT64_C(1) << 20)
 #define LARGE_CHUNK MEBIBYTE
 
+/* There each chunk costs a few system calls, a read, and some small folios at its ends. */
+#define LARGE_CHUNK_ON_DISK (4 * MEBIBYTE)
+
 /* Small chunks make the spares cheap. Large ones make the writer scan less often, and give a reader
  * longer before its pin is revoked. */
 static uint32_t choose_chunk_shift(const struct rri_config *config, uint64_t capacity)
@@ -16,7 +19,8 @@ static uint32_t choose_chunk_shift(const struct rri_config *config, uint64_t cap
     uint64_t spares = 4 + (uint64_t)config->settings.leases;
     uint64_t rows = rri_max(capacity / (64 * spares), rri_min(16, capacity / (16 * spares)));
     uint64_t least_bytes = rri_min(16384, 4 * LARGE_CHUNK / (spares * config->ring_count));
-    rows = rri_min(rri_max(rows, least_bytes / row_bytes), LARGE_CHUNK / row_bytes);
+    uint64_t most_bytes = config->settings.on_disk ? LARGE_CHUNK_ON_DISK : LARGE_CHUNK;
+    rows = rri_min(rri_max(rows, least_bytes / row_bytes), most_bytes / row_bytes);
     return (uint32_t)rri_max(rri_log2_down(rows), rri_sub_sat(rri_log2_up(capacity), 29));
 }
 
