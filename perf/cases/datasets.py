@@ -19,7 +19,8 @@ EPISODES, STEPS = 300, 1000
 def _data_set(storage: str) -> Iterator[tuple[Path, Any]]:
     """Gives its folder, and its observations. Each reward is its step's number."""
     random = np.random.default_rng(0)
-    obs, actions = random.random((EPISODES, STEPS + 1, 17)), random.random((EPISODES, STEPS, 6), "f4")
+    obs = random.random((EPISODES, STEPS + 1, 17))
+    actions = random.random((EPISODES, STEPS, 6), "f4")
     rewards = np.arange(EPISODES * STEPS, dtype=float).reshape(EPISODES, STEPS)
     with tempfile.TemporaryDirectory(dir=OUTPUT) as folder:
         minari.write(Path(folder), storage, obs, actions, rewards)

@@ -69,7 +69,8 @@ static void store_values(const rr_writer *writer, struct rri_stream *stream,
         else if (storage == RRI_COMPRESSED)
             rri_store_encoded(writer, stream, i, value);
         else if (storage == RRI_VARIABLE)
-            rri_store(writer, stream, i, (char *)&(rr_buf){(void *)value->bytes, value->length});
+            rri_store_in_heap(writer, stream, i,
+                              (char *)&(rr_buf){(void *)value->bytes, value->length});
         else
             rri_store(writer, stream, i, (const char *)value->bytes);
     }

@@ -70,7 +70,8 @@ def train(table: rr.Table, updates: int, seed: int) -> Callable[[Any], Any]:
     obs_mean, obs_scale, mean = obs.mean(0), obs.std(0) + 1e-3, action.mean(0)
 
     def policy(observations: Any) -> Any:
-        return net((flat(observations) - obs_mean) / obs_scale).unflatten(1, (CHUNK, -1)) * scale + mean
+        scaled = net((flat(observations) - obs_mean) / obs_scale)
+        return scaled.unflatten(1, (CHUNK, -1)) * scale + mean
 
     optimizer, losses = torch.optim.Adam(net.parameters(), 2e-3), []
     for _ in tqdm(range(updates), disable=None):

@@ -2,7 +2,6 @@
 
 import host
 import suites
-
 from stages import frameworks
 
 ORDER = 81
