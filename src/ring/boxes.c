@@ -37,6 +37,7 @@ void rri_take_boxes(const struct rri_boxes *boxes, const struct rri_ring *ring, 
 bool rri_begin_swap(const struct rri_boxes *boxes, const struct rri_ring *ring, uint64_t seq,
                     uint64_t needed, struct rri_swap *swap, bool *damaged)
 {
+    RRI_CRASH_POINT("box.sought");
     swap->place = rri_place_of(boxes, ring, seq, damaged);
     swap->word = RRI_PEEK(&boxes->words[swap->place]);
     swap->old = rri_box_named(boxes, swap->place, swap->word, damaged);

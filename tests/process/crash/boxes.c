@@ -69,11 +69,12 @@ static void check_no_box_is_lost(bool dead)
 const struct scenario changing_rows = {"changing rows", prepare, change_each_row,
                                        check_a_first_part_has_changed, check_no_box_is_lost};
 
-/* Until a new row has the place of the one that the victim is at. */
+/* Until a live row has both the place and the directory entry of the one that the victim is at. */
 static void lap_the_updater(bool dead)
 {
     (void)dead;
-    add_changing(writer, CAPACITY, 2 * table->boxes.places + progress->begun - CAPACITY);
+    uint64_t period = table->boxes.places * (table->rings->directory_mask + 1);
+    add_changing(writer, CAPACITY, period + progress->begun - CAPACITY);
     check_versions(table, CAPACITY, 0);
 }
 
