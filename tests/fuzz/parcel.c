@@ -181,7 +181,9 @@ static void take_turn(struct channel *channel, struct input *input)
     struct message *parcel = &channel->parcels[choice / 16];
     struct message *receipt = &channel->receipts[choice / 16];
     choice %= 16;
-    if (choice < 4) {
+    if (choice == 3 && channel->near.table->updater) {
+        session_change(&channel->near);
+    } else if (choice < 4) {
         session_write(&channel->near);
     } else if (choice < 6) {
         session_call(choice == 4 ? &channel->near : &channel->far);

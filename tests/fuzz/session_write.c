@@ -220,7 +220,7 @@ void session_change(struct session *session)
         return;
     struct call call = {.session = session};
     call.fields = rr_table_fields(table, &call.field_count);
-    size_t count = take_below(input, take_rarely(input) ? COUNT(session->ids) : 4);
+    size_t count = take_rarely(input) ? take_below(input, COUNT(session->ids)) : 1;
     rr_buf *values = take_values(&call, call.field_count, count);
     for (size_t i = 0; values && i < call.field_count; i++) {
         if (call.fields[i].is_mutable == take_rarely(input))
