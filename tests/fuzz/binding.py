@@ -1,9 +1,9 @@
 """Fuzzes the Python binding's conversions: python binding.py --seconds N [--seed S].
 
-Each case makes a table, and writes numbers to it in a random mix of containers. A model of exact
-fractions says what must be stored. A value that the field cannot hold, or that has a fault, must be
-refused, and then nothing may be written. Some values resize the call's other arrays as they are
-converted, which AddressSanitizer would report if the binding kept a pointer too long.
+Each case makes a table, and writes or updates numbers in a random mix of containers. A model of
+exact fractions says what must be stored. A value that the field cannot hold, or that has a fault,
+must be refused, and then nothing may be written. Some values resize the call's other arrays as they
+are converted, which AddressSanitizer would report if the binding kept a pointer too long.
 """
 
 import argparse
@@ -83,6 +83,7 @@ class Case:
         self.meddles = self.chance(0.3)
         self.wants_fault = self.chance(0.2)
         self.has_fault = False
+        self.updates = False
 
     def number(self, dtype):
         while True:
@@ -140,7 +141,7 @@ class Case:
             return self.pick([list, tuple, deque, UserList])([self.dress(x, dtype) for x in model])
         if self.wants_fault and not self.has_fault and self.chance(0.3):
             self.has_fault = True
-            return self.pick(FAULTS)
+            return self.pick(FAULTS[self.updates :])  # in an update, None leaves a value as it is
         forms = [model, Decimal(model.numerator) / model.denominator, float(model), int(model)]
         return self.pick([form for form in forms if form == model])
 
@@ -154,12 +155,18 @@ class Case:
         is_vector = isinstance(writer, rr.VectorWriter)
         return (writer.extend if len(leading) > is_vector else writer.add)(row)
 
+    def update(self, table, ids, values):
+        a, b, c = values
+        done = table.updater().update(ids, {"a": a, "inner": (b, c)})
+        assert done.shape == np.shape(ids) and done.all()
+
     def run(self):
         """Returns whether the values were stored."""
         shapes = (), (), (1,), (3,), (2, 2), (None,), (None, 2)
         # "b" has a fixed size, which keeps the tuple from passing for a Sequence space.
         specs = [(self.pick(DTYPES), self.pick(shapes[: 5 if n == "b" else 7])) for n in "abc"]
         memory = 1 << 18 if any(None in shape for _, shape in specs) else None
+        self.updates = memory is None and self.chance(0.3)
         is_vector = self.chance(0.5)
         leading = (STREAMS,) * is_vector + (self.pick([1, 3]),) * self.chance(0.5)
         models = [self.model(dtype, leading + shape) for dtype, shape in specs]
@@ -170,15 +177,20 @@ class Case:
         ]
         is_valid = not self.has_fault and None not in flat(wanted)
 
-        fields = {"a": specs[0], "inner": (specs[1], specs[2])}
+        a, b, c = (rr.Field(spec, mutable=True) if self.updates else spec for spec in specs)
         options = {"streams": STREAMS, "readers": 1, "memory": memory, "numa": None}
-        with rr.create(fields, 8, **options) as table:
+        with rr.create({"a": a, "inner": (b, c)}, 8, **options) as table:
             writer = table.vector_writer() if is_vector else table.writer()
+            if self.updates:
+                ids = self.write(writer, leading, [np.zeros(leading + shape) for _, shape in specs])
             try:
-                ids = self.write(writer, leading, values)
+                if self.updates:
+                    self.update(table, ids, values)
+                else:
+                    ids = self.write(writer, leading, values)
             except rr.SchemaError as error:
                 assert not is_valid or (self.meddles and "resized" in str(error)), values
-                assert len(table) == 0
+                assert not (table.stats()["updater"]["updated"] if self.updates else len(table))
                 return False
             assert is_valid, values
             batch = table.sampler().get(np.ravel(ids))
