@@ -101,6 +101,22 @@ RR_API void rr_create_opts_init(rr_create_opts *opts, size_t size);
 RR_API int rr_create(const rr_field *fields, size_t field_count, uint64_t capacity,
                      const rr_create_opts *opts, rr_table **table);
 
+/* For a table that nobody may see before it is filled. rr_create_draft() does rr_create(), but the
+ * table does not get its name, so only this handle reaches it. If it is closed or its process dies
+ * before rr_publish(), nothing is left.
+ *
+ * It refuses RR_IF_EXISTS_OPEN. With RR_IF_EXISTS_REPLACE the old table stays until rr_publish(),
+ * so there must be room for both. */
+RR_API int rr_create_draft(const rr_field *fields, size_t field_count, uint64_t capacity,
+                           const rr_create_opts *opts, rr_table **table);
+
+/* Gives a draft its name, after which it is a table like any other. No other thread may be using
+ * it or its handles during the call. A table on a disk is synced first.
+ *
+ * It gives RR_EXISTS if the name was taken meanwhile and is not to be replaced, and RR_INVALID for
+ * a table that is no draft. If only the last sync fails, that of the name, the table keeps it. */
+RR_API int rr_publish(rr_table *table);
+
 typedef struct rr_plan_result {
     size_t size;            /* set by the caller: sizeof(rr_plan_result) */
     uint64_t bytes;         /* what the table would take */
@@ -181,7 +197,7 @@ RR_API uint64_t rr_table_capacity(const rr_table *table);
 RR_API const rr_field *rr_table_fields(const rr_table *table, size_t *field_count);
 RR_API const rr_create_opts *rr_table_opts(const rr_table *table);
 
-/* Returns whether the table's name is gone, or is another table's now. */
+/* Returns whether the table's name is gone, or is another table's now. A draft has lost none. */
 RR_API bool rr_removed(const rr_table *table);
 
 /* Returns how many seats a live process holds. One that is stopped or hangs is live. */

@@ -25,7 +25,7 @@ static int check_not_succeeded(const struct rri_checkpoint_dir *dir, const rr_ta
                                const struct rri_manifest *old)
 {
     if (old->header.table_id == table->config.id || old->header.saved_at <= table->config.created ||
-        rri_shm_is_at(table->shared.fd, table->path))
+        !rr_removed(table))
         return RR_OK;
     bool replaced = rri_shm_exists(table->path);
     /* A program may remove a name as soon as its processes have the table open. So a removed table

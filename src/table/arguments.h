@@ -17,13 +17,14 @@ struct rri_file_opts {
     uint32_t node_count;
     const uint32_t *nodes;
     bool huge_pages;
+    bool draft; /* it is left without its name */
 };
 
 /* Those of an rr_create_opts or an rr_load_opts. */
 #define RRI_FILE_OPTS(opts)                                                                        \
     (&(const struct rri_file_opts){(opts)->name, (opts)->file, (opts)->if_exists, (opts)->mode,    \
                                    (opts)->group, (opts)->numa, (opts)->node_count, (opts)->nodes, \
-                                   (opts)->huge_pages})
+                                   (opts)->huge_pages, false})
 
 /* Refuses this option for a table on a disk, unless it is NULL. */
 int rri_check_fits_disk(const char *option);

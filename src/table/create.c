@@ -9,6 +9,7 @@
 #include "ring/wait.h"
 #include "schema/compare.h"
 #include "schema/header.h"
+#include "table/marks.h"
 #include "table/names.h"
 #include "table/open.h"
 #include "table/place.h"
@@ -55,14 +56,17 @@ static bool is_disks_room(const rr_table *table, const struct rri_room *room)
 }
 
 /* A table that is being replaced goes first only if nothing else makes room, and nobody uses it.
+ * It never goes for a draft, which may not be published at all.
  * RR_BUSY, with no message: whether there is room depends on what `others` have booked. */
-static int make_room(rr_table *table, const char *path, bool replace, uint64_t others)
+static int make_room(rr_table *table, const char *path, bool draft, uint64_t others)
 {
     uint64_t old_bytes;
     if (rri_is_file(table->name))
         RRI_TRY(rri_check_is_table(path));
-    if (find_predecessor(path, &old_bytes) == RR_OK && !replace)
+    if (find_predecessor(path, &old_bytes) == RR_OK && !table->replaces)
         return fail_exists(table);
+    if (draft)
+        old_bytes = 0;
     char *directory = rri_directory_of(path);
     if (!directory)
         return rri_fail_memory();
@@ -90,7 +94,7 @@ static void explain(const struct rri_wait *wait, char *text, size_t size)
 
 /* Books the table's memory, once it fits beside what others have booked. A creator keeps its
  * booking until its table has a name, so one that waited for a rival finds the rival's table. */
-static int book_room(rr_table *table, const char *path, bool replace, struct rri_lock *booking)
+static int book_room(rr_table *table, const char *path, bool draft, struct rri_lock *booking)
 {
     struct rri_wait wait = {.timeout_ns = RR_FOREVER, .explain = explain};
     uint64_t began = (uint64_t)rri_now();
@@ -106,7 +110,7 @@ static int book_room(rr_table *table, const char *path, bool replace, struct rri
             last_seen = now;
         }
         bool is_patient = now - began < PATIENCE_NS + others * PATIENCE_NS_PER_BYTE;
-        int status = make_room(table, path, replace, is_patient ? others : 0);
+        int status = make_room(table, path, draft, is_patient ? others : 0);
         if (status != RR_BUSY)
             return status;
         rri_lock_close(booking);
@@ -138,11 +142,11 @@ static int build(rr_table *table, const struct rri_file_opts *opts, struct rri_l
     char *path;
     RRI_TRY(rri_shm_path(table->name, &path));
     char *directory = rri_directory_of(path);
-    bool replace = opts->if_exists == RR_IF_EXISTS_REPLACE;
+    table->replaces = opts->if_exists == RR_IF_EXISTS_REPLACE;
     /* A disk that others fill meanwhile refuses in good order, so its room needs no booking. */
     int status = !directory   ? rri_fail_memory()
-                 : opts->file ? make_room(table, path, replace, 0)
-                              : book_room(table, path, replace, booking);
+                 : opts->file ? make_room(table, path, opts->draft, 0)
+                              : book_room(table, path, opts->draft, booking);
     table->mode = opts->mode;
     if (status == RR_OK)
         status =
@@ -189,7 +193,7 @@ static int link_over(const rr_table *table, const char *path)
 }
 
 /* Gives the file its name. On a disk, no power cut leaves that to a table that is not whole. */
-static int publish(rr_table *table, bool replace)
+static int publish(rr_table *table)
 {
     char *path;
     if (table->shared.on_disk)
@@ -197,7 +201,7 @@ static int publish(rr_table *table, bool replace)
     RRI_TRY(rri_shm_path(table->name, &path));
     int status = rri_shm_link(table->shared.fd, path);
     if (status == RR_EXISTS)
-        status = replace ? link_over(table, path) : fail_exists(table);
+        status = table->replaces ? link_over(table, path) : fail_exists(table);
     if (status < 0) {
         free(path);
         return status;
@@ -232,8 +236,8 @@ static int create_or_open(rr_table *fresh, const struct rri_file_opts *opts, rri
     status = build(fresh, opts, &booking);
     if (status == RR_OK && fill)
         status = fill(context, fresh);
-    if (status == RR_OK)
-        status = publish(fresh, opts->if_exists == RR_IF_EXISTS_REPLACE);
+    if (status == RR_OK && !opts->draft)
+        status = publish(fresh);
     rri_lock_close(&booking);
     if (status == RR_OK) {
         *table = rr_retain(fresh);
@@ -268,16 +272,43 @@ int rri_table_create(struct rri_config *config, const struct rri_file_opts *opts
     return status;
 }
 
-int rr_create(const rr_field *fields, size_t field_count, uint64_t capacity,
-              const rr_create_opts *opts, rr_table **table)
+static int create(const rr_field *fields, size_t field_count, uint64_t capacity,
+                  const rr_create_opts *opts, bool draft, rr_table **table)
 {
     RRI_REQUIRE(table);
     *table = NULL;
     RRI_TAKE_OPTS(opts, rr_create_opts);
+    if (draft && opts->if_exists == RR_IF_EXISTS_OPEN)
+        return rri_fail(RR_INVALID, "a draft is a new table, so `if_exists` cannot open another; "
+                                    "call rr_open() if this call gives RR_EXISTS");
+    struct rri_file_opts file_opts = *RRI_FILE_OPTS(opts);
+    file_opts.draft = draft;
     struct rri_config config = {0};
     int status = rri_check_arguments(fields, field_count, capacity, opts, &config);
     if (status == RR_OK)
-        status = rri_table_create(&config, RRI_FILE_OPTS(opts), NULL, NULL, table);
+        status = rri_table_create(&config, &file_opts, NULL, NULL, table);
     rri_config_free(&config);
     return status < 0 ? status : RR_OK;
+}
+
+int rr_create(const rr_field *fields, size_t field_count, uint64_t capacity,
+              const rr_create_opts *opts, rr_table **table)
+{
+    return create(fields, field_count, capacity, opts, false, table);
+}
+
+int rr_create_draft(const rr_field *fields, size_t field_count, uint64_t capacity,
+                    const rr_create_opts *opts, rr_table **table)
+{
+    return create(fields, field_count, capacity, opts, true, table);
+}
+
+int rr_publish(rr_table *table)
+{
+    RRI_REQUIRE(table);
+    if (table->path)
+        return rri_fail(RR_INVALID, "table \"%s\" is no draft: it has had its name", table->name);
+    /* A writer that closed left its mark, as it does on any file that has no name. */
+    RRI_TRY(rri_clear_dead_marks(table, false));
+    return publish(table);
 }

@@ -8,7 +8,7 @@
 
 bool rr_removed(const rr_table *table)
 {
-    return table && !rri_shm_is_at(table->shared.fd, table->path);
+    return table && table->path && !rri_shm_is_at(table->shared.fd, table->path);
 }
 
 static void count_seats(void *count, uint64_t from, uint64_t to)
@@ -35,7 +35,7 @@ static bool is_check_due(const rr_table *table, struct rri_warnings *warnings)
 
 int rri_warn_if_replaced(const rr_table *table, struct rri_warnings *warnings, bool idle)
 {
-    if (!(idle || is_check_due(table, warnings)) ||
+    if (!table->path || !(idle || is_check_due(table, warnings)) ||
         !rri_shm_is_replaced(table->shared.fd, table->path))
         return RR_OK;
     return rri_warn(&warnings->given, RR_WARN_REPLACED,

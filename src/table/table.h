@@ -39,6 +39,7 @@ struct rr_table {
 
     char *name;
     char *path;    /* NULL until the file has its name */
+    bool replaces; /* getting its name may take that from another table */
     uint32_t mode; /* the file's permissions */
     struct rri_mapping words;
     struct rri_mapping rows;

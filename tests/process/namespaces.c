@@ -108,6 +108,8 @@ static void replace_on_a_small_tmpfs(void *unused)
     FAILS(rr_create(row_fields, ROW_FIELDS, 5 * ROWS_PER_MIB, opts, &(rr_table *){NULL}),
           RR_NO_SPACE, "big");
     release(old);
+    FAILS(rr_create_draft(row_fields, ROW_FIELDS, 5 * ROWS_PER_MIB, opts, &(rr_table *){NULL}),
+          RR_NO_SPACE, "big");
     FAILS(rr_create(row_fields, ROW_FIELDS, 9 * ROWS_PER_MIB, opts, &(rr_table *){NULL}),
           RR_NO_SPACE, "big");
     release(open_table("big", NULL));

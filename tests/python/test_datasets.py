@@ -278,7 +278,7 @@ def test_the_name_appears_only_once_the_table_is_whole(npz):
 
 def test_an_existing_table_is_kept_opened_or_replaced(npz):
     old = load(npz(), name="t")
-    with pytest.raises(rr.Exists, match="'t' exists"):
+    with pytest.raises(rr.Exists, match='"t" exists'):
         load(npz(), name="t")
     assert len(load(npz(), name="t", if_exists="open", last="repeat")) == 8
     with pytest.raises(rr.Exists, match="other fields"):
@@ -307,7 +307,6 @@ def test_a_killed_import_leaves_the_old_table(npz):
         "name='t', if_exists='replace', progress=lambda *_: os.kill(os.getpid(), 9))"
     )
     assert subprocess.run([sys.executable, "-c", script, npz(20)]).returncode == -signal.SIGKILL
-    rr.gc()
     assert rr.tables() == ["t"] and len(rr.open("t")) == 8
 
 
@@ -326,13 +325,13 @@ def test_a_table_on_a_disk_appears_whole_and_replaces_only_a_table(npz, tmp_path
 
 
 @pytest.mark.slow
-def test_the_next_import_sweeps_up_what_a_killed_one_left_on_a_disk(npz, tmp_path):
+def test_a_killed_import_leaves_nothing_on_a_disk(npz, tmp_path):
     script = (
         "import os, sys; from replayring import datasets; datasets.load(sys.argv[1], 'd4rl', "
         "file=sys.argv[2], progress=lambda *_: os.kill(os.getpid(), 9))"
     )
     killed = subprocess.run([sys.executable, "-c", script, npz(), file := tmp_path / "t"])
-    assert killed.returncode == -signal.SIGKILL and not file.exists()
+    assert killed.returncode == -signal.SIGKILL and os.listdir(tmp_path) == ["flat.npz"]
     assert command("import", npz(), file, "--format=d4rl").returncode == 0
     assert sorted(os.listdir(tmp_path)) == ["flat.npz", "t"] and len(rr.open(file=file)) == 8
 

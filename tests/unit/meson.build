@@ -6,6 +6,7 @@ unit_sources = files(
   'consumers.c',
   'create.c',
   'disks.c',
+  'drafts.c',
   'episodes.c',
   'follow.c',
   'leases.c',

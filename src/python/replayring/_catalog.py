@@ -72,7 +72,15 @@ def create(
         for the kernel's choice. "auto" deals several writers over the nodes, and never fails.
     huge_pages: makes creation slower and sampling faster. Needs Linux 6.1.
     """
-    table = _core.create(*_describe(**locals()))
+    return _with_hints(_core.create(*_describe(**locals())), fields)
+
+
+def create_draft(fields: Any, capacity: int | Iterable[int], **options: Any) -> Table:
+    """Does `create()`, but the table gets its name only from its `_publish()`."""
+    return _with_hints(_core.create_draft(*_describe(fields, capacity, **options)), fields)
+
+
+def _with_hints(table: Table, fields: Any) -> Table:
     _nesting.remember(table._id, _fields.hints_of(_fields.table_leaves(fields)))
     return table
 

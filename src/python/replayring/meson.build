@@ -51,7 +51,6 @@ package_files = [
   'datasets/_arrow.py',
   'datasets/_columns.py',
   'datasets/_d4rl.py',
-  'datasets/_destination.py',
   'datasets/_ends.py',
   'datasets/_export.py',
   'datasets/_files.py',

@@ -27,6 +27,20 @@ static int attempt_create(void *context, int64_t Py_UNUSED(timeout_ns))
                      &call->table);
 }
 
+static int attempt_draft(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    CreateCall *call = context;
+    const CreateConfig *config = &call->config;
+    return rr_create_draft(config->fields, config->field_count, config->capacity,
+                           &config->table_opts, &call->table);
+}
+
+static PyObject *create_draft(CreateCall *call)
+{
+    return succeeded(run_without_gil(NULL, attempt_draft, call, 0)) ? table_wrap(call->table)
+                                                                    : NULL;
+}
+
 static PyObject *create(CreateCall *call)
 {
     return succeeded(run_without_gil(NULL, attempt_create, call, 0)) ? table_wrap(call->table)
@@ -50,6 +64,11 @@ static PyObject *plan(CreateCall *call)
 static PyObject *catalog_create(PyObject *Py_UNUSED(module), PyObject *args)
 {
     return with_creation(args, create);
+}
+
+static PyObject *catalog_create_draft(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return with_creation(args, create_draft);
 }
 
 static PyObject *catalog_plan(PyObject *Py_UNUSED(module), PyObject *args)
@@ -142,6 +161,8 @@ static PyObject *catalog_gc(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ign
 
 PyMethodDef catalog_functions[] = {
     {"create", catalog_create, METH_VARARGS, "create(fields, options, /)\n--\n\n"},
+    {"create_draft", catalog_create_draft, METH_VARARGS,
+     "create_draft(fields, options, /)\n--\n\n"},
     {"plan", catalog_plan, METH_VARARGS, "plan(fields, options, /)\n--\n\n"},
     {"open", catalog_open, METH_O, "open(options, /)\n--\n\n"},
     {"load", catalog_load, METH_VARARGS, "load(path, options, progress, /)\n--\n\n"},

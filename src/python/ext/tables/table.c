@@ -101,6 +101,17 @@ static PyObject *table_run_near(Handle *self, FAST_PARAMETERS)
 
 /* ---- Calls that may let go of it ------------------------------------------------------------ */
 
+static int attempt_publish(void *context, int64_t Py_UNUSED(timeout_ns))
+{
+    TableCall *call = context;
+    return rr_publish(call->table);
+}
+
+static PyObject *table_publish(Handle *self, PyObject *Py_UNUSED(ignored))
+{
+    return run_on_table(self, attempt_publish, &(TableCall){0}, true) ? Py_NewRef(Py_None) : NULL;
+}
+
 typedef struct DropCall {
     TableCall base;
     const char *consumer;
@@ -246,6 +257,7 @@ static PyMethodDef methods[] = {
      "run_near($self, writer)\n--\n\n"
      "Confines this thread to the NUMA node of a seat's rings, and returns that node.\n\n"
      "If they were not placed on one node, it does nothing and returns None."},
+    {"_publish", (PyCFunction)table_publish, METH_NOARGS, NULL},
     {"_save", (PyCFunction)checkpoint_save, METH_VARARGS, NULL},
     {"_stats", (PyCFunction)table_stats, METH_NOARGS, NULL},
     {"_locate", (PyCFunction)table_locate, METH_O, NULL},

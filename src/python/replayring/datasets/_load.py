@@ -6,10 +6,10 @@ from typing import Any, cast, get_args
 
 import numpy as np
 
-from .._errors import NoSpace, SchemaError
+from .. import _catalog
+from .._errors import Exists, NoSpace, SchemaError
 from .._table import Table
 from . import _ends, _formats, _report, _room
-from ._destination import Destination
 from ._files import fault
 from ._formats import Format
 from ._report import Progress, Summary
@@ -71,12 +71,11 @@ def load_with_summary(
         raise SchemaError(f'last: expected "drop" or "repeat", got {last!r:.80}')
     _report.check(progress)
     request = Request(_names(fields), _ends.parse(ends))
-    destination = Destination(options)
     source = _formats.open_source(given, format, request)
     widened: dict[str, np.dtype[Any]] = {}
     while True:
         try:
-            return Import(source, last or source.last, widened).run(destination, options, progress)
+            return Import(source, last or source.last, widened).run(options, progress)
         except TooNarrow as narrow:
             widened[narrow.name] = narrow.dtype
 
@@ -94,25 +93,36 @@ class Import:
         self.episode = None
         self.episode = next((episode for episode in self.episodes if episode.steps), None)
 
-    def run(
-        self, destination: Destination, options: dict[str, Any], progress: Progress
-    ) -> tuple[Table, Summary]:
+    def run(self, options: dict[str, Any], progress: Progress) -> tuple[Table, Summary]:
         source = self.source
+        if may_open := options.get("if_exists") == "open":
+            options = {**options, "if_exists": "error"}
         with contextlib.closing(self.episodes):
             self._advance()
             if self.episode is None:
                 raise fault(source.path, "it has no steps", SchemaError)
             schema = Schema(source.columns, self.episode, self.widened)
-            options, plan = _room.fit(source, schema, options, destination.where)
+            options, plan = _room.fit(source, schema, options)
             self.summary.bytes = plan.bytes
-            if destination.wants_existing():
-                return self._found(destination.open_alike(schema.fields(), source.steps))
-            _room.check(source, plan)
-            with destination.draft(schema.fields(), options) as table:
-                self._fill(table, schema, progress, prefault=not destination.on_disk)
-                return destination.publish(table), self.summary
+            try:
+                with contextlib.ExitStack() as on_failure:
+                    table = on_failure.enter_context(_room.draft(source, schema, options, plan))
+                    self._fill(table, schema, progress, prefault=table.file is None)
+                    table._publish()
+                    on_failure.pop_all()
+                return table, self.summary
+            except Exists:
+                if not may_open:
+                    raise
+            return self._open_alike(schema, options)
 
-    def _found(self, table: Table) -> tuple[Table, Summary]:
+    def _open_alike(self, schema: Schema, options: dict[str, Any]) -> tuple[Table, Summary]:
+        table = _catalog.open(options.get("name"), file=options.get("file"))
+        if table.fields != schema.fields() or table.capacity < self.source.steps or not len(table):
+            table.close()
+            raise Exists(
+                f'table "{table.name}" exists, but is empty, too small, or has other fields'
+            )
         terminated = table.list_episodes()["terminated"]
         counts = len(terminated), int(terminated.sum()), len(table), self.summary.bytes
         return table, Summary("found a table with", *counts)

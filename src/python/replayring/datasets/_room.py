@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _catalog, _core
+from .. import _catalog
 from .._errors import NoSpace, SchemaError
+from .._table import Table
 from ._files import fault
 from ._report import size
 from ._schema import Schema
@@ -46,7 +47,7 @@ def _share_of_first_ring(source: Source, rows: int, options: dict[str, Any]) -> 
 
 
 def fit(
-    source: Source, schema: Schema, options: dict[str, Any], where: dict[str, Any]
+    source: Source, schema: Schema, options: dict[str, Any]
 ) -> tuple[dict[str, Any], _catalog.Plan]:
     """The options of `create()`, with the capacity and the memory; and what they would take."""
     rows, options = source.steps + source.episodes, dict(options)
@@ -59,16 +60,20 @@ def fit(
     share = _share_of_first_ring(source, rows, options)
     if schema.texts and options.get("memory") is None:
         options["memory"] = math.ceil(_text_memory(source, schema) / share)
-    _core.gc()  # an import that was killed may still hold the room
-    return options, _catalog.plan(schema.fields(), **options, **where)
+    return options, _catalog.plan(schema.fields(), **options)
 
 
-def check(source: Source, plan: _catalog.Plan) -> None:
-    if not plan.fits:
-        raise fault(
-            source.path,
-            f"its {source.steps:,} steps need a table of {size(plan.bytes)}, but the {plan.limit} "
-            f"has {size(plan.available)} free; read less of each step with `fields`, or put the "
-            "table on a disk with `file`",
-            NoSpace,
-        )
+def draft(source: Source, schema: Schema, options: dict[str, Any], plan: _catalog.Plan) -> Table:
+    """The advice of `create()`, a smaller capacity, is of no use for a whole data set."""
+    try:
+        return _catalog.create_draft(schema.fields(), **options)
+    except NoSpace:
+        if plan.fits:
+            raise
+    raise fault(
+        source.path,
+        f"its {source.steps:,} steps need a table of {size(plan.bytes)}, but the {plan.limit} "
+        f"has {size(plan.available)} free; read less of each step with `fields`, or put the "
+        "table on a disk with `file`",
+        NoSpace,
+    )
