@@ -79,6 +79,7 @@ typedef struct rr_read_opts {
 /* clang-format on */
 RR_API void rr_read_opts_init(rr_read_opts *opts, size_t size);
 
+/* Does rr_read(), with options. */
 RR_API int rr_read_with(rr_follower *follower, size_t max_rows, const rr_buf *out,
                         size_t output_count, const rr_read_opts *opts, size_t *count);
 

@@ -14,7 +14,7 @@
 #ifndef REPLAYRING_PARCEL_H
 #define REPLAYRING_PARCEL_H
 
-#include "table.h"
+#include "write.h"
 
 RR_BEGIN
 
@@ -28,7 +28,7 @@ typedef struct rr_packer_opts {
      * table must then have one seat. With NULL they never wait, and may cause a gap. */
     const char *consumer;
     const char *host;    /* what the other table's stats call this end; NULL for the host's name */
-    int64_t timeout_ns;  /* how long to wait for the consumer's present holder to close */
+    int64_t timeout_ns;  /* how long to wait for the consumer's holder to go; then RR_BUSY */
     uint64_t max_bytes;  /* of a parcel, unless a single row needs more */
     uint32_t writer;     /* the seat whose rows it packs */
     bool newest;         /* packs only each stream's newest plain row, as for weights */
@@ -60,7 +60,7 @@ RR_API int rr_acknowledge(rr_packer *packer, rr_buf receipt);
 
 /* Return how many of the rows that the seat holds are yet to be packed, and yet to be acknowledged.
  * Each reset's row counts, and so does the cut that a writer makes when it closes. */
-RR_API uint64_t rr_packer_unpacked(const rr_packer *packer);
+RR_API uint64_t rr_packer_lag(const rr_packer *packer);
 RR_API uint64_t rr_packer_unacknowledged(const rr_packer *packer);
 
 typedef struct rr_unpacker rr_unpacker;
@@ -79,7 +79,8 @@ typedef struct rr_unpacker_opts {
 } rr_unpacker_opts;
 
 /* clang-format off */
-#define RR_UNPACKER_OPTS_INIT {sizeof(rr_unpacker_opts), 5 * RR_SECOND, -1, false, true, {0}}
+#define RR_UNPACKER_OPTS_INIT \
+    {sizeof(rr_unpacker_opts), 5 * RR_SECOND, RR_ANY_SEAT, false, true, {0}}
 /* clang-format on */
 RR_API void rr_unpacker_opts_init(rr_unpacker_opts *opts, size_t size);
 

@@ -176,6 +176,7 @@ typedef struct rr_get_opts {
 /* clang-format on */
 RR_API void rr_get_opts_init(rr_get_opts *opts, size_t size);
 
+/* Does rr_get(), with options. */
 RR_API int rr_get_with(rr_sampler *sampler, const int64_t *ids, size_t count, const rr_buf *out,
                        size_t output_count, const rr_get_opts *opts);
 

@@ -30,7 +30,8 @@ RR_API void rr_updater_close(rr_updater *updater);
 
 /* Gives the rows of these ids new values. `values` has a buffer for each of the table's fields. It
  * is {NULL, 0} for a field that stays as it is, and otherwise holds `count` values. They are
- * checked as rr_add() checks them, and so are the ids, all before anything is written.
+ * checked as rr_add() checks them, and an id that never existed is refused, all before anything is
+ * written.
  *
  * The fields of one call change together for each row: a reader gets them all old or all new. If an
  * id comes twice, its last values win. A kill in the middle leaves a first part of the rows

@@ -153,7 +153,7 @@ int rr_pack(rr_packer *packer, int64_t timeout_ns, rr_buf *parcel)
     /* The runs so far count as packed, so they must go. The error will come again. */
     if (!packer->header.runs)
         RRI_TRY(status < 0 ? status : pack_progress(packer));
-    packer->header.lag = rr_packer_unpacked(packer);
+    packer->header.lag = rr_packer_lag(packer);
     memcpy(draft->bytes, &packer->header, sizeof packer->header);
     show_progress(packer);
     *parcel = (rr_buf){draft->bytes, draft->used};

@@ -15,7 +15,7 @@ uint64_t rri_count_beyond(const struct rri_ring *ring, struct rri_progress progr
     return rri_sub_sat(bounds.head, rri_max(progress.row, bounds.oldest)) + cut_is_news;
 }
 
-uint64_t rr_packer_unpacked(const rr_packer *packer)
+uint64_t rr_packer_lag(const rr_packer *packer)
 {
     uint64_t count = 0;
     for (uint32_t i = 0; packer && i < packer->header.envelope.streams; i++)

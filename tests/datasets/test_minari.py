@@ -304,7 +304,7 @@ def test_an_export_never_overwrites(tmp_path):
 
     for progress in (rival, False):
         with pytest.raises(rr.Exists, match="never overwrites"):
-            datasets.save(table, out, progress)
+            datasets.save(table, out, progress=progress)
     assert os.listdir(out) == ["theirs"] and sorted(os.listdir(tmp_path)) == ["minari", "out"]
 
 
@@ -313,7 +313,7 @@ def test_a_killed_export_leaves_no_data_set_and_the_next_sweeps_up(tmp_path):
     load(write(buffers)[0], name="t").close()
     script = (
         "import os, sys, replayring.datasets; replayring.datasets.save("
-        "replayring.open('t'), sys.argv[1], lambda *_: os.kill(os.getpid(), 9))"
+        "replayring.open('t'), sys.argv[1], progress=lambda *_: os.kill(os.getpid(), 9))"
     )
     assert subprocess.run([sys.executable, "-c", script, out]).returncode == -signal.SIGKILL
     assert not out.exists() and not list(out.parent.rglob("metadata.json"))

@@ -152,10 +152,10 @@ static void acknowledge(struct channel *channel, const struct message *message)
     if (!channel->packer || !message->size)
         return;
     uint64_t hash = hash_of_table(channel->near.table);
-    uint64_t unpacked = rr_packer_unpacked(channel->packer);
+    uint64_t unpacked = rr_packer_lag(channel->packer);
     if (!check_delivery(channel, &channel->near, hash,
                         rr_acknowledge(channel->packer, deliver(message))))
-        EQ(rr_packer_unpacked(channel->packer), unpacked);
+        EQ(rr_packer_lag(channel->packer), unpacked);
 }
 
 static void change_ends(struct channel *channel, uint64_t choice, struct message *answer)

@@ -204,9 +204,9 @@ class Link:
 def test_a_packer_counts_what_is_yet_to_go():
     link = Link()
     link.writer.extend({"serial": range(5)})
-    assert (link.packer.unpacked, link.packer.unacknowledged) == (5, 5)
+    assert (link.packer.lag, link.packer.unacknowledged) == (5, 5)
     parcel = link.packer.pack()
-    assert (link.packer.unpacked, link.packer.unacknowledged) == (0, 5)
+    assert (link.packer.lag, link.packer.unacknowledged) == (0, 5)
     link.packer.acknowledge(link.unpacker.unpack(parcel))
     assert link.packer.unacknowledged == 0
     link.unpacker.unpack(link.packer.pack(timeout=0.01))

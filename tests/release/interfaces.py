@@ -157,7 +157,8 @@ def python_facts():
             if name in rr.__all__ or name in SHARED_BASES:
                 is_wrapped = path.suffix == ".pyi" and inspect.isfunction(getattr(rr, name, None))
                 facts += [] if is_wrapped else definition_facts("", [node])
-    return facts
+    # Only share() makes one of these, so how it does is no promise.
+    return [fact for fact in facts if not fact.startswith("ray.Shared.__init__")]
 
 
 SHARED_BASES = {

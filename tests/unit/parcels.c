@@ -26,7 +26,7 @@ TEST(parcels, rows_arrive_once_and_in_order_whatever_the_channel_does)
     rr_buf stale = unpack(unpacker, later);
     OK(rr_acknowledge(packer, unpack(unpacker, pack(packer))));
     OK(rr_acknowledge(packer, stale));
-    EQ(rr_packer_unpacked(packer), 30);
+    EQ(rr_packer_lag(packer), 30);
     carry(packer, unpacker);
     unpack(unpacker, lost);
     check_table_holds(to, 0, 50);

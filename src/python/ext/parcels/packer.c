@@ -69,9 +69,9 @@ static PyObject *packer_acknowledge(Handle *self, FAST_PARAMETERS)
     return result;
 }
 
-static int count_unpacked(const Handle *self, uint64_t *rows)
+static int count_lag(const Handle *self, uint64_t *rows)
 {
-    *rows = rr_packer_unpacked(self->object);
+    *rows = rr_packer_lag(self->object);
     return RR_OK;
 }
 
@@ -87,9 +87,9 @@ static PyObject *ask_count(Handle *self, Question question)
     return handle_ask(self, question, &rows) ? PyLong_FromUnsignedLongLong(rows) : NULL;
 }
 
-static PyObject *packer_unpacked(Handle *self, void *Py_UNUSED(closure))
+static PyObject *packer_lag(Handle *self, void *Py_UNUSED(closure))
 {
-    return ask_count(self, count_unpacked);
+    return ask_count(self, count_lag);
 }
 
 static PyObject *packer_unacknowledged(Handle *self, void *Py_UNUSED(closure))
@@ -152,10 +152,10 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef properties[] = {
-    {"unpacked", (getter)packer_unpacked, NULL,
+    {"lag", (getter)packer_lag, NULL,
      "How many rows are yet to be packed. A reset's rows count, and so does a cut.", NULL},
     {"unacknowledged", (getter)packer_unacknowledged, NULL,
-     "How many rows are not known to have arrived, counted as for `unpacked`.", NULL},
+     "How many rows are not known to have arrived, counted as for `lag`.", NULL},
     {0},
 };
 

@@ -24,7 +24,7 @@ from ._report import Progress, Summary
 MINARI_VERSION = "0.5.0"
 
 
-def save(table: Table, path: str | os.PathLike[str], progress: Progress = None) -> None:
+def save(table: Table, path: str | os.PathLike[str], *, progress: Progress = None) -> None:
     """Writes a table's episodes as a Minari data set, in a new folder, whole or not at all.
 
     Raises `Exists` if there is anything at `path`. Extras become infos. An episode that is still

@@ -20,6 +20,7 @@ from ._source import Episode, Last, Request, Source
 def load(
     source: Any,
     format: Format | None = None,
+    *,
     fields: Iterable[str] | None = None,
     ends: _ends.Option = None,
     last: Last | None = None,

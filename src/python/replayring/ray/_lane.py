@@ -47,7 +47,7 @@ class Lane:
             return False
         if self.seat is None:
             return age >= ASK_AGAIN
-        if rows := self.packer.unpacked:
+        if rows := self.packer.lag:
             is_idle = early and not self.in_flight
             return is_idle or age >= LINGER or rows >= self.table.capacity / IN_FLIGHT
         return age >= (HEARTBEAT / 2 if early else HEARTBEAT) and not self.in_flight
@@ -67,7 +67,7 @@ class Lane:
         except Closed as error:
             self.refusal = Busy(str(error))  # shut down, and with nothing to send
             return None
-        took_all = len(parcel) < UNLIMITED // (4 * self.streams) or not self.packer.unpacked
+        took_all = len(parcel) < UNLIMITED // (4 * self.streams) or not self.packer.lag
         self.in_flight.append(now if took_all and self.seat is not None else -math.inf)
         return parcel
 
