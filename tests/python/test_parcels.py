@@ -250,7 +250,7 @@ def test_wrong_arguments_are_named():
         (lambda: link.near.packer("relay", timeout=0), rr.Busy, "relay"),
         (lambda: link.far.unpacker(other.hello, timeout=0), rr.Busy, "seat"),
         (lambda: link.far.drop_source(-1), rr.SchemaError, "writer"),
-        (lambda: pickle.dumps(link.packer), TypeError, "a packer cannot be pickled"),
+        (lambda: pickle.dumps(link.packer), TypeError, "this packer cannot be pickled"),
     ]:
         with pytest.raises(error, match=message):
             call()

@@ -57,6 +57,13 @@ PyObject *array_of_ids(const int64_t *ids, size_t count)
     return array;
 }
 
+PyObject *array_of_listed_ids(bool ok, int64_t *ids, size_t count)
+{
+    PyObject *array = ok ? array_of_ids(ids, count) : NULL;
+    rr_free(ids);
+    return array;
+}
+
 /* Its last user may have changed its shape, dtype or flags, or kept its base or a weakref. */
 INLINE bool is_as_new(PyObject *object, const Node *leaf, size_t rows)
 {

@@ -22,8 +22,11 @@ typedef struct Recent {
 PyObject *array_recycled(const Node *leaf, size_t rows, Recent *recent);
 void recent_clear(Recent *recent);
 
-/* A copy of a list of ids that the library has made. */
+/* A copy of these ids. */
 PyObject *array_of_ids(const int64_t *ids, size_t count);
+
+/* The same of a list that a call of the library has made, which it frees. NULL if not `ok`. */
+PyObject *array_of_listed_ids(bool ok, int64_t *ids, size_t count);
 
 /* A writable array of `rows` inside an Allocation, which it keeps alive. */
 PyObject *array_within(const Node *leaf, size_t rows, Allocation *allocation, size_t offset);

@@ -9,7 +9,7 @@ static PyObject *handle_enter(Handle *self, PyObject *Py_UNUSED(ignored))
 static PyObject *handle_reduce(Handle *self, PyObject *Py_UNUSED(ignored))
 {
     return PyErr_Format(PyExc_TypeError,
-                        "a %s cannot be pickled; pass the table, and open one there",
+                        "this %s cannot be pickled; pass the table, and open one there",
                         self->kind->noun);
 }
 

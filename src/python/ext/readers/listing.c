@@ -11,7 +11,7 @@ typedef struct ListCall {
     size_t count;
 } ListCall;
 
-/* By SplitMix64, of Steele, Lea and Flood. */
+/* By SplitMix64, of Steele, Lea and Flood. The library's own is not in its public header. */
 static size_t draw_below(uint64_t *state, size_t bound)
 {
     uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
@@ -59,10 +59,8 @@ static PyObject *list_ids(Handle *self, ListCall *call)
     }
     call->sampler = self->object;
     bool ok = succeeded(run_without_gil(self, attempt_list, call, 0));
-    PyObject *ids = ok ? array_of_ids(call->ids, call->count) : NULL;
-    rr_free(call->ids);
     handle_unlock(self);
-    return ids;
+    return array_of_listed_ids(ok, call->ids, call->count);
 }
 
 PyObject *sampler_ids(Handle *self, PyObject *Py_UNUSED(ignored))

@@ -89,11 +89,8 @@ PyObject *table_episode(Handle *self, PyObject *id)
     bool ok = take_indices(&builtin_leaves.ids, id, &(LeadingAxes){0}, &buf, &hold);
     EpisodeCall call = {.id = ok ? *(const int64_t *)buf.data : -1};
     Py_XDECREF(hold.owner);
-    PyObject *ids = ok && run_on_table(self, attempt_episode, &call.base, false)
-                        ? array_of_ids(call.ids, call.count)
-                        : NULL;
-    rr_free(call.ids);
-    return ids;
+    ok = ok && run_on_table(self, attempt_episode, &call.base, false);
+    return array_of_listed_ids(ok, call.ids, call.count);
 }
 
 typedef struct ListCall {

@@ -187,11 +187,8 @@ static int attempt_ids(void *context, int64_t Py_UNUSED(timeout_ns))
 static PyObject *table_ids(Handle *self, PyObject *Py_UNUSED(ignored))
 {
     ListCall call = {0};
-    PyObject *ids = run_on_table(self, attempt_ids, &call.base, true)
-                        ? array_of_ids(call.ids, call.count)
-                        : NULL;
-    rr_free(call.ids);
-    return ids;
+    bool ok = run_on_table(self, attempt_ids, &call.base, true);
+    return array_of_listed_ids(ok, call.ids, call.count);
 }
 
 typedef struct UpdateCall {
