@@ -22,7 +22,7 @@ TEST(drafts, one_is_seen_only_once_it_is_published)
     CHECK(!rr_removed(draft));
     check_table_holds(draft, 0, 30);
     OK(rr_check(draft, NULL, NULL));
-    EQ(stat_number(draft, "held"), 30);
+    EQ(stat_number(draft, "size"), 30);
     OK(rr_save(draft, checkpoint_path("c"), NULL));
     OK(rr_publish(draft));
     CHECK(!rr_removed(draft));
