@@ -9,7 +9,7 @@ import numpy as np
 # bfloat16 comes as its bits.
 DTYPES = [None, "?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "u2", "f4", "f8"]
 ARRAYS = {
-    "fields": "<4IQ12q8x",
+    "fields": "<4IQ12qB7x",
     "capacities": "<Q",
     "rings": "<6Q",
     "dropped": "<Q",
@@ -22,8 +22,19 @@ ARRAYS = {
     "links": "<6Q",
 }
 PRIORITIES, ROWS, HEAP, BOXES = range(4)
-REMOTE_FEATURE, MUTABLE_FEATURE = 8, 16
-COMPRESS, MUTABLE = 2, 8
+TEXT_FEATURE, ALIGN_FEATURE, DISCOUNT_FEATURE, REMOTE_FEATURE, MUTABLE_FEATURE = 1, 2, 4, 8, 16
+COMPRESS, TEXT, MUTABLE = 2, 4, 8
+EPISODES = 1
+
+
+def features_of_fields(episodes, fields):
+    """Each field is its name, dtype, number of dimensions, text, align and mutable."""
+    features = 0
+    for name, dtype, ndim, text, align, mutable in fields:
+        is_discount = episodes and (name, DTYPES[dtype], ndim) == (b"discount", "f4", 0)
+        features |= TEXT_FEATURE * bool(text) | ALIGN_FEATURE * bool(align)
+        features |= DISCOUNT_FEATURE * bool(is_discount) | MUTABLE_FEATURE * bool(mutable)
+    return features
 
 
 def checksum(data):
@@ -63,7 +74,7 @@ class Reader:
         header = struct.unpack_from("<16sIIQQqQI", manifest)
         magic, version, self.flags, size, table_id, _, self.row_bytes, stripe = header
         features, self.box_bytes = struct.unpack_from("<Q16xQ", manifest, 216)
-        assert features & ~REMOTE_FEATURE == bool(self.box_bytes) * MUTABLE_FEATURE
+        assert bool(features & MUTABLE_FEATURE) == bool(self.box_bytes)
         assert (magic, version, size) == (b"replayring index", 2 if features else 1, len(manifest))
         assert checksum(manifest[:-8]) == int.from_bytes(manifest[-8:], "little")
         self.arrays, at = {}, 256
@@ -71,6 +82,15 @@ class Reader:
             end = at + count * struct.calcsize(ARRAYS[name])
             self.arrays[name], at = list(struct.iter_unpack(ARRAYS[name], manifest[at:end])), end
         self.names = b"".join(itertools.chain(*self.arrays["names"])).split(b"\0")[:-1]
+
+        kinds = [
+            (name, dtype, ndim, flags & TEXT, align, flags & MUTABLE)
+            for name, (dtype, ndim, _, flags, *_, align) in zip(
+                self.names, self.arrays["fields"], strict=False
+            )
+        ]
+        assert features & ~REMOTE_FEATURE == features_of_fields(self.flags & EPISODES, kinds)
+        self.features = features
 
         self.segments = []
         for tag, size, first in self.arrays["segments"]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from format_reader import DTYPES, MUTABLE_FEATURE, REMOTE_FEATURE, decompressed
+from format_reader import DTYPES, REMOTE_FEATURE, decompressed, features_of_fields
 
 (HEADER, CONTROL, SEATS, HEADS, SLOTS, LEASES, CONSUMERS, CURSORS) = range(8)
 (DIRECTORIES, LOGS, PRIORITIES, ROWS, SOURCES, LINKS) = range(8, 14)
@@ -58,14 +58,17 @@ def is_locked(file, byte):
 
 class Field:
     def __init__(self, name, entry):
-        dtype, ndim, self.stacked, self.finite, self.compress, *shape, self.mutable = entry
+        dtype, ndim, self.stacked, self.finite, self.compress, *shape = entry[:-3]
+        self.text, self.align, self.mutable = entry[-3:]
+        self.kind = name, dtype, ndim, self.text, self.align, self.mutable
         self.name, self.dtype, self.shape = name, np.dtype("<" + DTYPES[dtype]), shape[:ndim]
         if self.stacked:
             self.shape[0] //= self.stacked
         self.size = self.dtype.itemsize * math.prod(self.shape)
         self.in_heap = self.compress or self.size < 0
         self.in_row = 16 if self.in_heap else self.size
-        self.alignment = 8 if self.in_heap else 64 if self.size >= 65536 else self.dtype.itemsize
+        own = max(self.dtype.itemsize, self.align)
+        self.alignment = 8 if self.in_heap else 64 if self.size >= 65536 else own
 
     def is_observation(self):
         return self.name[:4] in (b"obs", b"obs\xff", b"obs\xfe")
@@ -132,7 +135,7 @@ class Reader:
         self.seats = [Geometry(*entry) for entry in struct.iter_unpack("<QII", data[768:fields_at])]
         *names, after_names = data[names_at : header.bytes].split(b"\0")
         assert (len(names), after_names) == (header.fields + header.consumers, b"")
-        entries = struct.iter_unpack("<IIIHH12q2xB13x", data[fields_at:names_at])
+        entries = struct.iter_unpack("<IIIHH12q3B13x", data[fields_at:names_at])
         self.fields, self.consumer_names = list(map(Field, names, entries)), names[header.fields :]
         fixed = [field for field in self.fields if not field.mutable]
         self.row_bytes = place_fields(fixed, 12 if self.episodes else 1, self.episodes)
@@ -140,7 +143,8 @@ class Reader:
 
         self.mutable = self.box_bytes > 0
         features = self.remote * REMOTE_FEATURE | self.on_disk * DISK_FEATURE
-        features |= self.mutable * MUTABLE_FEATURE
+        features |= features_of_fields(self.episodes, [field.kind for field in self.fields])
+        self.features = features
         assert (header.magic, header.layout) == (b"replayring table", 2 if features else 1)
         assert int.from_bytes(data[128:256], "little") == features
 
