@@ -133,6 +133,19 @@ def test_a_clip_may_stop_at_its_last_frame_but_never_gets_the_next_ones_first(tm
     assert_refused(tmp_path, rr.Corrupt, "file-000.mp4", "episode 0.*shorter than its episode")
 
 
+@pytest.mark.parametrize("rate", [20, 45])
+def test_a_frame_for_each_step_goes_in_order_however_the_timestamps_drift(tmp_path, rate):
+    values = write(tmp_path, "v2.1", {"timestamp": np.arange(9) / rate}, lengths=[9])
+    assert_same(everything(tmp_path)["obs"]["images"]["top"], values[CAMERA])
+
+
+def test_version_2_may_call_its_chunks_as_version_3_does(tmp_path):
+    values = write(tmp_path, "v2.1")
+    paths = (path.replace("episode_chunk", "chunk_index") for path in PATHS["v2.1"])
+    edit_json(tmp_path / "meta/info.json", data_path=next(paths), video_path=next(paths))
+    assert_same(everything(tmp_path)["action"], values["action"])
+
+
 def test_frames_go_by_the_steps_timestamps(tmp_path):
     write(tmp_path, "v2.1", {"timestamp": np.arange(3) / 15 + 0.002}, lengths=[3])
     write_video(last_file(tmp_path, "videos/*/*/*"), frames := frames_of(6))
@@ -175,6 +188,7 @@ def test_a_wrong_file_index_does_not_matter_as_in_lerobot(tmp_path):
         ({"fps": None}, "info.json", "lacks 'fps'"),
         ({"total_episodes": 4}, "episodes.jsonl", "3 episodes, but meta/info.json counts 4"),
         ({"data_path": "../other.parquet"}, "other.parquet", "outside the data set's folder"),
+        ({"data_path": "data/{shard}.parquet"}, "meta/info.json", "data_path has the slot 'shard'"),
         ({"video_path": "/elsewhere/{episode_index}"}, "/elsewhere/0", "outside"),
     ],
 )

@@ -137,11 +137,19 @@ class Reader:
         with reading(self.records_file):
             number, prefix = record["episode_index"], f"videos/{video}" if video else "data"
             keys = ("chunk_index", "file_index") if self.is_joined else ()
-            values = {key: int(record[f"{prefix}/{key}"]) for key in keys}
+            values: dict[str, Any] = {key: int(record[f"{prefix}/{key}"]) for key in keys}
         if not self.is_joined:
-            values = {"episode_index": number, "episode_chunk": number // self.info["chunks_size"]}
-        template = self.info["video_path" if video else "data_path"]
-        return inside(self.folder, _fill_in(template, video_key=video, **values))
+            # Some tools that write version 2 call its chunk as version 3 does.
+            chunk = number // self.info["chunks_size"]
+            values = {"episode_chunk": chunk, "chunk_index": chunk}
+        values |= {"episode_index": number, "video_key": video}
+        key = "video_path" if video else "data_path"
+        template = self.info[key]
+        try:
+            return inside(self.folder, _fill_in(template, **values))
+        except KeyError as unknown:
+            problem = f"its {key} has the slot {unknown.args[0]!r:.40}; known are {listed(values)}"
+            raise fault(self.info_file, problem) from None
 
     def _choose(self, request: Request) -> None:
         stored = _arrow.outline(self._file(self.records[0]))[0]
@@ -206,8 +214,13 @@ class Reader:
             key = TASK if TASK in _arrow.outline(file)[0] else "__index_level_0__"
             return {r["task_index"]: r[key] for r in _arrow.records(file, ["task_index", key])}
 
-    def _frames(self, entry: Entry, name: str, seconds: Array) -> Array:
+    def _frame_times(self, entry: Entry, name: str, seconds: Array) -> tuple[Array, float]:
+        """The second of each step's frame in its video, and how far the frame may be from it."""
         clip, times = entry.clips[name], seconds.reshape(-1).astype(np.float64)
+        # Some recorders add a frame at each step, and take the timestamps from a clock that drifts
+        # away from the video's.
+        if not self.is_joined and len(own := _pictures.frame_times(clip.file)) == entry.steps:
+            return own, 1e-6
         if not (np.diff(times, prepend=0) >= 0).all():
             raise fault(entry.file, f"the timestamps of episode {entry.number} do not rise from 0")
         # Some tools give the last frame's time as the stop. A frame there is the episode's own,
@@ -220,7 +233,7 @@ class Reader:
                 f"it has {clip.stop - clip.start:.3f} s of episode {entry.number}, which needs a "
                 f"frame at {times[-1]:.3f} s, so it is shorter than its episode",
             )
-        return _pictures.video(clip.file, name, clip.start + times, self.fps)
+        return clip.start + times, 0.5 / self.fps
 
     def _column(self, entry: Entry, file: Path, rows: Any, name: str) -> Array:
         def fit(values: Array) -> Array:
@@ -229,7 +242,9 @@ class Reader:
 
         kind = self.kinds.get(name)
         if kind == "video":
-            return self._frames(entry, name, fit(_arrow.to_array(file, name, rows["timestamp"])))
+            seconds = _arrow.to_array(file, name, rows["timestamp"])
+            times, slack = self._frame_times(entry, name, seconds)
+            return _pictures.video(entry.clips[name].file, name, fit(times), slack)
         if kind == "image":
             encoded = [
                 image["bytes"] or inside(self.folder, image["path"]).read_bytes()

@@ -1,7 +1,8 @@
 """Encoded images and videos as arrays of frames, by Pillow and PyAV."""
 
+import contextlib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +40,28 @@ def images(file: Path, name: str, encoded: Sequence[Any] | Array) -> Array:
     return frames
 
 
-def video(file: Path, name: str, times: Array, fps: float) -> Array:
-    """The RGB frames at these seconds, which never decrease. None may be half a frame away."""
+@contextlib.contextmanager
+def _opened(file: Path) -> Iterator[tuple[Any, Any]]:
+    """Gives the container and its video stream."""
     with needed("datasets"):
         import av
 
-    frames, done, slack, seen = np.empty(0), 0, 0.5 / fps, "has no frames there"
     options = {"format_whitelist": VIDEO_FORMATS}
     with reading(file), av.open(str(file.absolute()), container_options=options) as container:
-        stream: Any = container.streams.video[0]
+        yield container, container.streams.video[0]
+
+
+def frame_times(file: Path) -> Array:
+    """The second of each frame of a video, which is not decoded."""
+    with _opened(file) as (container, stream):
+        shown = (p for p in container.demux(stream) if p.pts is not None and not p.is_discard)
+        return np.sort([float(packet.pts * stream.time_base) for packet in shown])
+
+
+def video(file: Path, name: str, times: Array, slack: float) -> Array:
+    """The RGB frames within `slack` of these seconds, which never decrease."""
+    frames, done, seen = np.empty(0), 0, "has no frames there"
+    with _opened(file) as (container, stream):
         stream.thread_type = "AUTO"
         stream.codec_context.options = {"err_detect": "explode"}  # or it paints over damage
         container.seek(int((times[0] + slack) / stream.time_base), stream=stream)
