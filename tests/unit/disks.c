@@ -106,8 +106,12 @@ TEST(disks, table_with_a_torn_structure_is_not_recovered)
 
 static void write_under_a_file_size_limit(void *table)
 {
-    EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, 4096}), 0);
+    struct rlimit usual;
+    EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, usual.rlim_max}), 0);
     add_rows(new_writer(table, NULL), 0, 3000);
+    /* A build that measures coverage writes large files as it exits. */
+    EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
 }
 
 TEST(disks, writer_with_a_low_file_size_limit_is_not_killed)

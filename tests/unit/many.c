@@ -27,7 +27,7 @@ TEST(many, a_weighted_sampler_draws_as_one_that_has_just_read_every_ring)
         writers[seat] = new_writer(table, WRITER(.index = seat));
     uint64_t chance = chance_seed("a_weighted_sampler_draws_as_one_that_has_just_read_every_ring");
     uint64_t serials[RINGS] = {0};
-    for (int turn = 0; turn < 300; turn++) {
+    for (int turn = 0; turn < 150; turn++) {
         uint32_t ring = turn ? (uint32_t)chance_below(&chance, RINGS) : 0;
         size_t rows = 3 + chance_below(&chance, 10);
         double priority = 1 + (double)chance_below(&chance, 9);

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /* AddressSanitizer allocates before it is ready to check anything. */
@@ -12,6 +13,7 @@ void *__interceptor_calloc(size_t count, size_t size) __attribute__((weak));
 void *__interceptor_realloc(void *block, size_t size) __attribute__((weak));
 void *__interceptor_aligned_alloc(size_t alignment, size_t size) __attribute__((weak));
 void __interceptor_free(void *block) __attribute__((weak));
+char *__interceptor_realpath(const char *path, char *resolved) __attribute__((weak));
 
 static _Thread_local struct watch *watched;
 static _Atomic int64_t balance;
@@ -103,11 +105,25 @@ int posix_memalign(void **block, size_t alignment, size_t size)
     return *block ? 0 : ENOMEM;
 }
 
-/* A sanitizer's own strdup() would go round malloc(). */
+/* A sanitizer's own versions of these would go round malloc(). */
+char *strndup(const char *original, size_t most)
+{
+    size_t length = strnlen(original, most);
+    char *copy = calloc(length + 1, 1);
+    return copy ? memcpy(copy, original, length) : NULL;
+}
+
 char *strdup(const char *original)
 {
-    size_t size = strlen(original) + 1;
-    char *copy = malloc(size);
-    return copy ? memcpy(copy, original, size) : NULL;
+    return strndup(original, strlen(original));
+}
+
+char *realpath(const char *path, char *resolved)
+{
+    static void *_Atomic real;
+    char own[PATH_MAX];
+    if (!REAL(realpath)(path, resolved ? resolved : own))
+        return NULL;
+    return resolved ? resolved : strdup(own);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
