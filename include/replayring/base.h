@@ -18,7 +18,7 @@
 
 RR_BEGIN
 
-#define RR_VERSION "0.1.0"
+#define RR_VERSION "0.2.0"
 
 /* Returns the version of the library in use, which may be later than RR_VERSION. */
 RR_API const char *rr_version(void);

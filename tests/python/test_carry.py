@@ -33,7 +33,8 @@ def send():
 def test_rows_cross_a_link_that_breaks(send):
     near = rr.create(ROWS, 50, name="near", consumers=["relay"])
     far = rr.create(ROWS, 1000, name="far", remote=True)
-    sender = send('dd bs=1 count=5000 status=none | "$@"')
+    # AddressSanitizer would refuse the buffer that dd asks for.
+    sender = send('LD_PRELOAD= dd bs=1 count=5000 status=none | "$@"')
     with near.writer() as writer:
         writer.extend({"serial": range(600)}, timeout=PATIENCE)
     near.shutdown()

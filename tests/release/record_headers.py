@@ -3,8 +3,8 @@ start of each file, with a checkpoint.
 
     record_headers.py ARCHIVE [LARGEST]
 
-It leaves out tables of more than LARGEST bytes. Without that limit some take terabytes, so
-unreserved.c must be preloaded.
+LARGEST is for tables that the first release must open: it leaves out those of layout 2, and those
+of more bytes. Without it some take terabytes, so unreserved.c must be preloaded.
 """
 
 import bisect
@@ -140,6 +140,20 @@ def heaps():
     yield {"x": WORDS}, [2**33 + 1, 2**31 - 1], {"writers": 2, "memory": 2**40 + 12345}
 
 
+def features():
+    """Those of layout 2 that size a section."""
+    flag = {"flag": rr.Field("int8", mutable=True)}
+    for capacity in 1, 63, 64, 65, 10**6, 2**24:
+        yield flag, capacity, {}
+    for size in 7, 8, 9, 63, 64, 65, 4096, 65536, 2**20 + 1:
+        fields = {"x": rr.Field(("uint8", (size,)), mutable=True), "t": "int16"}
+        yield fields, 1000, {"writers": 3, "streams": 2, "leases": 1}
+    for align in 2, 8, 16, 64:
+        yield {"x": "int8", "y": rr.Field(("uint8", (65,)), align=align)}, 10**5, {}
+    for writers, streams in (1, 1), (3, 2), (65, 1), (256, 256):
+        yield VECTOR, 10**6, {"writers": writers, "streams": streams, "remote": True}
+
+
 def mixtures():
     choose = random.Random(0).choice
     plain = [BYTE, VECTOR, NESTED, rr.episodes(STACKS, "int8"), {"x": ("float32", (3, 224, 224))}]
@@ -161,9 +175,10 @@ def mixtures():
         yield fields, choose([sizes, sum(sizes)]), options
 
 
-def configurations():
+def configurations(layout):
     """Each (group, fields, capacity, options)."""
-    for group in capacities, priorities, rows, names, holders, heaps:
+    later = [features] if layout > 1 else []
+    for group in capacities, priorities, rows, names, holders, heaps, *later:
         yield from ((group.__name__, *arguments) for arguments in group())
     allowed = (arguments for arguments in mixtures() if is_allowed(*arguments))
     yield from (("mixtures", *arguments) for arguments in itertools.islice(allowed, 80))
@@ -197,11 +212,12 @@ def check_that_nothing_is_reserved():
 
 
 def main(archive, largest=None):
+    layout = 2 if largest is None else 1
     if largest is None:
         check_that_nothing_is_reserved()
     tables = [
         record(f"{group}-{number}", fields, capacity, options)
-        for number, (group, fields, capacity, options) in enumerate(configurations())
+        for number, (group, fields, capacity, options) in enumerate(configurations(layout))
         if largest is None or rr.plan(fields, capacity, **options).bytes <= int(largest)
     ]
     write_archive(archive, tables)

@@ -1,4 +1,4 @@
-"""The archives under stored/, which `tools/dev record` made with the builds of earlier releases.
+"""The archives under stored/, which `tools/dev record` made with the build of each release.
 
 An archive has a folder for each table, which holds:
 
@@ -19,8 +19,7 @@ STORED = Path(__file__).parent / "stored"
 
 # Stats that depend on the host, the time or the reader's release, and not on what was stored.
 PASSING = {"named", "removed", "version", "mode", "placement", "node", "waiting_seconds"}
-PASSING |= {"findings"}
-PASSING |= {"age_seconds", "pid", "process", "needed"}
+PASSING |= {"findings", "age_seconds", "silent_seconds", "pid", "process", "needed", "file"}
 
 
 @dataclass

@@ -136,7 +136,7 @@ def test_the_stored_tables_have_the_hard_cases():
 def test_the_formulas_give_the_sections_of_every_stored_header():
     for stored in of_all_releases("headers.tar.xz"):
         reader, stats = Reader(stored.files["table"]), stored.facts["stats"]
-        found = reader.file_bytes, reader.row_bytes, reader.total_capacity
+        found = reader.file_bytes, reader.row_bytes + reader.box_bytes, reader.total_capacity
         assert found == (stats["bytes"], stats["row_bytes"], stats["capacity"]), stored.name
 
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
@@ -23,7 +25,7 @@ int statvfs64(const char *path, struct statvfs64 *filesystem)
     return 0;
 }
 
-int open64(const char *path, int flags, ...)
+int openat64(int directory, const char *path, int flags, ...)
 {
     if (strcmp(path, "/proc/meminfo") == 0 || strcmp(path, "/proc/self/cgroup") == 0) {
         errno = ENOENT;
@@ -34,7 +36,7 @@ int open64(const char *path, int flags, ...)
     bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
     mode_t mode = creates ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return openat(AT_FDCWD, path, flags, mode);
+    return (int)syscall(SYS_openat, directory, path, flags, mode);
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
