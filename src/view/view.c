@@ -297,8 +297,8 @@ static size_t most_needs(const rr_table *table, const rr_sampler_opts *opts)
 {
     int64_t least = 0;
     int64_t most = 0;
-    for (const rr_offsets *entry = opts->offsets; entry < opts->offsets + opts->offset_count;
-         entry++) {
+    for (size_t which = 0; which < opts->offset_count; which++) {
+        const rr_offsets *entry = &opts->offsets[which];
         for (uint32_t i = 0; i < entry->count; i++) {
             least = entry->steps[i] < least ? entry->steps[i] : least;
             most = entry->steps[i] > most ? entry->steps[i] : most;
