@@ -15,6 +15,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=int, help="run this long; the other goals default to 0")
     for name, default in GOALS.items():
         parser.add_argument(f"--{name}", type=int, help=f"default: {default:,}")
+    parser.add_argument("--parcels", action="store_true", help="send the rows to a second table")
     parser.add_argument("--seed", type=int, help="for the tables and faults; timing still varies")
 
 
@@ -28,4 +29,5 @@ def main(args: argparse.Namespace) -> int:
     if args.seed is not None:
         os.environ["RR_TEST_SEED"] = str(args.seed)
     program = str(SOAK.directory / PROGRAM)
-    os.execv(program, [program, *(f"--{name}={goal}" for name, goal in goals.items())])
+    options = [f"--{name}={goal}" for name, goal in goals.items()]
+    os.execv(program, [program, *options, *(["--parcels"] if args.parcels else [])])
