@@ -138,10 +138,7 @@ ROWS = [
             ),
             reverb("vector.learn"),
         ],
-        targets=[
-            Target("prioritized, sample 256 and update", best_peer, None, None),
-            Target("prioritized, sample 256 and update", best_peer_but("rlox", "torchrl"), 8, 18),
-        ],
+        targets=[Target("prioritized, sample 256 and update", best_peer, 8, 18)],
         chart="vector",
     ),
 ]
