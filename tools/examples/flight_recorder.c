@@ -302,8 +302,8 @@ static void replay_end(const struct device *device, int64_t span)
 
 int main(int argc, char **argv)
 {
-    directory = argc > 2 && strcmp(argv[1], "-d") == 0 ? argv[2] : NULL;
-    int first = directory ? 3 : 1;
+    int first = argc > 2 && strcmp(argv[1], "-d") == 0 ? 3 : 1;
+    directory = first > 1 ? argv[2] : NULL;
     const char *role = argc > first ? argv[first] : "";
     double seconds = argc > first + 1 ? strtod(argv[first + 1], NULL) : 5;
     int64_t span = seconds > 0 && seconds <= SECONDS_KEPT ? (int64_t)(seconds * 1e9) : 0;
