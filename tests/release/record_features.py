@@ -105,11 +105,10 @@ class Subject:
 
 
 def carry(near, far):
-    with near.packer(host="stored") as packer:
-        with far.unpacker(packer.pack(0)) as unpacker:
-            packer.acknowledge(unpacker.receipt())
-            while packer.unacknowledged:
-                packer.acknowledge(unpacker.unpack(packer.pack(0)))
+    with near.packer(host="stored") as packer, far.unpacker(packer.pack(0)) as unpacker:
+        packer.acknowledge(unpacker.receipt())
+        while packer.unacknowledged:
+            packer.acknowledge(unpacker.unpack(packer.pack(0)))
 
 
 def record(name, scratch):

@@ -9,12 +9,24 @@ import os
 import pytest
 
 OLD_MANUAL = "it wants all that today's command offers to be in the old manual"
+OLD_VERSION = "it wants the library to have the version of the old header"
 
 # By pytest's id. One without parameters stands for all of that test's cases.
 PYTHON_TESTS = {
     "197646f": {
         "tests/command/test_command_doctor.py::test_doctor_covers_each_topic_and_leaves_nothing": (
             "it wants a line on logouts in doctor's text, also where logind does not answer"
+        ),
+        "tests/command/test_command_doctor.py::test_cgroup_limit_is_shown": (
+            "it wants all of a cgroup's free memory called room, and a table that large is killed"
+        ),
+        "tests/command/test_command_tables.py::"
+        "test_rm_goes_on_after_a_missing_name_and_spares_open_handles": (
+            "it wants a name with a slash refused, which is the path of a table on a disk"
+        ),
+        "tests/command/test_command_usage.py::"
+        "test_wrong_usage_is_named_and_exits_with_2[arguments11-drop needs NAME CONSUMER]": (
+            "it wants the wording from before `drop` took --source"
         ),
         "tests/command/test_command_doctor.py::test_systemd_s_remove_ipc_is_noticed": (
             "it fakes logind's configuration files, and doctor asks the running logind"
@@ -47,6 +59,8 @@ C_TESTS = {
         "unit/create/options_from_a_later_header_work_unless_they_ask_for_more": (
             "it wants any option beyond its own header's refused, and later releases add some"
         ),
+        "unit/create/version_is_the_headers": OLD_VERSION,
+        "unit/stats/describe_a_new_table": OLD_VERSION,
         "unit/names/a_monitor_describes_and_can_change_nothing": (
             "it wants a monitor refused a follower and `latest`, and that refusal was lifted"
         ),
