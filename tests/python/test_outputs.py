@@ -82,22 +82,24 @@ def test_a_key_that_a_batch_lacks_is_explained(key, options, message):
     assert key not in batch and batch.get(key) is None
 
 
+def read_with_little_memory():
+    table = rr.create(
+        {"frame": rr.Field(("uint8", (1 << 17,)), compress=True)}, 10**5, memory=8 << 20
+    )
+    follower, writer = table.follower(), table.writer()
+    with open("/proc/self/statm") as statm:
+        limit = int(statm.read().split()[0]) * resource.getpagesize() + (100 << 20)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    for timeout in (0, 0.001):
+        assert follower.read(10**6, timeout=timeout)["frame"].shape == (0, 1 << 17)
+    for _ in range(1000):
+        writer.add({"frame": np.zeros(1 << 17, np.uint8)})
+    with pytest.raises(rr.NoSpace, match=r"1000 rows .* smaller `max_rows`"):
+        follower.read(10**6)
+    assert follower.read(2).ids.tolist() == [0, 1]
+
+
 @pytest.mark.skipif(serials.SANITIZED, reason="the sanitizer needs the whole address space")
 def test_a_read_asks_for_no_more_memory_than_there_are_rows(start):
-    def child():
-        table = rr.create(
-            {"frame": rr.Field(("uint8", (1 << 17,)), compress=True)}, 10**5, memory=8 << 20
-        )
-        follower, writer = table.follower(), table.writer()
-        with open("/proc/self/statm") as statm:
-            limit = int(statm.read().split()[0]) * resource.getpagesize() + (100 << 20)
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-        for timeout in (0, 0.001):
-            assert follower.read(10**6, timeout=timeout)["frame"].shape == (0, 1 << 17)
-        for _ in range(1000):
-            writer.add({"frame": np.zeros(1 << 17, np.uint8)})
-        with pytest.raises(rr.NoSpace, match=r"1000 rows .* smaller `max_rows`"):
-            follower.read(10**6)
-        assert follower.read(2).ids.tolist() == [0, 1]
-
-    assert serials.succeeds(start(child))
+    # A forked child would inherit freed memory that tcmalloc keeps, and get past the limit with it.
+    assert serials.succeeds(start(read_with_little_memory, method="spawn"))
