@@ -51,16 +51,19 @@ RRI_INLINE void stream_line(char *to, const char *from)
 
 static void relay(char *to, const char *from, size_t bytes, const char *next, bool past_cache)
 {
-    size_t done = 64 - (uintptr_t)to % 64;
-    rri_copy(to, from, done);
-    for (; done + 64 < bytes; done += 64) {
+    /* Only a part of a line is stored the ordinary way, since the line must then be read. */
+    size_t done = -(uintptr_t)to % 64;
+    if (done)
+        rri_copy(to, from, done);
+    for (; done + 64 <= bytes; done += 64) {
         __builtin_prefetch(next + done, 0, 2);
         if (past_cache)
             stream_line(to + done, from + done);
         else
             move(to + done, from + done, 64);
     }
-    rri_copy(to + done, from + done, bytes - done);
+    if (done < bytes)
+        rri_copy(to + done, from + done, bytes - done);
 }
 
 #define LOOPS(name, statement)                                                                     \
