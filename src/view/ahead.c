@@ -11,15 +11,45 @@
 /* It still looks whether this many of each group's rows are in memory. */
 #define PROBES 2
 
+/* Rows further than this from a view's own are left to page faults. A view may span a thousand
+ * million, and the `needs` have an entry for each row that is asked for. */
+#define FARTHEST UINT64_C(65536)
+
 RRI_INLINE uint32_t rows_behind(const struct rri_view *view)
 {
-    return rri_behind(view, UINT32_MAX);
+    return (uint32_t)rri_min(rri_behind(view, UINT32_MAX), FARTHEST);
+}
+
+RRI_INLINE uint32_t rows_ahead(const struct rri_view *view)
+{
+    return (uint32_t)rri_min(view->reach, FARTHEST);
+}
+
+RRI_INLINE uint64_t need_count(const struct rri_view *view)
+{
+    return (uint64_t)rows_behind(view) + rows_ahead(view) + 1;
+}
+
+size_t rri_most_needs(const rr_table *table, const rr_sampler_opts *opts)
+{
+    int64_t least = 0;
+    int64_t most = 0;
+    for (size_t which = 0; which < opts->offset_count; which++) {
+        const rr_offsets *entry = &opts->offsets[which];
+        for (uint32_t i = 0; i < entry->count; i++) {
+            least = entry->steps[i] < least ? entry->steps[i] : least;
+            most = entry->steps[i] > most ? entry->steps[i] : most;
+        }
+    }
+    size_t span = (size_t)(most - least) + opts->length + opts->n_step + RR_MAX_STACK +
+                  rri_rows_behind(&table->config) + 3;
+    return rri_min(span, 2 * FARTHEST + 1);
 }
 
 static void add_need(struct rri_view *view, int64_t distance, const struct rri_column *column)
 {
     /* A step's frames before the oldest that any view may need are padding. */
-    if (distance < -(int64_t)rows_behind(view) || distance > view->reach)
+    if (distance < -(int64_t)rows_behind(view))
         return;
     struct rri_need *need = &view->needs[rows_behind(view) + distance];
     need->box |= column->storage == RRI_IN_BOX;
@@ -42,7 +72,7 @@ static void add_needs(struct rri_view *view, const struct rri_output_plan *plan,
             (plan->offsets ? plan->offsets[which] : (int64_t)which + 1 - plan->offset_count) -
             (plan->source == RRI_ROW_BEFORE);
         for (int64_t distance = own + 1 - (int64_t)rri_max(plan->frames, 1);
-             distance <= own + later; distance++)
+             distance <= own + later && distance <= rows_ahead(view); distance++)
             add_need(view, distance, column);
     }
 }
@@ -59,8 +89,8 @@ void rri_plan_needs(struct rri_view *view)
     }
     /* The rule reads the header of the row after the view too, and of a plain row's predecessors.
      */
-    for (uint64_t i = view->episodes ? rows_behind(view) : 0;
-         !view->single && i < rri_need_count(view); i++)
+    for (uint64_t i = view->episodes ? rows_behind(view) : 0; !view->single && i < need_count(view);
+         i++)
         view->needs[i].header = true;
 }
 
@@ -100,7 +130,7 @@ static void ask(const struct rri_view *view, const struct rri_picks *picks, size
     struct rri_requests requests[2] = {{0}};
     for (size_t pick = from; pick < to; pick++) {
         const struct rri_ring *ring = &view->table->rings[picks->rings[pick]];
-        for (uint64_t i = 0; picks->rows[pick] != view->zeros && i < rri_need_count(view); i++) {
+        for (uint64_t i = 0; picks->rows[pick] != view->zeros && i < need_count(view); i++) {
             const struct rri_need *need = &view->needs[i];
             uint64_t seq = picks->seqs[pick] + i - rows_behind(view);
             bool damaged;

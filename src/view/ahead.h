@@ -4,6 +4,9 @@
 
 #include "view/picks.h"
 
+/* Enough entries for the `needs` of a view that is still to be made. */
+size_t rri_most_needs(const rr_table *table, const rr_sampler_opts *opts);
+
 /* Works out the view's `needs`, which are zeroed. */
 void rri_plan_needs(struct rri_view *view);
 

@@ -292,22 +292,6 @@ static size_t most_box_reads(const struct rri_schema *schema, const rr_sampler_o
     return reads;
 }
 
-/* At least rri_need_count(), which is known only later. */
-static size_t most_needs(const rr_table *table, const rr_sampler_opts *opts)
-{
-    int64_t least = 0;
-    int64_t most = 0;
-    for (size_t which = 0; which < opts->offset_count; which++) {
-        const rr_offsets *entry = &opts->offsets[which];
-        for (uint32_t i = 0; i < entry->count; i++) {
-            least = entry->steps[i] < least ? entry->steps[i] : least;
-            most = entry->steps[i] > most ? entry->steps[i] : most;
-        }
-    }
-    return (size_t)(most - least) + opts->length + opts->n_step + RR_MAX_STACK +
-           rri_rows_behind(&table->config) + 3;
-}
-
 static int allocate(const rr_table *table, struct draft *draft)
 {
     const struct rri_schema *schema = rri_schema_of(table);
@@ -319,7 +303,7 @@ static int allocate(const rr_table *table, struct draft *draft)
     for (size_t i = 0; i < opts->offset_count; i++)
         offsets += opts->offsets[i].count;
     size_t box_reads = most_box_reads(schema, opts);
-    size_t needs = table->shared.on_disk ? most_needs(table, opts) : 0;
+    size_t needs = table->shared.on_disk ? rri_most_needs(table, opts) : 0;
     size_t names = 0;
     for (size_t i = 0; i < schema->obs_count; i++)
         names += sizeof NEXT + strlen(schema->fields[i].name);

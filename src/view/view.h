@@ -116,11 +116,6 @@ RRI_INLINE uint32_t rri_behind(const struct rri_view *view, uint32_t step)
     return (uint32_t)rri_max(view->least_behind, rri_min(view->stack, step) + view->stack_history);
 }
 
-RRI_INLINE uint64_t rri_need_count(const struct rri_view *view)
-{
-    return (uint64_t)rri_behind(view, UINT32_MAX) + view->reach + 1;
-}
-
 /* Whether each output of a view of one plain row lies in that row. */
 RRI_INLINE bool rri_is_bare_row(const struct rri_view *view)
 {

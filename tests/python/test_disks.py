@@ -249,3 +249,18 @@ def test_rows_on_a_disk_travel_in_parcels(path):
         unpacker.unpack(parcel)
     assert target.stats()["disk"]["unsynced"] == 0
     np.testing.assert_equal(target.follower().read(999).data, source.follower().read(999).data)
+
+
+def test_rows_too_far_away_to_be_asked_for_ahead_are_still_read(path):
+    table = rr.create({"x": "int64"}, 300_000, file=path)
+    table.writer().extend({"x": np.arange(300_000)})
+    sampler = table.sampler(offsets={"x": [-100_000, 0, 100_000]})
+    assert sampler.get([150_000])["x"].tolist() == [[50_000, 150_000, 250_000]]
+
+
+def test_a_view_that_is_far_too_long_is_refused_without_taking_memory(path):
+    table = rr.create({"x": "int64"}, 100, file=path)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    with pytest.raises(rr.SchemaError, match="can never be drawn"):
+        table.sampler(length=10**8)
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 5000
