@@ -51,7 +51,7 @@ RRI_INLINE void stream_line(char *to, const char *from)
 
 static void relay(char *to, const char *from, size_t bytes, const char *next, bool past_cache)
 {
-    /* Only a part of a line is stored the ordinary way, since the line must then be read. */
+    /* An ordinary store reads its cache line first, so the loop takes every whole line. */
     size_t done = -(uintptr_t)to % 64;
     if (done)
         rri_copy(to, from, done);

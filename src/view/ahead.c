@@ -11,8 +11,8 @@
 /* It still looks whether this many of each group's rows are in memory. */
 #define PROBES 2
 
-/* Rows further than this from a view's own are left to page faults. A view may span a thousand
- * million, and the `needs` have an entry for each row that is asked for. */
+/* The disk is asked only for rows within this distance of a view's own; page faults read the rest.
+ * Each row that is asked for takes an entry of `needs`, so a huge view would take gigabytes. */
 #define FARTHEST UINT64_C(65536)
 
 RRI_INLINE uint32_t rows_behind(const struct rri_view *view)
